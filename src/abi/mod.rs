@@ -1,0 +1,164 @@
+//! The rule engine: targets as data, and the one placement loop.
+
+mod detect;
+mod place;
+mod shape;
+mod targets;
+
+pub use detect::{Compiler, Machine};
+pub use place::{Attributes, Field, Kind, Packing, Placement, Placer, lay_out};
+pub use shape::{Class, ClassId, Pod, Shape, VirtualBase};
+
+use crate::units::{Align, Bits};
+
+/// How a target lays out bitfields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    /// A field stays inside a unit of its type, and a named one aligns the record.
+    SystemV,
+    /// As System V, but unnamed and zero-width fields align the record too.
+    Aapcs,
+    /// Fields follow each other whatever their type. A zero-width one pads to this alignment.
+    Untyped(Align),
+    /// Only neighbours whose types have one size share a unit.
+    Microsoft,
+}
+
+impl Dialect {
+    /// Its usual name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Dialect::SystemV => "System V",
+            Dialect::Aapcs => "AAPCS",
+            Dialect::Untyped(_) => "untyped",
+            Dialect::Microsoft => "Microsoft",
+        }
+    }
+}
+
+/// The scalar types whose size depends on the target, and those that align in their own way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Scalar {
+    Short,
+    Int,
+    Long,
+    Pointer,
+    Double,
+    LongDouble,
+    WideChar,
+    BitInt,
+    /// `__int128`, `__float128` and the decimal floats, which i386 does not cap at 4.
+    Extended,
+    /// Any other: the same size everywhere.
+    Fixed,
+}
+
+/// The layout rules of one target under one compiler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Abi {
+    /// The name that `--as` and `--abi` take.
+    pub name: &'static str,
+    /// The name in a report's heading.
+    pub title: &'static str,
+    /// Whose reading of the ABI it is.
+    pub compiler: Compiler,
+    /// The bitfield rules.
+    pub dialect: Dialect,
+    /// Whether the most significant byte comes first.
+    pub big_endian: bool,
+    /// Whether an enum takes the smallest type that holds its values.
+    pub short_enums: bool,
+    /// Whether records follow Microsoft's compiler beyond their bitfields.
+    pub msvc: bool,
+    /// The size of a cache line in bytes, where the target has a cache.
+    pub cache_line: Option<u64>,
+    /// What `malloc` guarantees.
+    pub malloc_align: Align,
+    /// The bytes that one bus read fetches.
+    pub word: u8,
+    /// Whether a misaligned load of a word faults.
+    pub strict_alignment: bool,
+    /// A `-fpack-struct` that applies to every record.
+    pub default_packing: Packing,
+    int: u8,
+    long: u8,
+    pointer: u8,
+    double: u8,
+    long_double: u8,
+    wide_char: u8,
+    scalar_cap: Align,
+    vector_cap: Align,
+    bit_int_cap: Align,
+    record_floor: Align,
+    /// gcc aligns a power-of-two atomic to its size, up to this.
+    gcc_atomic_cap: Align,
+    /// clang rounds an atomic up to a power of two, up to this many bytes.
+    clang_atomic_limit: u8,
+}
+
+impl Abi {
+    /// The size of a scalar, if the target decides it.
+    pub fn size_of(&self, scalar: Scalar) -> Option<Bits> {
+        let bytes = match scalar {
+            Scalar::Short => 2,
+            Scalar::Int => self.int,
+            Scalar::Long => self.long,
+            Scalar::Pointer => self.pointer,
+            Scalar::Double => self.double,
+            Scalar::LongDouble => self.long_double,
+            Scalar::WideChar => self.wide_char,
+            Scalar::BitInt | Scalar::Extended | Scalar::Fixed => return None,
+        };
+        Some(Bits::from_bytes(bytes.into()))
+    }
+
+    /// The size of a data pointer.
+    pub fn pointer_size(&self) -> Bits {
+        Bits::from_bytes(self.pointer.into())
+    }
+
+    /// The alignment of a scalar as a member.
+    pub fn align_of(&self, scalar: Scalar, size: Bits) -> Align {
+        let natural = Align::dividing(size.bytes().max(1));
+        match scalar {
+            Scalar::Short if self.name == "avr-clang" => natural,
+            Scalar::Extended if self.is_i386() => natural,
+            Scalar::BitInt => natural.min(self.scalar_cap).min(self.bit_int_cap),
+            _ => natural.min(self.scalar_cap),
+        }
+    }
+
+    /// The alignment of a vector as a member.
+    pub fn align_of_vector(&self, size: Bits, of_integers: bool) -> Align {
+        if self.is_i386() && self.compiler == Compiler::Gcc && of_integers && size.bytes() == 8 {
+            return self.scalar_cap;
+        }
+        Align::dividing(size.bytes().max(1)).min(self.vector_cap)
+    }
+
+    /// The size and alignment of `_Atomic T`, from those of `T`.
+    pub fn atomic(&self, size: Bits, align: Align) -> (Bits, Align) {
+        let bytes = size.bytes();
+        match self.compiler {
+            Compiler::Clang if (1..=self.clang_atomic_limit.into()).contains(&bytes) => {
+                let align = Align::dividing(bytes.next_power_of_two());
+                (align.bits(), align)
+            }
+            Compiler::Gcc if bytes.is_power_of_two() && bytes <= 16 => {
+                (size, align.max(Align::dividing(bytes).min(self.gcc_atomic_cap)))
+            }
+            _ => (size, align),
+        }
+    }
+
+    /// The size of an enum without a fixed type whose values need `bits` bits.
+    pub fn size_of_enum(&self, bits: u8) -> Bits {
+        let least = if self.short_enums { 1 } else { self.int.into() };
+        Bits::from_bytes(u64::from(bits).div_ceil(8).next_power_of_two().max(least))
+    }
+
+    fn is_i386(&self) -> bool {
+        self.name.starts_with("i386")
+    }
+}

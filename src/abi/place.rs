@@ -1,0 +1,438 @@
+//! The one placement loop. Verification, reordering, prediction and cost all go through [`Placer`].
+
+use std::sync::Arc;
+
+use super::{Abi, Class, ClassId, Compiler, Dialect, Pod, Scalar, Shape, VirtualBase};
+use crate::units::{Align, Bits};
+
+/// Empty objects further into a class than this cannot meet an empty base, so they are not tracked.
+const EMPTY_REACH: Bits = Bits::from_bytes(128);
+/// The most empty objects tracked for one class.
+const MOST_EMPTIES: usize = 4096;
+
+/// A limit on the alignment of every member.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Packing {
+    /// The ABI's own rules.
+    #[default]
+    None,
+    /// `__attribute__((packed))`.
+    Packed,
+    /// `#pragma pack(n)`.
+    Pack(Align),
+}
+
+/// What a record's declaration says, apart from its members.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    /// Whether it is a union.
+    pub union: bool,
+    /// Its packing.
+    pub packing: Packing,
+    /// `aligned(n)` on the record.
+    pub aligned: Option<Align>,
+    /// `ms_struct`.
+    pub ms_struct: bool,
+    /// For a C++ class, its identity and what its declaration says about being a POD.
+    pub class: Option<(ClassId, Pod)>,
+}
+
+/// How a member takes its room.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// An ordinary member.
+    #[default]
+    Plain,
+    /// A bitfield.
+    Bitfield {
+        /// Its width.
+        width: Bits,
+        /// Whether it has a name.
+        named: bool,
+    },
+    /// The vtable pointer.
+    VtablePointer,
+    /// A base class.
+    Base,
+    /// A virtual base class.
+    VirtualBase,
+    /// A `[[no_unique_address]]` member.
+    Overlapping,
+}
+
+/// One member to place.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Field {
+    /// Its type.
+    pub shape: Shape,
+    /// How it takes its room.
+    pub kind: Kind,
+    /// `aligned(n)` on the member.
+    pub aligned: Option<Align>,
+    /// `packed` on the member.
+    pub packed: bool,
+    /// Whether its class lends its tail padding although it looks like a POD.
+    pub lends_tail: bool,
+}
+
+impl Field {
+    /// An ordinary member of that type.
+    pub fn new(shape: Shape) -> Field {
+        Field { shape, ..Field::default() }
+    }
+
+    fn class(&self) -> Option<&Class> {
+        self.shape.class.as_deref()
+    }
+
+    /// Whether it is an empty base or the like, which takes no room.
+    pub fn vanishes(&self) -> bool {
+        matches!(self.kind, Kind::Base | Kind::VirtualBase | Kind::Overlapping) && self.class().is_some_and(|c| c.empty)
+    }
+
+    /// The bits that no later member may use.
+    pub fn extent(&self) -> Bits {
+        match (self.kind, self.class()) {
+            (Kind::Bitfield { width, .. }, _) => width,
+            _ if self.vanishes() => Bits::ZERO,
+            (_, Some(class)) if class.pod == Pod::Likely && !self.lends_tail => self.shape.size,
+            (Kind::Base | Kind::VirtualBase, Some(class)) => class.base_size,
+            (Kind::Overlapping, Some(class)) => class.data_size.max(class.base_size),
+            _ => self.shape.size,
+        }
+    }
+}
+
+/// A record in the course of being laid out.
+#[derive(Clone, Debug)]
+pub struct Placer<'a> {
+    abi: &'a Abi,
+    attributes: Attributes,
+    /// The first free bit.
+    next: Bits,
+    /// The least size, which an empty base or an overlapping member may put past `next`.
+    reach: Bits,
+    align: Align,
+    required: Option<Align>,
+    /// In the Microsoft dialect, the size of the open bitfield unit, which ends at `reach`.
+    unit: Bits,
+    empties: Vec<(ClassId, Bits)>,
+}
+
+impl<'a> Placer<'a> {
+    /// Starts an empty record.
+    pub fn new(abi: &'a Abi, mut attributes: Attributes) -> Self {
+        if attributes.packing == Packing::None {
+            attributes.packing = abi.default_packing;
+        }
+        let align = match attributes.packing {
+            Packing::None => abi.record_floor,
+            Packing::Packed => Align::BYTE,
+            Packing::Pack(limit) => abi.record_floor.min(limit),
+        };
+        let zero = Bits::ZERO;
+        let required = attributes.aligned;
+        Placer { abi, attributes, next: zero, reach: zero, align, required, unit: zero, empties: Vec::new() }
+    }
+
+    /// The first free bit.
+    pub fn position(&self) -> Bits {
+        self.next
+    }
+
+    /// Equal for two placers of one record that will place what remains alike.
+    pub fn state(&self) -> (Bits, Bits, Bits, Align) {
+        (self.next, self.reach.max(self.next), self.unit, self.align)
+    }
+
+    /// The bitfield rules in force.
+    pub fn dialect(&self) -> Dialect {
+        if self.attributes.ms_struct { Dialect::Microsoft } else { self.abi.dialect }
+    }
+
+    /// The alignment that a member ends up with, after attributes and packing.
+    pub fn alignment(&self, field: &Field) -> Align {
+        let is_base = matches!(field.kind, Kind::Base | Kind::VirtualBase);
+        let natural = field.class().filter(|_| is_base).map_or(field.shape.align, |class| class.base_align);
+        let packed = match self.attributes.packing {
+            Packing::Packed => !is_base && field.class().is_none_or(|class| class.pod == Pod::Likely) || field.packed,
+            _ => field.packed,
+        };
+        let align = if packed { Align::BYTE } else { natural }.max(field.aligned.unwrap_or_default());
+        let capped = match self.attributes.packing {
+            Packing::Pack(limit) => align.min(limit),
+            _ => align,
+        };
+        if self.abi.msvc { capped.max(field.aligned.max(field.shape.required).unwrap_or_default()) } else { capped }
+    }
+
+    /// Places the next member and returns its offset.
+    pub fn place(&mut self, field: &Field) -> Bits {
+        if self.attributes.union {
+            (self.reach, self.next, self.unit) = (self.reach.max(self.next), Bits::ZERO, Bits::ZERO);
+            self.empties.clear();
+        }
+        self.required = self.required.max(field.aligned).max(field.shape.required);
+        match (field.kind, self.dialect()) {
+            (Kind::Bitfield { width, .. }, Dialect::Microsoft) => self.place_in_unit(field, width),
+            (Kind::Bitfield { width, named }, dialect) => self.place_bits(field, width, named, dialect),
+            _ => self.place_object(field),
+        }
+    }
+
+    fn place_object(&mut self, field: &Field) -> Bits {
+        self.close_unit();
+        let align = self.alignment(field);
+        self.align = self.align.max(align);
+        let mut offset = self.next.align_up(align);
+        if let Some(class) = field.class().filter(|class| !class.empties.is_empty()) {
+            if field.vanishes() && !self.clashes(class, Bits::ZERO) {
+                offset = Bits::ZERO;
+            }
+            while self.clashes(class, offset) {
+                offset += align.bits();
+            }
+            self.note_empties(class, offset);
+        }
+        if !field.vanishes() {
+            self.next = offset + field.extent();
+        }
+        if field.vanishes() || field.kind == Kind::Overlapping {
+            self.reach = self.reach.max(offset + field.shape.size);
+        }
+        offset
+    }
+
+    fn clashes(&self, class: &Class, offset: Bits) -> bool {
+        let is_taken = |&(id, at): &(ClassId, Bits)| self.empties.binary_search(&(id, at + offset)).is_ok();
+        !self.empties.is_empty() && offset < Bits::LIMIT && class.empties.iter().any(is_taken)
+    }
+
+    fn note_empties(&mut self, class: &Class, offset: Bits) {
+        let near = class.empties.iter().map(|&(id, at)| (id, at + offset)).filter(|&(_, at)| at < EMPTY_REACH || class.empty);
+        self.empties.extend(near.take(MOST_EMPTIES.saturating_sub(self.empties.len())));
+        self.empties.sort();
+    }
+
+    fn place_bits(&mut self, field: &Field, width: Bits, named: bool, dialect: Dialect) -> Bits {
+        let (unit, unit_align) = (field.shape.size, field.shape.align);
+        let natural = self.attributes.packing == Packing::None && !field.packed;
+        let mut raises = (named || dialect == Dialect::Aapcs).then(|| self.alignment(field));
+        if width == Bits::ZERO {
+            let boundary = if let Dialect::Untyped(boundary) = dialect { boundary } else { unit_align };
+            self.next = self.next.align_up(boundary);
+            raises = (dialect != Dialect::SystemV).then_some(boundary);
+        } else if width > unit && natural {
+            // C++ aligns a field that is wider than its type as the widest integer that fits in it.
+            let widest = Bits(1 << width.0.min(64).ilog2());
+            let align = self.abi.align_of(Scalar::Fixed, widest).max(unit_align);
+            self.next = self.next.align_up(align);
+            raises = Some(align);
+        } else {
+            let declared = field.aligned.map(|_| self.alignment(&Field { packed: true, ..field.clone() }));
+            self.next = declared.map_or(self.next, |align| self.next.align_up(align));
+            if let Dialect::Untyped(_) = dialect {
+                // gcc takes a field that could be an ordinary integer for one.
+                let align = self.abi.align_of(Scalar::Fixed, width);
+                let is_whole = width.0.is_power_of_two() && width >= Bits::BYTE && self.next.is_aligned(align);
+                let as_integer = || self.alignment(&Field { packed: field.packed, ..Field::new(Shape::new(width, align)) });
+                raises = declared.max((is_whole && self.abi.compiler == Compiler::Gcc).then(as_integer));
+            } else if natural && self.next.past(unit_align) + width > unit {
+                self.next = self.next.align_up(unit_align);
+            }
+        }
+        self.align = self.align.max(raises.unwrap_or_default());
+        let offset = self.next;
+        self.next += width;
+        offset
+    }
+
+    fn place_in_unit(&mut self, field: &Field, width: Bits) -> Bits {
+        let unit = field.shape.size;
+        let by_clang = self.abi.compiler == Compiler::Clang;
+        let unpacked = width == Bits::ZERO || self.attributes.packing == Packing::Packed;
+        let align = if by_clang && !self.abi.msvc && unpacked { field.shape.align } else { self.alignment(field) };
+        if width == Bits::ZERO && self.unit == Bits::ZERO {
+            return self.next;
+        }
+        if width == Bits::ZERO || self.unit != unit || self.next + width > self.reach {
+            self.close_unit();
+            self.next = self.next.align_up(align);
+            // In a union, gcc gives a field only the bytes that it needs.
+            if width > Bits::ZERO && (by_clang || !self.attributes.union) {
+                (self.unit, self.reach) = (unit, self.reach.max(self.next + unit));
+            }
+        }
+        if !(by_clang && self.attributes.union) {
+            self.align = self.align.max(align);
+        }
+        let offset = self.next;
+        self.next += width;
+        offset
+    }
+
+    fn close_unit(&mut self) {
+        if self.unit > Bits::ZERO {
+            (self.next, self.unit) = (self.reach, Bits::ZERO);
+        }
+    }
+
+    /// The record's alignment so far.
+    pub fn align(&self) -> Align {
+        self.align.max(self.attributes.aligned.unwrap_or_default())
+    }
+
+    /// The record's size, if nothing follows.
+    pub fn size(&self) -> Bits {
+        let used = self.next.max(self.reach);
+        match self.attributes.class {
+            _ if used > Bits::ZERO => used,
+            None if self.abi.msvc => Bits::from_bytes(4),
+            _ => used,
+        }
+        .align_up(self.align())
+    }
+
+    /// Starts a class: places the virtual base that it shares its vtable pointer with, if there is one, and returns
+    /// the order in which the members other than virtual bases are placed.
+    pub fn begin(&mut self, fields: &[Field]) -> (Vec<usize>, Vec<VirtualBase>) {
+        let mut order: Vec<usize> = (0..fields.len()).filter(|&i| fields[i].kind != Kind::VirtualBase).collect();
+        if self.attributes.class.is_none() {
+            return (order, Vec::new());
+        }
+        let leads = |field: &Field| match field.kind {
+            Kind::Base => field.class().is_some_and(|class| class.dynamic),
+            kind => kind == Kind::VtablePointer,
+        };
+        let primary = fields.iter().position(leads);
+        order.sort_by_key(|&i| (Some(i) != primary, fields[i].kind != Kind::Base));
+        let mut bases = virtual_bases(fields);
+        if primary.is_none() && !bases.is_empty() {
+            let pointer = self.abi.pointer_size();
+            let nearly_empty = |base: &VirtualBase| base.shape.class.as_ref().is_some_and(|c| c.dynamic && c.base_size == pointer);
+            let unshared = bases.iter().position(|base| nearly_empty(base) && base.shares.is_none());
+            match unshared.or_else(|| bases.iter().position(nearly_empty)) {
+                Some(index) => {
+                    self.place(&Field { kind: Kind::Base, ..Field::new(bases[index].shape.clone()) });
+                    bases[index].shares = Some((None, Bits::ZERO));
+                }
+                None => _ = self.place(&Field::new(Shape::new(pointer, self.abi.align_of(Scalar::Pointer, pointer)))),
+            }
+        }
+        (order, bases)
+    }
+
+    /// Ends the record. `offsets` holds those of the members placed so far; the virtual bases' are filled in.
+    pub fn finish(mut self, fields: &[Field], offsets: &mut [Bits], mut bases: Vec<VirtualBase>) -> Shape {
+        let Some((id, declared)) = self.attributes.class else {
+            // Go pads a trailing field of no size, so that its address stays inside the object.
+            let ends_empty = fields.last().is_some_and(|field| field.shape.size == Bits::ZERO);
+            if self.abi.compiler == Compiler::Go && ends_empty && self.next > Bits::ZERO {
+                self.next += Bits::BYTE;
+            }
+            return Shape { size: self.size(), align: self.align(), required: self.required, class: None };
+        };
+        self.close_unit();
+        let (base_size, base_align) = (self.next.max(self.reach).byte_up(), self.align());
+        let mut empties = self.empties.clone();
+        if !bases.is_empty() {
+            self.next = self.next.byte_up();
+            self.place_virtual_bases(fields, offsets, &mut bases);
+        }
+        let empty = bases.is_empty() && fields.iter().all(|field| field.vanishes() || is_zero_width(field));
+        if empty {
+            self.reach = self.reach.max(Bits::BYTE);
+            empties.push((id, Bits::ZERO));
+        }
+        let has_vtable = |f: &Field| f.kind == Kind::VtablePointer || f.kind == Kind::Base && f.class().is_some_and(|c| c.dynamic);
+        let pod_of = |field: &Field| match field.kind {
+            Kind::Plain | Kind::Bitfield { .. } => field.class().map_or(Pod::Likely, |class| class.pod),
+            _ => Pod::No,
+        };
+        let class = Class {
+            id,
+            base_size,
+            base_align,
+            data_size: if self.attributes.union { base_size } else { self.next.byte_up() },
+            empty,
+            dynamic: !bases.is_empty() || fields.iter().any(has_vtable),
+            pod: fields.iter().map(pod_of).fold(declared, Pod::max),
+            empties,
+            virtual_bases: bases,
+        };
+        Shape { size: self.size(), align: self.align(), required: self.required, class: Some(Arc::new(class)) }
+    }
+
+    fn place_virtual_bases(&mut self, fields: &[Field], offsets: &mut [Bits], bases: &mut [VirtualBase]) {
+        // A base that shares the place of a non-virtual base was noted relative to that base.
+        for base in bases.iter_mut() {
+            let Some((Some(owner), at)) = base.shares else { continue };
+            let is_owner = |field: &Field| field.kind == Kind::Base && field.class().is_some_and(|class| class.id == owner);
+            if let Some(index) = fields.iter().position(is_owner) {
+                base.shares = Some((None, at + offsets[index]));
+            }
+        }
+        for base in bases.iter_mut().filter(|base| base.shares.is_none()) {
+            base.offset = self.place(&Field { kind: Kind::VirtualBase, ..Field::new(base.shape.clone()) });
+        }
+        for index in 0..bases.len() {
+            let (mut holder, mut within) = (Some(index), Bits::ZERO);
+            for _ in 0..bases.len() {
+                let Some((owner, at)) = holder.and_then(|holder| bases[holder].shares) else { break };
+                within += at;
+                holder = owner.and_then(|owner| bases.iter().position(|base| base.id() == Some(owner)));
+            }
+            bases[index].offset = holder.map_or(Bits::ZERO, |holder| bases[holder].offset) + within;
+        }
+        for (field, offset) in fields.iter().zip(offsets).filter(|(field, _)| field.kind == Kind::VirtualBase) {
+            let id = field.class().map(|class| class.id);
+            *offset = bases.iter().find(|base| base.id() == id).map_or(Bits::ZERO, |base| base.offset);
+        }
+    }
+}
+
+fn is_zero_width(field: &Field) -> bool {
+    matches!(field.kind, Kind::Bitfield { width: Bits::ZERO, .. })
+}
+
+/// Every virtual base of a class with these members, in inheritance order. The first class to claim one as its
+/// primary base shares its place with it.
+fn virtual_bases(fields: &[Field]) -> Vec<VirtualBase> {
+    let mut bases: Vec<VirtualBase> = Vec::new();
+    for field in fields.iter().filter(|field| matches!(field.kind, Kind::Base | Kind::VirtualBase)) {
+        let Some(class) = field.class() else { continue };
+        let itself = VirtualBase { shape: field.shape.clone(), offset: Bits::ZERO, shares: None };
+        let inherited = class.virtual_bases.iter().map(|base| VirtualBase {
+            shares: base.shares.map(|(owner, at)| (owner.or(Some(class.id)), at)),
+            ..base.clone()
+        });
+        for base in (field.kind == Kind::VirtualBase).then_some(itself).into_iter().chain(inherited) {
+            match bases.iter_mut().find(|known| known.id() == base.id()) {
+                Some(known) => known.shares = known.shares.or(base.shares),
+                None => bases.push(base),
+            }
+        }
+    }
+    bases
+}
+
+/// Where the rules put each member, and the record that results.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    /// The offset of each field.
+    pub offsets: Vec<Bits>,
+    /// The record.
+    pub shape: Shape,
+}
+
+/// Lays out a whole record.
+pub fn lay_out(abi: &Abi, attributes: Attributes, fields: &[Field]) -> Placement {
+    let mut placer = Placer::new(abi, attributes);
+    let mut offsets = vec![Bits::ZERO; fields.len()];
+    let (order, bases) = placer.begin(fields);
+    for index in order {
+        offsets[index] = placer.place(&fields[index]);
+    }
+    let shape = placer.finish(fields, &mut offsets, bases);
+    Placement { offsets, shape }
+}

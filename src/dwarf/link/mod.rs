@@ -1,0 +1,160 @@
+//! Turning what the units gave into one [`Program`].
+
+mod declarations;
+mod merge;
+mod names;
+mod rust;
+
+use foldhash::{HashMap, HashSet};
+
+use super::object::Scanned;
+use super::store::{Declaration, Node, Rank, Store};
+use super::unit::ScannedUnit;
+use crate::model::{Language, Name, Naming, Program, Record, RecordId, Type, TypeId, Unit, Variable};
+
+/// How long a chain of references to references may be.
+const MOST_HOPS: usize = 64;
+
+/// The steps share this. Until they are merged, the records are in the order in which the input has them.
+struct Linker {
+    program: Program,
+    /// The node of each record.
+    nodes: Vec<TypeId>,
+    /// The typedefs, in the order in which the input has them.
+    typedefs: Vec<TypeId>,
+}
+
+pub fn link(store: Store, mut objects: Vec<Scanned>) -> Program {
+    let (count, slots) = store.into_slots();
+    let mut types = vec![Type::Unknown; count];
+    types[TypeId::VOID.0 as usize] = Type::Void;
+    let mut targets: Vec<TypeId> = (0..count as u32).map(TypeId).collect();
+    let mut records: Vec<((Rank, u32), TypeId, Box<Record>)> = Vec::new();
+    let mut typedefs = Vec::new();
+    let mut declarations = HashMap::default();
+    for slot in slots {
+        let (id, order) = (slot.id, (slot.rank, slot.offset));
+        match slot.node {
+            Node::Type(ty) => {
+                typedefs.extend(matches!(ty, Type::Typedef { .. }).then_some((order, id)));
+                types[id.0 as usize] = ty;
+            }
+            Node::Record(record) => records.push((order, id, record)),
+            Node::Variable(declaration) => _ = declarations.insert(id, *declaration),
+            Node::Foreign(object, place) => {
+                targets[id.0 as usize] = objects[object as usize].exports.get(&place).copied().unwrap_or(TypeId::UNKNOWN);
+            }
+        }
+    }
+    records.sort_unstable_by_key(|&(order, ..)| order);
+    typedefs.sort_unstable();
+    let nodes: Vec<TypeId> = records.iter().map(|&(_, id, _)| id).collect();
+    for (index, node) in nodes.iter().enumerate() {
+        types[node.0 as usize] = Type::Record(RecordId(index as u32));
+    }
+    let records = records.into_iter().map(|(.., record)| *record).collect();
+    let mut program = Program { types, records, ..Program::default() };
+
+    let mut redirect = |id: &mut TypeId| {
+        let hops = std::iter::successors(Some(*id), |id| Some(targets[id.0 as usize]));
+        *id = hops.take(MOST_HOPS).find(|id| targets[id.0 as usize] == *id).unwrap_or(TypeId::UNKNOWN);
+    };
+    if objects.iter().flat_map(|object| &object.units).any(|unit| !unit.references.is_empty()) {
+        program.types.iter_mut().for_each(|ty| ty.each_reference(&mut redirect));
+        for record in &mut program.records {
+            let tag = if let Naming::Tag(tag) = &mut record.naming { Some(tag) } else { None };
+            record.members.iter_mut().map(|member| &mut member.ty).chain(&mut record.scope).chain(tag).for_each(&mut redirect);
+        }
+        let sighted = objects.iter_mut().flat_map(|object| &mut object.units).flat_map(|unit| &mut unit.variables);
+        for declaration in declarations.values_mut().chain(sighted.map(|(_, declaration)| declaration)) {
+            declaration.name.each_reference(&mut redirect);
+            declaration.ty.iter_mut().chain(&mut declaration.origin).for_each(&mut redirect);
+        }
+    }
+    number_units(&mut program, &mut objects);
+    add_variables(&mut program, &mut objects, &declarations);
+
+    let mut linker = Linker { program, nodes, typedefs: typedefs.into_iter().map(|(_, id)| id).collect() };
+    linker.name_tagged();
+    linker.resolve_declarations();
+    let absorbed = linker.complete_rust();
+    linker.name_untagged();
+    linker.merge(&absorbed, objects.iter().flat_map(|object| &object.units))
+}
+
+/// Fills in what type units and dwz's units leave out, and numbers the units in the order of the input.
+fn number_units(program: &mut Program, objects: &mut [Scanned]) {
+    let mut numbers = HashMap::default();
+    for object in objects {
+        let inherited = importers(&object.units);
+        let complete: Vec<&Unit> = object.units.iter().filter(|unit| unit.knows_producer).map(|unit| &unit.unit).collect();
+        let mut by_language = HashMap::default();
+        for &unit in &complete {
+            by_language.entry(unit.language).or_insert(unit);
+        }
+        let first = program.units.len();
+        for scanned in &object.units {
+            let alike = by_language.get(&scanned.unit.language).copied();
+            let model = scanned.place.and_then(|place| inherited.get(&place).copied()).or(alike).or(complete.first().copied());
+            program.units.push(match model.filter(|_| !scanned.knows_producer) {
+                Some(model) if scanned.knows_language => Unit { language: scanned.unit.language, ..model.clone() },
+                Some(model) => model.clone(),
+                None => scanned.unit.clone(),
+            });
+        }
+        for (index, scanned) in object.units.iter_mut().enumerate() {
+            let number = crate::model::UnitId((first + index) as u32);
+            numbers.insert(std::mem::replace(&mut scanned.id, number), number);
+        }
+    }
+    // A unit that failed part of the way may have left records behind.
+    let mut orphans = None;
+    for record in &mut program.records {
+        record.unit = numbers.get(&record.unit).copied().unwrap_or_else(|| {
+            *orphans.get_or_insert_with(|| {
+                program.units.push(Unit::default());
+                crate::model::UnitId(program.units.len() as u32 - 1)
+            })
+        });
+    }
+}
+
+/// For each imported unit, the first complete unit that imports it.
+fn importers(units: &[ScannedUnit]) -> HashMap<super::store::Place, &Unit> {
+    let imports: HashMap<_, _> = units.iter().filter(|unit| !unit.imports.is_empty()).map(|unit| (unit.place, &unit.imports)).collect();
+    let mut inherited = HashMap::default();
+    for importer in units.iter().filter(|unit| unit.knows_producer) {
+        let mut pending = importer.imports.clone();
+        while let Some(place) = pending.pop() {
+            inherited.entry(place).or_insert_with(|| {
+                pending.extend(imports.get(&Some(place)).into_iter().copied().flatten());
+                &importer.unit
+            });
+        }
+    }
+    inherited
+}
+
+fn add_variables(program: &mut Program, objects: &mut [Scanned], declarations: &HashMap<TypeId, Declaration>) {
+    let mut shared = HashSet::default();
+    for object in objects {
+        let mut image = std::mem::take(&mut object.image);
+        image.mark_repeats(&mut shared);
+        let mut addresses = HashSet::default();
+        for unit in &mut object.units {
+            for (address, first) in std::mem::take(&mut unit.variables) {
+                let chain = || std::iter::successors(Some(&first), |last| declarations.get(&last.origin?)).take(MOST_HOPS);
+                let name: &Name = chain().map(|declaration| &declaration.name).filter(|name| !name.text.is_empty()).last().unwrap_or(&first.name);
+                // clang describes string literals as variables without a name, and gcc does not.
+                let Some(ty) = chain().find_map(|declaration| declaration.ty).filter(|_| !name.text.is_empty()) else { continue };
+                if !addresses.insert((address, name.text.clone())) {
+                    continue;
+                }
+                let source = chain().find_map(|declaration| declaration.source.clone());
+                let variable = Variable { name: program.qualified(name, Language::Cpp).into(), ty, address: 0, unit: unit.id, source };
+                image.add(address, &name.text, variable);
+            }
+        }
+        program.regions.extend(image.into_regions());
+    }
+}

@@ -1,0 +1,302 @@
+//! Scanning one unit: index it, fingerprint its records, typedefs and variables, and build what is new.
+
+mod build;
+mod entries;
+mod fingerprint;
+mod index;
+mod plan;
+mod record;
+mod root;
+mod variable;
+
+use std::hash::BuildHasher;
+
+use foldhash::{HashMap, HashSet};
+use gimli::{DebugAbbrev, UnitType, constants as dw};
+
+use self::entries::{Entries, Reference};
+use self::fingerprint::{View, mix};
+use self::index::{At, Index};
+use self::plan::{Plans, is_record, is_type, is_typedef};
+use self::root::{Files, Root};
+use super::split::Piece;
+use super::store::{Declaration, Node, Place, Rank, Store};
+use crate::abi::{Abi, Compiler, Machine};
+use crate::input::{Address, Error};
+use crate::model::{Language, TypeId, Unit, UnitId};
+use crate::text::clean;
+use crate::units::Bits;
+
+/// How many abbreviation tables a thread keeps. Type units and dwz's units share theirs.
+const KEPT_TABLES: usize = 16;
+
+/// The file that a unit lies in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Home {
+    Main,
+    /// The dwz supplement.
+    Shared,
+    /// A `.dwo` or `.dwp`.
+    Split,
+}
+
+/// A unit to scan.
+pub struct Scan<'a> {
+    pub store: &'a Store,
+    pub piece: Piece<'a>,
+    pub rank: Rank,
+    pub input: usize,
+    pub machine: Machine,
+    /// Whether no string is stored twice in the whole run.
+    pub merged_strings: bool,
+    pub home: Home,
+    /// Its offset in its section.
+    pub offset: u64,
+    /// When it is scanned for other units, the offsets in it that they refer to.
+    pub wanted: Option<&'a [u64]>,
+    pub skeleton: Option<&'a Skeleton<'a>>,
+}
+
+/// A unit that stands for one in a `.dwo` file.
+pub struct Skeleton<'a> {
+    pub id: u64,
+    pub root: Root<'a>,
+}
+
+/// What a unit gave, apart from the nodes that it put in the store.
+#[derive(Default)]
+pub struct ScannedUnit {
+    pub id: UnitId,
+    pub rank: Rank,
+    pub unit: Unit,
+    /// How an import refers to it.
+    pub place: Option<Place>,
+    /// Type units and dwz's units do not say who made them, and the latter not from what language.
+    pub knows_producer: bool,
+    pub knows_language: bool,
+    pub has_types: bool,
+    /// Whether its producer says `-g1`.
+    pub minimal: bool,
+    pub records: Vec<TypeId>,
+    pub variables: Vec<(Address, Declaration)>,
+    pub imports: Vec<Place>,
+    pub references: Vec<Place>,
+    pub exports: Vec<(Place, TypeId)>,
+}
+
+pub enum Outcome<'a> {
+    Unit(Box<ScannedUnit>),
+    Skeleton(Box<Skeleton<'a>>),
+}
+
+/// What a thread keeps from unit to unit.
+#[derive(Default)]
+pub struct Scratch {
+    /// The most recent last.
+    tables: Vec<((u64, usize, gimli::Encoding), Plans)>,
+    index: Index,
+    keys: Vec<[u64; 2]>,
+    seen: HashMap<u64, (TypeId, Rank)>,
+}
+
+/// The state of one scan.
+pub struct Scanner<'a> {
+    entries: Entries<'a>,
+    store: &'a Store,
+    rank: Rank,
+    language: Option<Language>,
+    compiler: Compiler,
+    pointer_size: Bits,
+    may_shorten_names: bool,
+    /// Keeps apart the types of units whose rules differ.
+    salt: u64,
+    string_salt: Option<u64>,
+    /// `.debug_addr`, and where this unit's part of it starts.
+    addresses: (&'a [u8], usize),
+    files: Files<'a>,
+    /// For each entry, its fingerprints whole and by name, or 0.
+    keys: &'a mut [[u64; 2]],
+    seen: &'a mut HashMap<u64, (TypeId, Rank)>,
+    depth: usize,
+    open_records: Vec<At>,
+    defined_functions: Option<HashSet<At>>,
+    found: ScannedUnit,
+}
+
+/// The id that ties a split compile unit to its skeleton.
+pub fn split_id(piece: Piece<'_>) -> Option<u64> {
+    let header = root::header(piece).ok()?;
+    if let UnitType::SplitCompilation(id) = header.type_() {
+        return Some(id.0);
+    }
+    let abbreviations = header.abbreviations(&DebugAbbrev::from(piece.tables.reader(piece.tables.abbreviations))).ok()?;
+    Root::read(piece, &header, &abbreviations, true).ok()?.split_id
+}
+
+pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Error> {
+    let (piece, tables) = (scan.piece, scan.piece.tables);
+    let header = root::header(piece)?;
+    let table = (tables.id, tables.abbreviations.as_ptr().addr().wrapping_add(header.debug_abbrev_offset().0), header.encoding());
+    let plans = match scratch.tables.iter().rposition(|(known, _)| *known == table) {
+        Some(position) => scratch.tables.remove(position).1,
+        None => Plans::new(header.abbreviations(&DebugAbbrev::from(tables.reader(tables.abbreviations)))?),
+    };
+    if scratch.tables.len() == KEPT_TABLES {
+        scratch.tables.remove(0);
+    }
+    let position = scratch.tables.len();
+    scratch.tables.push((table, plans));
+    let plans = &mut scratch.tables[position].1;
+
+    let root = Root::read(piece, &header, &plans.abbreviations, scan.home == Home::Split)?;
+    if let Some(id) = root.split_id.filter(|_| scan.home == Home::Main && !root.split_name.is_empty()) {
+        return Ok(Outcome::Skeleton(Box::new(Skeleton { id, root })));
+    }
+    let bytes = tables.reader(piece.bytes);
+    scratch.index.build(bytes, &header, plans)?;
+    scratch.keys.clear();
+    scratch.keys.resize(scratch.index.entries.len(), [0; 2]);
+    let entries = Entries { bytes, header: &header, plans, index: &scratch.index, strings: root.strings, home: scan.home, start: scan.offset };
+    let mut scanner = Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen)?;
+    if scan.wanted.is_none() || scan.home == Home::Shared {
+        scanner.roots()?;
+    }
+    match header.type_() {
+        UnitType::Type { type_signature, type_offset } | UnitType::SplitType { type_signature, type_offset } => {
+            let id = scanner.referent(entries.local(type_offset.0), View::Whole)?;
+            scanner.found.exports.push((Place::Signature(type_signature.0), id));
+        }
+        _ if root.tag == dw::DW_TAG_partial_unit || scan.wanted.is_some() => scanner.export(scan.wanted.unwrap_or_default())?,
+        _ => {}
+    }
+    Ok(Outcome::Unit(Box::new(scanner.found)))
+}
+
+impl<'a> Scanner<'a> {
+    fn new(scan: &Scan<'a>, root: Root<'a>, entries: Entries<'a>, keys: &'a mut [[u64; 2]], seen: &'a mut HashMap<u64, (TypeId, Rank)>) -> Result<Self, Error> {
+        let producer = clean(root.producer);
+        let compiler = Compiler::of(&producer);
+        let abi = refine(scan.machine, &producer, &entries)?;
+        let skeleton = scan.skeleton.map(|skeleton| skeleton.root);
+        let address_owner = skeleton.unwrap_or(root);
+        let address_size = Bits::from_bytes(entries.header.address_size().into());
+        let found = ScannedUnit {
+            id: scan.store.new_unit(),
+            rank: scan.rank,
+            unit: Unit { name: clean(root.name).into_owned(), input: scan.input, language: root.language.unwrap_or_default(), abi },
+            place: Some(entries.place(scan.offset + u64::from(entries.entry(0).offset))),
+            knows_producer: !producer.is_empty(),
+            knows_language: root.language.is_some(),
+            minimal: producer.split(' ').any(|flag| matches!(flag, "-g1" | "-gline-tables-only")),
+            ..ScannedUnit::default()
+        };
+        let unknown_rules = producer.is_empty().then_some(scan.rank.object);
+        Ok(Scanner {
+            entries,
+            store: scan.store,
+            rank: scan.rank,
+            language: root.language,
+            compiler,
+            pointer_size: abi.map_or(address_size, |abi| abi.pointer_size()),
+            may_shorten_names: compiler != Compiler::Gcc && root.language.is_none_or(|language| language == Language::Cpp),
+            salt: foldhash::quality::FixedState::default().hash_one((abi, root.language, address_size, unknown_rules)),
+            string_salt: (scan.merged_strings && scan.home != Home::Split).then(|| mix(0, entries.strings.tables.id)),
+            addresses: (address_owner.strings.tables.addresses, address_owner.addresses_base),
+            files: Files::new(root, skeleton),
+            keys,
+            seen,
+            depth: 0,
+            open_records: Vec::new(),
+            defined_functions: None,
+            found,
+        })
+    }
+
+    /// Takes in every record, every typedef that may name one, and every static variable.
+    fn roots(&mut self) -> Result<(), Error> {
+        let entries = self.entries;
+        let mut nameless = Vec::new();
+        for at in 1..entries.entry(0).end {
+            let plan = entries.plan(at);
+            match plan.tag {
+                dw::DW_TAG_base_type => self.found.has_types = true,
+                dw::DW_TAG_variable if plan.located => {
+                    if let Some(address) = self.address(at)? {
+                        let declaration = self.declaration(at)?;
+                        self.found.variables.push((address, declaration));
+                    }
+                }
+                dw::DW_TAG_imported_unit => {
+                    if let Reference::Foreign(place) = entries.follow(at, dw::DW_AT_import)? {
+                        self.found.imports.push(place);
+                    }
+                }
+                tag if is_typedef(tag) && self.may_name_record(at)? => _ = self.type_at(at, View::Whole)?,
+                tag if is_record(tag) && !plan.named => nameless.push(at),
+                tag if is_record(tag) => self.root_record(at)?,
+                _ => {}
+            }
+        }
+        // By now each has its owner, if this unit has it. In a type unit or dwz's, the owner may be anywhere.
+        for at in nameless {
+            let owner = if self.found.knows_producer { 0 } else { mix(mix(self.rank.position, self.rank.inner.into()), at.into()) };
+            self.key(at, View::Whole, owner)?;
+            self.root_record(at)?;
+        }
+        Ok(())
+    }
+
+    fn root_record(&mut self, at: At) -> Result<(), Error> {
+        self.found.has_types = true;
+        if !self.entries.plan(at).declares {
+            let id = self.type_at(at, View::Whole)?;
+            self.found.records.push(id);
+        }
+        Ok(())
+    }
+
+    /// The typedefs inside classes and functions are many, and matter only where they name a record without a tag.
+    fn may_name_record(&self, at: At) -> Result<bool, Error> {
+        let entries = &self.entries;
+        let parent = entries.entry(at).parent;
+        if parent == 0 || entries.tag(parent) == dw::DW_TAG_namespace {
+            return Ok(true);
+        }
+        Ok(matches!(self.digest(at)?.ty, Reference::Local(target) if is_record(entries.tag(target)) && !entries.plan(target).named))
+    }
+
+    /// Makes every type, and the other entries at `wanted`, known to the units that refer to them.
+    fn export(&mut self, wanted: &[u64]) -> Result<(), Error> {
+        let entries = self.entries;
+        for at in 0..entries.entry(0).end {
+            let offset = entries.start + u64::from(entries.entry(at).offset);
+            let id = match entries.tag(at) {
+                _ if at == 0 => TypeId::UNKNOWN,
+                tag if is_type(tag) => self.type_at(at, View::Whole)?,
+                dw::DW_TAG_variable | dw::DW_TAG_member if wanted.binary_search(&offset).is_ok() => {
+                    let key = mix(self.place_key(entries.place(offset)), 0);
+                    self.intern(key, at, |this| Ok(Node::Variable(Box::new(this.declaration(at)?))))?
+                }
+                dw::DW_TAG_namespace if wanted.binary_search(&offset).is_ok() => self.type_at(at, View::Name)?,
+                _ => continue,
+            };
+            self.found.exports.push((entries.place(offset), id));
+        }
+        Ok(())
+    }
+}
+
+/// A unit's rules. On Windows, clang names MinGW and MSVC alike, but their `long double` differs.
+fn refine(machine: Machine, producer: &str, entries: &Entries<'_>) -> Result<Option<Abi>, Error> {
+    let abi = machine.abi_for(producer);
+    let undecided = abi.filter(|abi| abi.compiler == Compiler::Clang && !machine.forced);
+    if let Some(family) = undecided.and_then(|abi| abi.name.strip_suffix("-mingw")) {
+        for at in entries.index.children(0).filter(|&at| entries.tag(at) == dw::DW_TAG_base_type) {
+            let attributes = entries.attributes(at)?;
+            if entries.name(&attributes)? == b"long double" && attributes.number(dw::DW_AT_byte_size) == Some(8) {
+                return Ok(Abi::named(&format!("{family}-msvc")));
+            }
+        }
+    }
+    Ok(abi)
+}

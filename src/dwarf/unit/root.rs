@@ -1,0 +1,151 @@
+//! A unit's header and first entry: its name, language, producer and tables.
+
+use std::sync::Arc;
+
+use gimli::{
+    Abbreviations, DebugInfo, DebugLine, DebugLineOffset, DebugStrOffsetsBase, DebugTypes, DwLang, DwTag, DwarfFileType,
+    LineProgramHeader, SectionId, UnitHeader, UnitType, constants as dw,
+};
+
+use super::entries::{Attributes, Strings};
+use crate::dwarf::Reader;
+use crate::dwarf::split::Piece;
+use crate::input::Error;
+use crate::model::{Language, SourceFile};
+use crate::text::clean;
+
+pub fn header(piece: Piece<'_>) -> Result<UnitHeader<Reader<'_>>, Error> {
+    if u32::try_from(piece.bytes.len()).is_err() {
+        return Err(Error::Limit("a single unit is larger than 4 GiB".into()));
+    }
+    let bytes = piece.tables.reader(piece.bytes);
+    let header = match piece.kind {
+        SectionId::DebugTypes => DebugTypes::from(bytes).units().next()?,
+        _ => DebugInfo::from(bytes).units().next()?,
+    };
+    header.ok_or_else(|| Error::Damaged("it is empty".into()))
+}
+
+/// What a unit's first entry says.
+#[derive(Clone, Copy)]
+pub struct Root<'a> {
+    pub tag: DwTag,
+    pub name: &'a [u8],
+    pub folder: &'a [u8],
+    pub producer: &'a [u8],
+    pub language: Option<Language>,
+    pub strings: Strings<'a>,
+    pub addresses_base: usize,
+    pub split_name: &'a [u8],
+    pub split_id: Option<u64>,
+    lines: Option<usize>,
+    address_size: u8,
+}
+
+impl<'a> Root<'a> {
+    pub fn read(piece: Piece<'a>, header: &UnitHeader<Reader<'a>>, abbreviations: &Abbreviations, split: bool) -> Result<Root<'a>, Error> {
+        let entry = header.entry(abbreviations, header.root_offset())?;
+        let (tag, attributes) = (entry.tag(), Attributes(entry.attrs));
+        let offset = |names: &[_]| names.iter().find_map(|&name| attributes.number(name)).map(|offset| offset as usize);
+        let kind = if split { DwarfFileType::Dwo } else { DwarfFileType::Main };
+        let usual_base = DebugStrOffsetsBase::default_for_encoding_and_file(header.encoding(), kind).0;
+        let offsets_base = offset(&[dw::DW_AT_str_offsets_base]).unwrap_or(usual_base);
+        let strings = Strings { tables: piece.tables, format: header.format(), offsets_base };
+        let text = |names: &[_]| names.iter().find_map(|&name| attributes.get(name)).map_or(Ok(&[][..]), |value| strings.get(value));
+        Ok(Root {
+            tag,
+            name: text(&[dw::DW_AT_name])?,
+            folder: text(&[dw::DW_AT_comp_dir])?,
+            producer: text(&[dw::DW_AT_producer])?,
+            language: attributes.number(dw::DW_AT_language).map(|code| language(DwLang(code as u16))),
+            strings,
+            addresses_base: offset(&[dw::DW_AT_addr_base, dw::DW_AT_GNU_addr_base]).unwrap_or(0),
+            split_name: text(&[dw::DW_AT_dwo_name, dw::DW_AT_GNU_dwo_name])?,
+            split_id: match header.type_() {
+                UnitType::Skeleton(id) | UnitType::SplitCompilation(id) => Some(id.0),
+                _ => attributes.number(dw::DW_AT_GNU_dwo_id),
+            },
+            lines: offset(&[dw::DW_AT_stmt_list]).or((split && !piece.tables.lines.is_empty()).then_some(0)),
+            address_size: header.address_size(),
+        })
+    }
+}
+
+fn language(code: DwLang) -> Language {
+    match code {
+        dw::DW_LANG_C89 | dw::DW_LANG_C | dw::DW_LANG_C99 | dw::DW_LANG_C11 | dw::DW_LANG_C17 | DwLang(0x3e) => Language::C,
+        dw::DW_LANG_C_plus_plus
+        | dw::DW_LANG_C_plus_plus_03
+        | dw::DW_LANG_C_plus_plus_11
+        | dw::DW_LANG_C_plus_plus_14
+        | dw::DW_LANG_C_plus_plus_17
+        | dw::DW_LANG_C_plus_plus_20
+        | DwLang(0x3a) => Language::Cpp,
+        dw::DW_LANG_Rust => Language::Rust,
+        dw::DW_LANG_Go => Language::Go,
+        _ => Language::Other,
+    }
+}
+
+/// The source files of a unit. Its line table is read when the first is needed.
+pub struct Files<'a> {
+    /// The unit that has the table: a skeleton, for a split unit without one.
+    root: Root<'a>,
+    folder: &'a [u8],
+    name: &'a [u8],
+    header: Option<Option<LineProgramHeader<Reader<'a>>>>,
+    known: foldhash::HashMap<u64, Option<Arc<SourceFile>>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(root: Root<'a>, skeleton: Option<Root<'a>>) -> Self {
+        let folder = skeleton.map_or(root.folder, |skeleton| skeleton.folder);
+        let uses_skeleton = root.tag != dw::DW_TAG_type_unit;
+        let table = skeleton.filter(|skeleton| uses_skeleton && skeleton.lines.is_some()).unwrap_or(root);
+        Files { root: table, folder, name: root.name, header: None, known: Default::default() }
+    }
+
+    /// The file with that number. A table that cannot be read leaves the source unknown, and the layouts right.
+    pub fn get(&mut self, number: u64) -> Option<Arc<SourceFile>> {
+        if let Some(known) = self.known.get(&number) {
+            return known.clone();
+        }
+        let file = self.read(number).map(Arc::new);
+        self.known.entry(number).or_insert(file).clone()
+    }
+
+    fn read(&mut self, number: u64) -> Option<SourceFile> {
+        let Root { strings, lines, address_size, .. } = self.root;
+        let header = self.header.get_or_insert_with(|| {
+            let table = DebugLine::from(strings.tables.reader(strings.tables.lines));
+            let name = Some(strings.tables.reader(self.name));
+            Some(table.program(DebugLineOffset(lines?), address_size, None, name).ok()?.header().clone())
+        });
+        let header = header.as_ref()?;
+        let file = header.file(number)?;
+        let text = |value: Option<_>| value.and_then(|value| strings.get(value).ok()).map(clean).unwrap_or_default();
+        let base = if self.folder.is_empty() { text(header.directory(0)) } else { clean(self.folder) };
+        let folder = text(header.directory(file.directory_index()).filter(|_| file.directory_index() > 0));
+        let (path, base) = (joined(&[&base, &folder, &text(Some(file.path_name()))]), joined(&[&base]));
+        let is_below = base.len() > 1 && path.strip_prefix(&base).is_some_and(|rest| rest.starts_with('/'));
+        Some(SourceFile { relative_from: if is_below { base.len() + 1 } else { 0 }, path })
+    }
+}
+
+/// Joins paths from any system without looking at the disk: an absolute part starts again, and `..` steps back.
+fn joined(parts: &[&str]) -> String {
+    let is_absolute = |part: &&str| part.starts_with(['/', '\\']) || part.get(1..2) == Some(":");
+    let parts = &parts[parts.iter().rposition(is_absolute).unwrap_or(0)..];
+    let mut steps = Vec::new();
+    for step in parts.iter().flat_map(|part| part.split(['/', '\\'])) {
+        match step {
+            "" | "." => {}
+            ".." if steps.last().is_some_and(|&last| last != "..") => _ = steps.pop(),
+            _ => steps.push(step),
+        }
+    }
+    if parts[0].starts_with(['/', '\\']) {
+        steps.insert(0, "");
+    }
+    steps.join("/")
+}

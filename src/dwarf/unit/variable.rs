@@ -1,0 +1,63 @@
+//! Static variables: their addresses and declarations.
+
+use gimli::{DebugAddr, DebugAddrBase, Operation, constants as dw};
+
+use super::Scanner;
+use super::entries::Reference;
+use super::fingerprint::View;
+use super::index::At;
+use crate::dwarf::store::Declaration;
+use crate::input::{Address, Error};
+
+impl Scanner<'_> {
+    /// The address of a variable that lies whole at one place for the whole run.
+    pub fn address(&self, at: At) -> Result<Option<Address>, Error> {
+        let location = self.entries.attribute(at, dw::DW_AT_location)?;
+        let Some(expression) = location.and_then(|value| value.exprloc_value()) else { return Ok(None) };
+        let mut operations = expression.operations(self.entries.header.encoding());
+        let indexed = |index| {
+            let (table, base) = self.addresses;
+            let table = DebugAddr::from(self.entries.strings.tables.reader(table));
+            table.get_address(self.entries.header.address_size(), DebugAddrBase(base), index).ok()
+        };
+        let (value, is_address) = match operations.next() {
+            Ok(Some(Operation::Address { address })) => (Some(address), true),
+            Ok(Some(Operation::AddressIndex { index })) => (indexed(index), true),
+            Ok(Some(Operation::UnsignedConstant { value })) => (Some(value), false),
+            Ok(Some(Operation::ConstantIndex { index })) => (indexed(index), false),
+            _ => return Ok(None),
+        };
+        let Some(mut address) = value.map(|value| Address { thread_local: false, value }) else { return Ok(None) };
+        loop {
+            match operations.next() {
+                Ok(None) => return Ok((is_address || address.thread_local).then_some(address)),
+                Ok(Some(Operation::TLS)) => address.thread_local = true,
+                // clang merges small globals into one block, and reaches each by an offset.
+                Ok(Some(Operation::PlusConstant { value })) => address.value = address.value.wrapping_add(value),
+                _ => return Ok(None),
+            }
+        }
+    }
+
+    /// A variable's name, type and source, gathered from the entries that its definition completes.
+    pub fn declaration(&mut self, start: At) -> Result<Declaration, Error> {
+        let mut declaration = Declaration { name: self.name(start)?, ..Declaration::default() };
+        let mut at = start;
+        for _ in 0..8 {
+            let (digest, attributes) = (self.digest(at)?, self.entries.attributes(at)?);
+            if declaration.ty.is_none() && digest.ty != Reference::Absent {
+                if let Reference::Local(ty) = digest.ty {
+                    self.key(ty, View::Whole, self.naming(at, &digest)?.1)?;
+                }
+                declaration.ty = Some(self.referent(digest.ty, View::Whole)?);
+            }
+            declaration.source = declaration.source.or_else(|| self.source(&attributes));
+            match digest.origin {
+                Reference::Local(next) => at = next,
+                Reference::Foreign(place) => return Ok(Declaration { origin: Some(self.foreign(place)?), ..declaration }),
+                _ => break,
+            }
+        }
+        Ok(declaration)
+    }
+}

@@ -1,0 +1,136 @@
+//! One object file and its debug sections.
+
+use std::path::Path;
+
+use object::{BinaryFormat, CompressionFormat, File, FileKind, Object, ObjectKind, ObjectSection, SectionIndex};
+
+use super::image::Addresses;
+use super::{Bytes, Error, Inflater, Mapped, machine, relocate};
+use crate::abi::Machine;
+
+/// A section of debug information.
+#[derive(Clone, Copy, Debug)]
+pub struct DebugSection<'a> {
+    /// Its name after `.debug_`, whatever the container calls it: `info`, `str_offsets`.
+    pub name: &'a str,
+    /// Whether it belongs to split DWARF.
+    pub split: bool,
+    index: SectionIndex,
+}
+
+/// A parsed object file.
+pub struct Binary<'a> {
+    /// The file that holds it.
+    pub path: &'a Path,
+    /// That file's contents.
+    pub mapped: &'a Mapped,
+    /// Its debug sections. Several may share a name.
+    pub sections: Vec<DebugSection<'a>>,
+    pub(super) file: File<'a>,
+    pub(super) bytes: &'a [u8],
+    pub(super) addresses: Addresses,
+}
+
+impl<'a> Binary<'a> {
+    /// Parses `bytes`, which lie in `mapped`.
+    pub fn parse(path: &'a Path, mapped: &'a Mapped, bytes: &'a [u8]) -> Result<Self, Error> {
+        // A COFF object has no magic number, so an unrelated file may look like a broken one.
+        let file = match (FileKind::parse(bytes), File::parse(bytes)) {
+            (_, Ok(file)) => file,
+            (Err(_) | Ok(FileKind::Coff | FileKind::CoffImport | FileKind::Archive), _) => {
+                return Err(Error::foreign(path, bytes));
+            }
+            (_, Err(error)) => return Err(error.into()),
+        };
+        machine::refuse_wide_bytes(&file)?;
+        let named = |prefixes: &[&str]| -> Vec<DebugSection<'a>> {
+            let debug_section = |section: object::Section<'a, '_>| {
+                let name = section.name().ok()?;
+                let name = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix))?;
+                let (name, split) = name.strip_suffix(".dwo").map_or((name, false), |name| (name, true));
+                // Mach-O cuts a name at 16 bytes.
+                let name = if name == "str_offs" { "str_offsets" } else { name };
+                section.file_range().filter(|&(_, size)| size > 0)?;
+                Some(DebugSection { name, split, index: section.index() })
+            };
+            file.sections().filter_map(debug_section).collect()
+        };
+        let mut sections = named(&[".debug_", ".zdebug_", "__debug_", "__zdebug_"]);
+        if !sections.iter().any(|section| section.name == "info") {
+            sections = named(&[".gnu.debuglto_.debug_"]);
+        }
+        Ok(Binary { path, mapped, sections, addresses: Addresses::of(&file), file, bytes })
+    }
+
+    /// What its header says about the target.
+    pub fn machine(&self) -> Machine {
+        Machine { abi: machine::detect(&self.file), forced: false }
+    }
+
+    /// Whether the most significant byte comes first.
+    pub fn is_big_endian(&self) -> bool {
+        !self.file.is_little_endian()
+    }
+
+    /// Whether it has yet to be linked.
+    pub fn is_relocatable(&self) -> bool {
+        self.file.kind() == ObjectKind::Relocatable
+    }
+
+    /// Whether it holds DWARF units.
+    pub fn has_units(&self) -> bool {
+        self.sections.iter().any(|section| matches!(section.name, "info" | "types"))
+    }
+
+    /// The first debug section of that name.
+    pub fn section(&self, name: &str, split: bool) -> Option<DebugSection<'a>> {
+        self.sections.iter().find(|section| section.name == name && section.split == split).copied()
+    }
+
+    /// Why it has no DWARF.
+    pub fn why_no_units(&self) -> Error {
+        let has = |name| self.file.section_by_name(name).is_some();
+        if has(".stab") {
+            Error::Stabs
+        } else if has(".debug$T") || matches!(self.file.pdb_info(), Ok(Some(pdb)) if !pdb.path().is_empty()) {
+            Error::CodeView
+        } else if has(".llvm.lto") {
+            Error::Bitcode
+        } else if self.file.format() == BinaryFormat::MachO && !self.is_relocatable() {
+            Error::NoBundle
+        } else {
+            Error::Stripped
+        }
+    }
+
+    /// A section's size once inflated.
+    pub fn size(&self, section: DebugSection<'_>) -> u64 {
+        let range = self.file.section_by_index(section.index).and_then(|section| section.compressed_file_range());
+        range.map_or(0, |range| range.uncompressed_size)
+    }
+
+    /// A section's contents, inflated and relocated.
+    pub fn load(&self, section: DebugSection<'_>) -> Result<Bytes<'a>, Error> {
+        let section = self.file.section_by_index(section.index)?;
+        let stored = section.compressed_data()?;
+        let needs_patching = self.is_relocatable() && relocate::is_needed(&self.file, &section);
+        let mut inflater = (stored.format != CompressionFormat::None).then(|| Inflater::new(stored)).transpose()?;
+        if inflater.is_none() && !needs_patching {
+            return Ok(Bytes::Borrowed(stored.data));
+        }
+        Bytes::filled(inflater.as_ref().map_or(stored.data.len(), Inflater::remaining), |buffer| {
+            match &mut inflater {
+                Some(inflater) => inflater.fill(buffer)?,
+                None => buffer.copy_from_slice(stored.data),
+            }
+            self.mapped.release(stored.data);
+            if needs_patching { relocate::apply(self, &section, buffer) } else { Ok(()) }
+        })
+    }
+
+    /// A section that can be read while it inflates: one that is compressed and needs no relocation.
+    pub fn stream(&self, section: DebugSection<'_>) -> Result<Option<Inflater<'a>>, Error> {
+        let stored = self.file.section_by_index(section.index)?.compressed_data()?;
+        (stored.format != CompressionFormat::None && !self.is_relocatable()).then(|| Inflater::new(stored)).transpose()
+    }
+}

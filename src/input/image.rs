@@ -1,0 +1,250 @@
+//! Where static data lies: the sections that hold it, and which variables the linker kept.
+
+use foldhash::{HashMap, HashSet};
+use object::{
+    Architecture, BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, SectionFlags,
+    SectionKind, SymbolKind, SymbolSection, elf,
+};
+
+use super::Binary;
+use crate::model::{Region, Storage, Symbol, Variable};
+use crate::units::Align;
+
+/// avr-gcc's linker puts RAM at this address, and clang's 16-bit addresses leave it out.
+const AVR_RAM: u64 = 0x80_0000;
+/// Sections that are data even when no variable in them has a type.
+const DATA_NAMES: [&str; 8] = [".rodata", ".srodata", ".rdata", ".progmem", "__const", "__cstring", "__literal", ".sdata2"];
+/// Sections that a loader, a programmer or the C library's start-up reads, and no variable of the program does.
+const NOT_DATA: [&str; 12] =
+    [".got", ".plt", ".eeprom", ".fuse", ".lock", ".signature", ".idata", ".eh_frame", ".tm_clone", ".relro_padding", "__got", "__la_"];
+
+/// An address. Thread-local data has an address space of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Address {
+    /// Which space it lies in.
+    pub thread_local: bool,
+    /// The address or offset.
+    pub value: u64,
+}
+
+/// The address of every allocated section. Those of an object file all start at 0, so they are laid end to end.
+pub(super) struct Addresses {
+    sections: Vec<Option<Address>>,
+    /// The tentative definitions of `-fcommon`, which lie in no section.
+    commons: HashMap<usize, u64>,
+    common_space: std::ops::Range<u64>,
+    unplaced: bool,
+}
+
+impl Addresses {
+    pub fn of(file: &File<'_>) -> Addresses {
+        let unplaced = file.kind() == ObjectKind::Relocatable && matches!(file.format(), BinaryFormat::Elf | BinaryFormat::Coff);
+        let thread_start = file.sections().filter(is_thread_local).map(|section| section.address()).min().unwrap_or(0);
+        let mut next = 16u64;
+        let mut take = |size: u64| {
+            let start = next;
+            next = next.saturating_add(size.max(1));
+            start
+        };
+        let mut sections = Vec::new();
+        for section in file.sections().filter(|section| is_allocated(file, section)) {
+            let thread_local = is_thread_local(&section);
+            let value = if unplaced { take(section.size()) } else { section.address() - if thread_local { thread_start } else { 0 } };
+            sections.resize(section.index().0, None);
+            sections.push(Some(Address { thread_local, value }));
+        }
+        let start = take(0) + 1;
+        let commons = unplaced.then(|| file.symbols()).into_iter().flatten().filter(ObjectSymbol::is_common);
+        let commons = commons.map(|symbol| (symbol.index().0, take(symbol.size()))).collect();
+        Addresses { sections, commons, common_space: start..take(0), unplaced }
+    }
+
+    /// The address of a symbol in an allocated section.
+    pub fn of_symbol(&self, symbol: &object::Symbol<'_, '_>) -> Option<Address> {
+        match symbol.section() {
+            SymbolSection::Section(index) => {
+                let section = (*self.sections.get(index.0)?)?;
+                let base = if self.unplaced { section.value } else { 0 };
+                Some(Address { value: base.wrapping_add(symbol.address()), ..section })
+            }
+            _ => self.commons.get(&symbol.index().0).map(|&value| Address { thread_local: false, value }),
+        }
+    }
+}
+
+fn elf_flags(section: &Section<'_, '_>) -> Option<(elf::SectionType, elf::SectionFlags)> {
+    if let SectionFlags::Elf { sh_type, sh_flags } = section.flags() { Some((sh_type, sh_flags)) } else { None }
+}
+
+fn is_thread_local(section: &Section<'_, '_>) -> bool {
+    elf_flags(section).is_some_and(|(_, flags)| flags.contains(elf::SHF_TLS))
+}
+
+fn is_allocated(file: &File<'_>, section: &Section<'_, '_>) -> bool {
+    use SectionKind as Kind;
+    match (elf_flags(section), section.kind()) {
+        (Some((_, flags)), _) => flags.contains(elf::SHF_ALLOC),
+        _ if section.name().is_ok_and(|name| name.contains("debug_")) => false,
+        (_, Kind::Text) => file.format() != BinaryFormat::Wasm,
+        // A wasm file has one section of all its data, and then its segments.
+        (_, Kind::Data) if section.name() == Ok("<data>") => false,
+        (_, Kind::Data | Kind::ReadOnlyData | Kind::ReadOnlyDataWithRel | Kind::ReadOnlyString) => true,
+        (_, kind) => matches!(kind, Kind::UninitializedData | Kind::Tls | Kind::UninitializedTls),
+    }
+}
+
+/// The region that a section is, unless it holds no static data.
+fn region(section: &Section<'_, '_>, address: Address, file: &File<'_>, debug_only: bool) -> Option<Region> {
+    let name = section.name().unwrap_or("");
+    let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    let kind = section.kind();
+    let (writable, code, stored) = match elf_flags(section) {
+        Some((sh_type @ (elf::SHT_PROGBITS | elf::SHT_NOBITS), flags)) => {
+            // A separate debug file marks every section as empty, so only its name tells.
+            let zeroed = sh_type == elf::SHT_NOBITS && (!debug_only || name.contains("bss") || name.contains("noinit"));
+            (flags.contains(elf::SHF_WRITE), flags.contains(elf::SHF_EXECINSTR), !zeroed)
+        }
+        Some(_) => return None,
+        None => {
+            let read_only = matches!(kind, SectionKind::Text | SectionKind::ReadOnlyData | SectionKind::ReadOnlyString);
+            (!read_only || file.format() == BinaryFormat::Wasm, kind == SectionKind::Text, !kind.is_bss())
+        }
+    };
+    let loader_table = is(&NOT_DATA) || debug_only && is(&[".dynamic", ".init_array", ".fini_array"]);
+    (!loader_table && section.size() > 0).then(|| Region {
+        start: address.value,
+        size: section.size().min(u64::MAX - address.value),
+        align: Align::dividing(section.align().max(1)),
+        storage: Storage { ram: writable || !stored, rom: stored },
+        // RAM counts whole even when it is executable, as it is with functions that run from RAM.
+        all_data: writable || !code && (!stored || is(&DATA_NAMES)),
+        placed: file.kind() != ObjectKind::Relocatable && !address.thread_local,
+        ..Region::default()
+    })
+}
+
+struct Area {
+    thread_local: bool,
+    code: bool,
+    region: Region,
+}
+
+/// The static data of one object file.
+#[derive(Default)]
+pub struct Image {
+    /// By address.
+    areas: Vec<Area>,
+    /// The symbols at address 0, where a linker also leaves the variables that it dropped.
+    names_at_zero: Vec<String>,
+    /// The weak and common symbols of an object file.
+    shared: Vec<(Box<[u8]>, Address)>,
+    has_symbols: bool,
+    linked: bool,
+    avr: bool,
+}
+
+impl Image {
+    /// Reads the sections of `binary`, and the symbols of `symbols`, which is the same or its debug file.
+    pub fn read(binary: &Binary<'_>, symbols: &Binary<'_>) -> Image {
+        let file = &binary.file;
+        let debug_only = file.section_by_name(".text").is_some_and(|text| elf_flags(&text).is_some_and(|(kind, _)| kind == elf::SHT_NOBITS));
+        let mut areas = Vec::new();
+        for section in file.sections() {
+            let Some(&Some(address)) = binary.addresses.sections.get(section.index().0) else { continue };
+            let code = section.kind() == SectionKind::Text || section.name() == Ok(".text");
+            areas.extend(region(&section, address, file, debug_only).map(|region| Area { thread_local: address.thread_local, code, region }));
+        }
+        let mut zeroed = |start: u64, end: u64, all_data| {
+            let region = Region { start, size: end - start, storage: Storage { ram: true, rom: false }, all_data, ..Region::default() };
+            areas.push(Area { thread_local: false, code: false, region });
+        };
+        if !binary.addresses.commons.is_empty() {
+            zeroed(binary.addresses.common_space.start, binary.addresses.common_space.end.max(binary.addresses.common_space.start), false);
+        }
+        if file.format() == BinaryFormat::Wasm && !binary.is_relocatable() {
+            // Zeroed data follows the segments, and nothing records its end.
+            let ends = file.sections().filter(|section| is_allocated(file, section)).map(|s| s.address().saturating_add(s.size()));
+            zeroed(ends.max().unwrap_or(1).min(1 << 31), 1 << 31, false);
+        }
+        areas.sort_by_key(|area| (area.thread_local, area.region.start));
+        let linked = !binary.is_relocatable();
+        let mut image = Image { areas, linked, avr: linked && file.architecture() == Architecture::Avr, ..Image::default() };
+        image.add_symbols(if file.symbols().next().is_some() { binary } else { symbols });
+        image
+    }
+
+    fn add_symbols(&mut self, binary: &Binary<'_>) {
+        for symbol in binary.file.symbols().filter(|symbol| matches!(symbol.kind(), SymbolKind::Data | SymbolKind::Tls)) {
+            let Some(address) = binary.addresses.of_symbol(&symbol) else { continue };
+            let Some(index) = self.area_at(address) else { continue };
+            self.has_symbols = true;
+            self.areas[index].region.symbols.push(Symbol { address: address.value, size: symbol.size(), repeated: false });
+            if address == Address::default() {
+                self.names_at_zero.extend(symbol.name().map(str::to_owned));
+            }
+            let unique = matches!(symbol.flags(), object::SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == elf::STB_GNU_UNIQUE);
+            if !self.linked && (symbol.is_weak() || symbol.is_common() || unique) {
+                self.shared.extend(symbol.name_bytes().map(|name| (name.into(), address)));
+            }
+        }
+        for area in &mut self.areas {
+            area.region.symbols.sort_unstable_by_key(|symbol| (symbol.address, u64::MAX - symbol.size));
+            area.region.symbols.dedup_by_key(|symbol| symbol.address);
+        }
+    }
+
+    fn area_at(&self, address: Address) -> Option<usize> {
+        let after = self.areas.partition_point(|area| (area.thread_local, area.region.start) <= (address.thread_local, address.value));
+        let area = self.areas.get(after.checked_sub(1)?)?;
+        (area.thread_local == address.thread_local && address.value - area.region.start < area.region.size).then(|| after - 1)
+    }
+
+    fn symbol_at(&mut self, address: Address) -> Option<&mut Symbol> {
+        let area = self.area_at(address)?;
+        let symbols = &mut self.areas[area].region.symbols;
+        symbols.binary_search_by_key(&address.value, |symbol| symbol.address).ok().map(|index| &mut symbols[index])
+    }
+
+    /// Marks the weak and common symbols that are among `seen`, and adds the others to it.
+    pub fn mark_repeats(&mut self, seen: &mut HashSet<Box<[u8]>>) {
+        for (name, address) in std::mem::take(&mut self.shared) {
+            if !seen.insert(name)
+                && let Some(symbol) = self.symbol_at(address)
+            {
+                symbol.repeated = true;
+            }
+        }
+    }
+
+    /// Adds a variable, unless the linker dropped it. `own_name` is its name without scopes.
+    pub fn add(&mut self, mut address: Address, own_name: &str, variable: Variable) {
+        let in_ram = Address { value: address.value | AVR_RAM, ..address };
+        if self.avr && address.value > 0 && self.symbol_at(address).is_none() && self.area_at(in_ram).is_some() {
+            address = in_ram;
+        }
+        let Some(index) = self.area_at(address) else { return };
+        let is_live = match self.symbol_at(address).copied() {
+            Some(symbol) if symbol.repeated => false,
+            _ if !self.linked || !self.has_symbols => !self.linked || address != Address::default(),
+            _ if address == Address::default() => self.names_at_zero.iter().any(|symbol| is_symbol_of(symbol, own_name)),
+            symbol => symbol.is_some() || !self.areas[index].code,
+        };
+        if is_live {
+            self.areas[index].region.variables.push(Variable { address: address.value, ..variable });
+        }
+    }
+
+    /// The regions, with their variables by address.
+    pub fn into_regions(self) -> impl Iterator<Item = Region> {
+        self.areas.into_iter().map(|Area { mut region, code, .. }| {
+            region.variables.sort_by_key(|variable| variable.address);
+            region.all_data |= !code && region.align > Align::BYTE && !region.variables.is_empty();
+            region
+        })
+    }
+}
+
+/// Whether a symbol is that of a variable: `table`, `table.0`, `main.table` or `_ZL5table`.
+fn is_symbol_of(symbol: &str, name: &str) -> bool {
+    symbol.split('.').any(|part| part == name) || symbol.contains(&format!("{}{name}", name.len()))
+}

@@ -1,0 +1,73 @@
+//! Decompressing a section, whole or a piece at a time.
+
+use std::io::{self, Read};
+
+use object::{CompressedData, CompressionFormat};
+use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
+
+use super::Error;
+
+/// A section may claim to inflate to this many times its size, plus [`ALLOWANCE`]. Real ones stay under 30.
+const MOST_RATIO: u64 = 200;
+const ALLOWANCE: u64 = 32 << 20;
+
+/// A compressed section being read.
+pub struct Inflater<'a> {
+    stream: Box<dyn Read + Send + 'a>,
+    remaining: usize,
+}
+
+impl<'a> Inflater<'a> {
+    pub(super) fn new(section: CompressedData<'a>) -> Result<Self, Error> {
+        let (packed, claimed) = (section.data.len() as u64, section.uncompressed_size);
+        let remaining = usize::try_from(claimed).ok().filter(|_| claimed <= packed * MOST_RATIO + ALLOWANCE);
+        let remaining = remaining
+            .ok_or_else(|| Error::Damaged(format!("a compressed section of {packed} bytes claims to hold {claimed}")))?;
+        let stream: Box<dyn Read + Send> = match section.format {
+            CompressionFormat::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(section.data)),
+            CompressionFormat::Zstandard => Box::new(Frames { rest: section.data, frame: None }),
+            _ => return Err(Error::Damaged("a section is compressed in an unknown format".into())),
+        };
+        Ok(Inflater { stream, remaining })
+    }
+
+    /// The bytes still to come, by the section's header.
+    pub fn remaining(&self) -> usize {
+        self.remaining
+    }
+
+    /// Fills `buffer`, which is no longer than what remains.
+    pub fn fill(&mut self, buffer: &mut [u8]) -> Result<(), Error> {
+        let damaged = |cause: &dyn std::fmt::Display| Error::Damaged(format!("a compressed section {cause}"));
+        let unreadable = |error: io::Error| damaged(&format_args!("does not inflate as its header says ({error})"));
+        self.stream.read_exact(buffer).map_err(unreadable)?;
+        self.remaining -= buffer.len();
+        if self.remaining == 0 && self.stream.read(&mut [0]).map_err(unreadable)? > 0 {
+            return Err(damaged(&"holds more than its header says"));
+        }
+        Ok(())
+    }
+}
+
+/// The zstd frames of a section: a linker that compresses in parallel writes several.
+struct Frames<'a> {
+    rest: &'a [u8],
+    frame: Option<StreamingDecoder<&'a [u8], FrameDecoder>>,
+}
+
+impl Read for Frames<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            if let Some(frame) = &mut self.frame {
+                match frame.read(buffer)? {
+                    0 => self.rest = frame.get_ref(),
+                    count => return Ok(count),
+                }
+            }
+            if self.rest.is_empty() || buffer.is_empty() {
+                return Ok(0);
+            }
+            self.frame = Some(StreamingDecoder::new(self.rest).map_err(io::Error::other)?);
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Finding debug information that is kept in another file.
+
+use std::path::{Path, PathBuf};
+
+use object::Object;
+
+use super::{Binary, Error, Mapped, Member, members, resolve_bundle};
+use crate::text::{clean, shown};
+
+/// Where distributions install debug files.
+const SYSTEM_FOLDER: &str = "/usr/lib/debug";
+
+/// A file that was looked for and found.
+pub struct Found {
+    path: PathBuf,
+    mapped: Mapped,
+    /// Which of its architectures is meant.
+    member: usize,
+}
+
+impl Found {
+    /// The object file that it is.
+    pub fn binary(&self) -> Result<Binary<'_>, Error> {
+        let parsed = members(&self.path, &self.mapped).and_then(|members| match members.get(self.member) {
+            Some(&Member::Whole(bytes)) => Binary::parse(&self.path, &self.mapped, bytes),
+            _ => Err(Error::NotABinary),
+        });
+        parsed.map_err(|error| error.within(&self.path))
+    }
+}
+
+/// The places to look in, beyond those beside the binary.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    /// The folders that the user named.
+    pub folders: &'a [PathBuf],
+}
+
+impl Search<'_> {
+    /// The file that holds the DWARF of a binary that has none.
+    pub fn debug_file(&self, binary: &Binary<'_>) -> Result<Found, Error> {
+        let file = &binary.file;
+        if let Some(uuid) = file.mach_uuid()? {
+            let places = self.beside(binary, &with_suffix(binary.path, ".dSYM")).map(|bundle| resolve_bundle(&bundle));
+            return first_match(places, |other| other.file.mach_uuid() == Ok(Some(uuid)))?.ok_or_else(|| binary.why_no_units());
+        }
+        let (id, link) = (file.build_id()?, file.gnu_debuglink()?);
+        let linked = link.iter().flat_map(|&(name, _)| {
+            let name = path_of(name);
+            let folder = binary.path.canonicalize().unwrap_or_default().with_file_name("");
+            let mirrored: Vec<_> = self.roots().map(|root| root.join(folder.strip_prefix("/").unwrap_or(&folder)).join(&name)).collect();
+            [folder.join(&name), folder.join(".debug").join(&name)].into_iter().chain(self.beside(binary, &name)).chain(mirrored)
+        });
+        let is_same_build = |other: &Binary<'_>| match (id, other.file.build_id(), link) {
+            (Some(id), Ok(Some(other)), _) => id == other,
+            (_, _, link) => link.is_some_and(|(_, expected)| crc(other.bytes) == expected),
+        };
+        match (first_match(self.by_build_id(id).chain(linked), is_same_build)?, link) {
+            (Some(found), _) => Ok(found),
+            (None, Some((name, _))) => Err(Error::Missing(clean(name).into_owned())),
+            (None, None) => Err(binary.why_no_units()),
+        }
+    }
+
+    /// The file that dwz moved shared entries to, if it did.
+    pub fn supplement(&self, binary: &Binary<'_>) -> Result<Option<Found>, Error> {
+        let standard = supplement_link(binary)?;
+        let (name, id) = match (binary.file.gnu_debugaltlink()?, &standard) {
+            (Some((name, id)), _) => (path_of(name), id),
+            (None, Some((name, id))) if !name.as_os_str().is_empty() => (name.clone(), &id[..]),
+            _ => return Ok(None),
+        };
+        let real = binary.path.canonicalize().unwrap_or_default().with_file_name("").join(&name);
+        let moved = name.strip_prefix(SYSTEM_FOLDER).into_iter().flat_map(|rest| self.folders.iter().map(move |f| f.join(rest)));
+        let places = [real].into_iter().chain(moved).chain(self.beside(binary, &name)).chain(self.by_build_id(Some(id)));
+        let is_it = |other: &Binary<'_>| {
+            other.file.build_id() == Ok(Some(id)) || matches!(supplement_link(other), Ok(Some((_, other))) if other == id)
+        };
+        first_match(places, is_it)?.map(Some).ok_or_else(|| Error::Missing(shown(&name)))
+    }
+
+    /// The `.dwp` package of a binary.
+    pub fn package(&self, binary: &Binary<'_>) -> Result<Option<Found>, Error> {
+        first_match(self.beside(binary, &with_suffix(binary.path, ".dwp")), |_| true)
+    }
+
+    /// The `.dwo` file of a unit, which `is_it` recognises.
+    pub fn split_file(&self, binary: &Binary<'_>, folder: &[u8], name: &[u8], is_it: impl Fn(&Binary<'_>) -> bool) -> Result<Found, Error> {
+        let name = path_of(name);
+        let recorded = path_of(folder).join(&name);
+        let home = binary.path.with_file_name("");
+        let places = [home.join(&recorded), home.join(&name), recorded.clone()].into_iter();
+        let places = places.chain(self.folders.iter().map(|folder| folder.join(&name))).chain(self.beside(binary, &name));
+        first_match(places, is_it)?.ok_or_else(|| Error::Missing(format!("a .dwo file ({})", shown(&recorded))))
+    }
+
+    fn roots(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().map(PathBuf::as_path).chain([Path::new(SYSTEM_FOLDER)])
+    }
+
+    /// A file of that name beside the binary, or in one of the user's folders.
+    fn beside(&self, binary: &Binary<'_>, path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+        let name = path.file_name().unwrap_or_default();
+        let places: Vec<_> = self.folders.iter().map(|folder| folder.join(name)).collect();
+        [binary.path.with_file_name(name)].into_iter().chain(places)
+    }
+
+    fn by_build_id(&self, id: Option<&[u8]>) -> impl Iterator<Item = PathBuf> {
+        let hex: String = id.unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect();
+        let name = hex.split_at_checked(2).map(|(head, tail)| format!(".build-id/{head}/{tail}.debug"));
+        self.roots().filter_map(move |root| Some(root.join(name.as_ref()?)))
+    }
+}
+
+/// The first of these files that is the one wanted. If some exist and none is, that is an error.
+fn first_match(places: impl Iterator<Item = PathBuf>, is_it: impl Fn(&Binary<'_>) -> bool) -> Result<Option<Found>, Error> {
+    let mut failure = None;
+    for path in places.filter(|path| path.is_file()) {
+        let mut found = Found { mapped: Mapped::open(&path).map_err(|error| error.within(&path))?, path, member: 0 };
+        for member in 0..members(&found.path, &found.mapped).map_or(1, |members| members.len()) {
+            found.member = member;
+            let verdict = found.binary().map(|binary| (binary.sections.is_empty(), is_it(&binary)));
+            match verdict {
+                Ok((true, _)) => {}
+                Ok((_, true)) => return Ok(Some(found)),
+                Ok((_, false)) => failure = failure.or(Some(Error::Stale(shown(&found.path)))),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+    }
+    failure.map_or(Ok(None), Err)
+}
+
+/// The name and checksum in DWARF 5's `.debug_sup`: a version, a flag, a name, a length and the checksum.
+fn supplement_link(binary: &Binary<'_>) -> Result<Option<(PathBuf, Vec<u8>)>, Error> {
+    let Some(section) = binary.section("sup", false) else { return Ok(None) };
+    let bytes = binary.load(section)?;
+    let mut parts = bytes.get(3..).unwrap_or_default().splitn(2, |&byte| byte == 0);
+    match (parts.next(), parts.next()) {
+        (Some(name), Some([_, checksum @ ..])) => Ok(Some((path_of(name), checksum.to_vec()))),
+        _ => Err(Error::Damaged(".debug_sup is cut short".into())),
+    }
+}
+
+fn path_of(bytes: &[u8]) -> PathBuf {
+    PathBuf::from(&*String::from_utf8_lossy(bytes))
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn crc(bytes: &[u8]) -> u32 {
+    let mut crc = flate2::Crc::new();
+    crc.update(bytes);
+    crc.sum()
+}

@@ -1,0 +1,112 @@
+//! Bytes in memory: mapped files, and buffers for sections that must be inflated or patched.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::ops::Deref;
+use std::path::Path;
+
+use memmap2::{Mmap, MmapMut};
+
+use super::Error;
+
+/// The most that is read from a pipe.
+const MOST_PIPED: u64 = 1 << 30;
+/// Buffers from this size up are mapped, so that they can use huge pages and a refusal is an error.
+const LARGE: usize = 2 << 20;
+
+/// The contents of a file.
+pub enum Mapped {
+    /// A regular file.
+    File(Mmap),
+    /// A pipe.
+    Pipe(Vec<u8>),
+}
+
+impl Mapped {
+    /// Opens a file that the user named, which may be a pipe.
+    pub fn open_named(path: &Path) -> Result<Mapped, Error> {
+        #[cfg(unix)]
+        if std::os::unix::fs::FileTypeExt::is_fifo(&fs::metadata(path)?.file_type()) {
+            let mut bytes = Vec::new();
+            if File::open(path)?.take(MOST_PIPED).read_to_end(&mut bytes)? as u64 == MOST_PIPED {
+                return Err(Error::NotAFile("a pipe that carries 1 GiB or more"));
+            }
+            return Ok(Mapped::Pipe(bytes));
+        }
+        Mapped::open(path)
+    }
+
+    /// Opens a regular file.
+    pub fn open(path: &Path) -> Result<Mapped, Error> {
+        let metadata = fs::metadata(path)?;
+        if !metadata.is_file() {
+            return Err(Error::NotAFile(if metadata.is_dir() { "a directory" } else { "not a regular file" }));
+        }
+        // SAFETY: the mapping is only read. As with a linker, the file must not be rewritten during the run.
+        Ok(Mapped::File(unsafe { Mmap::map(&File::open(path)?)? }))
+    }
+
+    /// Gives back the memory of a part that has been read. Reading it again is slower, but still right.
+    pub fn release(&self, part: &[u8]) {
+        #[cfg(unix)]
+        if let Mapped::File(map) = self
+            && map.as_ptr_range().contains(&part.as_ptr())
+            && part.len() >= 1 << 16
+        {
+            let start = part.as_ptr().addr() - map.as_ptr().addr();
+            // SAFETY: the range lies in a read-only file mapping, whose pages come back unchanged when next read.
+            _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, part.len()) };
+        }
+    }
+}
+
+impl Deref for Mapped {
+    type Target = [u8];
+    fn deref(&self) -> &[u8] {
+        match self {
+            Mapped::File(map) => map,
+            Mapped::Pipe(bytes) => bytes,
+        }
+    }
+}
+
+/// The contents of a section.
+pub enum Bytes<'a> {
+    /// As it lies in the file.
+    Borrowed(&'a [u8]),
+    /// A small copy.
+    Small(Vec<u8>),
+    /// A large copy.
+    Large(MmapMut),
+}
+
+impl Default for Bytes<'_> {
+    fn default() -> Self {
+        Bytes::Borrowed(&[])
+    }
+}
+
+impl Bytes<'_> {
+    /// A buffer of `length` bytes that `fill` writes.
+    pub(super) fn filled(length: usize, fill: impl FnOnce(&mut [u8]) -> Result<(), Error>) -> Result<Self, Error> {
+        if length < LARGE {
+            let mut bytes = vec![0; length];
+            return fill(&mut bytes).map(|()| Bytes::Small(bytes));
+        }
+        let mut map = MmapMut::map_anon(length).map_err(|_| Error::Limit(format!("a section of {length} bytes")))?;
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        fill(&mut map).map(|()| Bytes::Large(map))
+    }
+}
+
+impl Deref for Bytes<'_> {
+    type Target = [u8];
+    fn deref(&self) -> &[u8] {
+        match self {
+            Bytes::Borrowed(bytes) => bytes,
+            Bytes::Small(bytes) => bytes,
+            Bytes::Large(map) => map,
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Files: mapping, containers, debug-file lookup, decompression and relocation. Nothing here reads DWARF.
+
+mod binary;
+mod container;
+mod error;
+mod image;
+mod inflate;
+mod locate;
+mod machine;
+mod map;
+mod relocate;
+
+pub use binary::{Binary, DebugSection};
+pub use container::{Member, members, resolve_bundle};
+pub use error::Error;
+pub use image::{Address, Image};
+pub use inflate::Inflater;
+pub use locate::{Found, Search};
+pub use map::{Bytes, Mapped};

@@ -1,0 +1,148 @@
+//! The immutable type graph: what the debug information says, and nothing that is computed from it.
+
+mod data;
+mod record;
+mod spell;
+mod types;
+
+use std::ops::Index;
+
+pub use data::{Region, Storage, Symbol, Variable};
+pub use record::{Keyword, Member, Naming, Record, RecordId, Role, Source, SourceFile, Variant};
+pub use spell::Inline;
+pub use types::{Argument, Encoding, Enum, Extent, Function, Name, PointerKind, Qualifier, Type, TypeId};
+
+use crate::abi::Abi;
+
+/// How deeply types may nest by value. Anything deeper is refused.
+pub const MAX_DEPTH: usize = 4096;
+
+/// The source languages whose layouts follow different rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Language {
+    #[default]
+    C,
+    Cpp,
+    Rust,
+    Go,
+    Other,
+}
+
+/// The index of a [`Unit`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct UnitId(pub u32);
+
+/// One compilation.
+#[derive(Clone, Debug, Default)]
+pub struct Unit {
+    /// Its main source file.
+    pub name: String,
+    /// The index of the input that holds it.
+    pub input: usize,
+    /// Its language.
+    pub language: Language,
+    /// Its layout rules, unless the machine is unknown.
+    pub abi: Option<Abi>,
+}
+
+/// A file that the user named.
+#[derive(Clone, Debug)]
+pub struct Input {
+    /// Its path as given.
+    pub path: String,
+    /// The rules of its first unit.
+    pub abi: Option<Abi>,
+}
+
+/// Everything read from one or more binaries.
+#[derive(Debug, Default)]
+pub struct Program {
+    /// The files read.
+    pub inputs: Vec<Input>,
+    /// The compilations, by [`UnitId`].
+    pub units: Vec<Unit>,
+    /// The types, by [`TypeId`]. Their order means nothing.
+    pub types: Vec<Type>,
+    /// Each distinct record once, by [`RecordId`]. A record comes after those that it holds by value.
+    pub records: Vec<Record>,
+    /// The sections that hold static data, with their variables.
+    pub regions: Vec<Region>,
+    /// What could not be read, each with its cause and remedy. With any of these, the rest is not the whole truth.
+    pub problems: Vec<String>,
+}
+
+impl Program {
+    /// The id of every record.
+    pub fn record_ids(&self) -> impl DoubleEndedIterator<Item = RecordId> + use<> {
+        (0..self.records.len() as u32).map(RecordId)
+    }
+
+    /// The type under any typedefs and qualifiers.
+    pub fn peel(&self, id: TypeId) -> &Type {
+        self.layers(id).find(|ty| !matches!(ty, Type::Typedef { .. } | Type::Qualified { .. })).unwrap_or(&Type::Unknown)
+    }
+
+    /// The innermost element type under typedefs, qualifiers and arrays, and how many of it there are.
+    pub fn elements(&self, id: TypeId) -> (&Type, u64) {
+        let mut count = 1u64;
+        for layer in self.layers(id) {
+            match layer {
+                Type::Typedef { .. } | Type::Qualified { .. } => {}
+                Type::Array { extent, vector: None, .. } => count = count.saturating_mul(extent.count().unwrap_or(0)),
+                element => return (element, count),
+            }
+        }
+        (&Type::Unknown, 0)
+    }
+
+    /// The record that a type is or is an array of, and how many of it there are.
+    pub fn held(&self, id: TypeId) -> Option<(RecordId, u64)> {
+        match self.elements(id) {
+            (&Type::Record(record), count) => Some((record, count)),
+            _ => None,
+        }
+    }
+
+    /// The typedefs, qualifiers and arrays between a type and its innermost element, and that element.
+    pub fn layers(&self, id: TypeId) -> impl Iterator<Item = &Type> {
+        std::iter::successors(Some(&self[id]), |ty| ty.inner().map(|inner| &self[inner])).take(MAX_DEPTH)
+    }
+
+    /// Whether a type or its elements carry a qualifier.
+    pub fn is_qualified(&self, id: TypeId, wanted: Qualifier) -> bool {
+        self.layers(id).any(|ty| matches!(ty, Type::Qualified { qualifier, .. } if *qualifier == wanted))
+    }
+
+    /// The other names of a record: the typedefs that stand for it.
+    pub fn aliases(&self, id: RecordId) -> Vec<String> {
+        let record = &self[id];
+        let is_alias = |&&typedef: &&TypeId| matches!(*self.peel(typedef), Type::Record(target) if target == id);
+        let mut names: Vec<_> = record.typedefs.iter().filter(is_alias).map(|&t| self.spell(t, Language::Cpp)).collect();
+        names.retain(|name| *name != *record.name);
+        names.sort();
+        names.dedup();
+        names
+    }
+}
+
+impl Index<TypeId> for Program {
+    type Output = Type;
+    fn index(&self, id: TypeId) -> &Type {
+        &self.types[id.0 as usize]
+    }
+}
+
+impl Index<RecordId> for Program {
+    type Output = Record;
+    fn index(&self, id: RecordId) -> &Record {
+        &self.records[id.index()]
+    }
+}
+
+impl Index<UnitId> for Program {
+    type Output = Unit;
+    fn index(&self, id: UnitId) -> &Unit {
+        &self.units[id.0 as usize]
+    }
+}

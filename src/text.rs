@@ -1,0 +1,86 @@
+//! Where bytes from a file become text, and the wording of counts.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+/// Decodes a name. Control and direction characters become visible escapes, so no output can carry them.
+pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
+    let text = String::from_utf8_lossy(bytes);
+    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_plain_ascii = bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte));
+    if is_plain_ascii || !text.contains(is_hidden) {
+        return text;
+    }
+    let mut visible = String::new();
+    for c in text.chars() {
+        if is_hidden(c) { visible.extend(c.escape_default()) } else { visible.push(c) }
+    }
+    visible.into()
+}
+
+/// A path as it is shown.
+pub fn shown(path: &Path) -> String {
+    clean(path.as_os_str().as_encoded_bytes()).into_owned()
+}
+
+/// `57768` as `57,768`.
+pub fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let mut text = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// A change with its sign: `+2,048`, `-8`, `0`.
+pub fn signed(old: u64, new: u64) -> String {
+    let sign = if new > old { "+" } else if new < old { "-" } else { "" };
+    format!("{sign}{}", grouped(old.abs_diff(new)))
+}
+
+/// `1 byte`, `2 bytes`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// The first `most` items, then how many were left out.
+pub fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<T> = items.by_ref().take(most).collect();
+    let text = shown.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => text,
+        rest => format!("{text} and {} more", grouped(rest as u64)),
+    }
+}
+
+/// Cuts the middle out of a text that is wider than `width`.
+pub fn shortened(text: &str, width: usize) -> Cow<'_, str> {
+    if text.len() <= width || text.chars().nth(width).is_none() {
+        return text.into();
+    }
+    let tail = width / 3;
+    let head_end = text.char_indices().nth(width.saturating_sub(tail + 1)).map_or(0, |(at, _)| at);
+    let tail_start = text.char_indices().rev().take(tail).last().map_or(text.len(), |(at, _)| at);
+    format!("{}…{}", &text[..head_end], &text[tail_start..]).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_become_visible() {
+        assert_eq!(clean("a\x1b[2J\n\u{202e}é".as_bytes()), "a\\u{1b}[2J\\n\\u{202e}é");
+    }
+
+    #[test]
+    fn shortening_keeps_both_ends_and_whole_characters() {
+        assert_eq!(shortened("ééééééééééàà", 6), "ééé…àà");
+        assert_eq!(shortened("éééééé", 6), "éééééé");
+    }
+}

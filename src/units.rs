@@ -1,0 +1,127 @@
+//! Sizes and alignments.
+
+use std::fmt;
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Sub};
+
+/// A size or an offset in bits. Arithmetic saturates, so that an absurd input stays absurd and never wraps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Bits(pub u64);
+
+impl Bits {
+    /// No bits.
+    pub const ZERO: Bits = Bits(0);
+    /// One byte.
+    pub const BYTE: Bits = Bits(8);
+    /// The largest size that a type may have: 2⁵⁶ bytes.
+    pub const LIMIT: Bits = Bits(1 << 59);
+
+    /// That many bytes.
+    pub const fn from_bytes(bytes: u64) -> Bits {
+        Bits(bytes.saturating_mul(8))
+    }
+
+    /// The whole bytes in it.
+    pub const fn bytes(self) -> u64 {
+        self.0 / 8
+    }
+
+    /// The size of `count` of these.
+    pub const fn times(self, count: u64) -> Bits {
+        Bits(self.0.saturating_mul(count))
+    }
+
+    /// The next multiple of `align`.
+    pub const fn align_up(self, align: Align) -> Bits {
+        let mask = align.bits().0 - 1;
+        Bits(self.0.saturating_add(mask) & !mask)
+    }
+
+    /// The next byte boundary.
+    pub const fn byte_up(self) -> Bits {
+        self.align_up(Align::BYTE)
+    }
+
+    /// How far it lies past a multiple of `align`.
+    pub const fn past(self, align: Align) -> Bits {
+        Bits(self.0 & (align.bits().0 - 1))
+    }
+
+    /// Whether it is a multiple of `align`.
+    pub const fn is_aligned(self, align: Align) -> bool {
+        self.past(align).0 == 0
+    }
+}
+
+impl Add for Bits {
+    type Output = Bits;
+    fn add(self, other: Bits) -> Bits {
+        Bits(self.0.saturating_add(other.0))
+    }
+}
+
+impl AddAssign for Bits {
+    fn add_assign(&mut self, other: Bits) {
+        *self = *self + other;
+    }
+}
+
+impl Sub for Bits {
+    type Output = Bits;
+    fn sub(self, other: Bits) -> Bits {
+        Bits(self.0.saturating_sub(other.0))
+    }
+}
+
+impl Sum for Bits {
+    fn sum<I: Iterator<Item = Bits>>(sizes: I) -> Bits {
+        sizes.fold(Bits::ZERO, Add::add)
+    }
+}
+
+/// An alignment in bytes, stored as an exponent so that only powers of two exist.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Align(u8);
+
+impl Align {
+    /// No constraint.
+    pub const BYTE: Align = Align(0);
+    /// The largest alignment: 4 GiB.
+    pub const MAX: Align = Align(32);
+
+    /// That alignment, if it is a power of two up to [`Align::MAX`].
+    pub const fn new(bytes: u64) -> Option<Align> {
+        if bytes.is_power_of_two() && bytes <= Align::MAX.bytes() { Some(Align::dividing(bytes)) } else { None }
+    }
+
+    /// The largest alignment that divides `bytes`.
+    pub const fn dividing(bytes: u64) -> Align {
+        Align((bytes | Align::MAX.bytes()).trailing_zeros() as u8)
+    }
+
+    /// The alignment in bytes.
+    pub const fn bytes(self) -> u64 {
+        1 << self.0
+    }
+
+    /// The alignment in bits.
+    pub const fn bits(self) -> Bits {
+        Bits(8 << self.0)
+    }
+
+    /// Every alignment from one byte up to this one.
+    pub fn and_below(self) -> impl DoubleEndedIterator<Item = Align> {
+        (0..=self.0).map(Align)
+    }
+}
+
+impl fmt::Display for Align {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.bytes().fmt(f)
+    }
+}
+
+/// Adds up byte counts without wrapping.
+pub fn total(counts: impl IntoIterator<Item = u64>) -> u64 {
+    counts.into_iter().fold(0, u64::saturating_add)
+}
