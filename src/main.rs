@@ -1,1 +1,5 @@
-fn main(){ let a:Vec<String>=std::env::args().skip(1).collect(); let t=std::time::Instant::now(); match holes::dwarf::load(&a,&Default::default()){Ok(p)=>{println!("{} rec {} types {} vars {:?} {:?}",p.records.len(),p.types.len(),p.regions.iter().map(|r|r.variables.len()).sum::<usize>(),p.problems,t.elapsed());std::process::exit(0)},Err(e)=>println!("{e}")}}
+//! The `holes` command.
+
+fn main() -> std::process::ExitCode {
+    holes::cli::main()
+}

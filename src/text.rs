@@ -7,15 +7,23 @@ use std::path::Path;
 pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
     let text = String::from_utf8_lossy(bytes);
     let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let is_plain_ascii = bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte));
-    if is_plain_ascii || !text.contains(is_hidden) {
+    let is_plain = bytes.iter().fold(true, |plain, &byte| plain & (b' '..=b'~').contains(&byte) & (byte != b'['));
+    // CI runners take `##[` anywhere, and `::` at the start of a line, for a command.
+    let starts_command = text.trim_start().starts_with("::");
+    if !starts_command && (is_plain || !text.contains(is_hidden) && !text.contains("##[")) {
         return text;
     }
-    let mut visible = String::new();
+    let mut visible = String::from(if starts_command { "\\" } else { "" });
     for c in text.chars() {
         if is_hidden(c) { visible.extend(c.escape_default()) } else { visible.push(c) }
     }
-    visible.into()
+    visible.replace("##[", "##\\[").into()
+}
+
+/// The text of a file that people edit: UTF-8, with or without a byte-order mark.
+pub fn edited(bytes: &[u8]) -> Result<&str, &'static str> {
+    let text = str::from_utf8(bytes).map_err(|_| "is not UTF-8 text. Save it as UTF-8")?;
+    Ok(text.trim_start_matches('\u{feff}'))
 }
 
 /// A path as it is shown.
@@ -38,7 +46,13 @@ pub fn grouped(number: u64) -> String {
 
 /// A change with its sign: `+2,048`, `-8`, `0`.
 pub fn signed(old: u64, new: u64) -> String {
-    let sign = if new > old { "+" } else if new < old { "-" } else { "" };
+    let sign = if new > old {
+        "+"
+    } else if new < old {
+        "-"
+    } else {
+        ""
+    };
     format!("{sign}{}", grouped(old.abs_diff(new)))
 }
 

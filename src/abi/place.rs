@@ -209,7 +209,8 @@ impl<'a> Placer<'a> {
     }
 
     fn note_empties(&mut self, class: &Class, offset: Bits) {
-        let near = class.empties.iter().map(|&(id, at)| (id, at + offset)).filter(|&(_, at)| at < EMPTY_REACH || class.empty);
+        let near =
+            class.empties.iter().map(|&(id, at)| (id, at + offset)).filter(|&(_, at)| at < EMPTY_REACH || class.empty);
         self.empties.extend(near.take(MOST_EMPTIES.saturating_sub(self.empties.len())));
         self.empties.sort();
     }
@@ -235,7 +236,8 @@ impl<'a> Placer<'a> {
                 // gcc takes a field that could be an ordinary integer for one.
                 let align = self.abi.align_of(Scalar::Fixed, width);
                 let is_whole = width.0.is_power_of_two() && width >= Bits::BYTE && self.next.is_aligned(align);
-                let as_integer = || self.alignment(&Field { packed: field.packed, ..Field::new(Shape::new(width, align)) });
+                let as_integer =
+                    || self.alignment(&Field { packed: field.packed, ..Field::new(Shape::new(width, align)) });
                 raises = declared.max((is_whole && self.abi.compiler == Compiler::Gcc).then(as_integer));
             } else if natural && self.next.past(unit_align) + width > unit {
                 self.next = self.next.align_up(unit_align);
@@ -309,7 +311,8 @@ impl<'a> Placer<'a> {
         let mut bases = virtual_bases(fields);
         if primary.is_none() && !bases.is_empty() {
             let pointer = self.abi.pointer_size();
-            let nearly_empty = |base: &VirtualBase| base.shape.class.as_ref().is_some_and(|c| c.dynamic && c.base_size == pointer);
+            let nearly_empty =
+                |base: &VirtualBase| base.shape.class.as_ref().is_some_and(|c| c.dynamic && c.base_size == pointer);
             let unshared = bases.iter().position(|base| nearly_empty(base) && base.shares.is_none());
             match unshared.or_else(|| bases.iter().position(nearly_empty)) {
                 Some(index) => {
@@ -344,7 +347,8 @@ impl<'a> Placer<'a> {
             self.reach = self.reach.max(Bits::BYTE);
             empties.push((id, Bits::ZERO));
         }
-        let has_vtable = |f: &Field| f.kind == Kind::VtablePointer || f.kind == Kind::Base && f.class().is_some_and(|c| c.dynamic);
+        let has_vtable =
+            |f: &Field| f.kind == Kind::VtablePointer || f.kind == Kind::Base && f.class().is_some_and(|c| c.dynamic);
         let pod_of = |field: &Field| match field.kind {
             Kind::Plain | Kind::Bitfield { .. } => field.class().map_or(Pod::Likely, |class| class.pod),
             _ => Pod::No,
@@ -367,7 +371,8 @@ impl<'a> Placer<'a> {
         // A base that shares the place of a non-virtual base was noted relative to that base.
         for base in bases.iter_mut() {
             let Some((Some(owner), at)) = base.shares else { continue };
-            let is_owner = |field: &Field| field.kind == Kind::Base && field.class().is_some_and(|class| class.id == owner);
+            let is_owner =
+                |field: &Field| field.kind == Kind::Base && field.class().is_some_and(|class| class.id == owner);
             if let Some(index) = fields.iter().position(is_owner) {
                 base.shares = Some((None, at + offsets[index]));
             }

@@ -60,7 +60,8 @@ const AVR: Abi = Abi {
     ..BITS16
 };
 const MIPS64: Abi = Abi { big_endian: true, clang_atomic_limit: 8, ..STRICT64 };
-const S390X: Abi = Abi { big_endian: true, scalar_cap: align(8), cache_line: Some(256), malloc_align: align(8), ..LP64 };
+const S390X: Abi =
+    Abi { big_endian: true, scalar_cap: align(8), cache_line: Some(256), malloc_align: align(8), ..LP64 };
 const M68K: Abi = Abi { big_endian: true, clang_atomic_limit: 4, ..SMALL32 };
 const WIN64: Abi = Abi { dialect: Dialect::Microsoft, long: 4, wide_char: 2, ..LP64 };
 const WIN32: Abi = Abi { dialect: Dialect::Microsoft, long_double: 12, wide_char: 2, malloc_align: align(8), ..ILP32 };
@@ -85,12 +86,20 @@ const TARGETS: &[Abi] = &[
     gcc("arm-apcs", "ARM APCS", Abi { record_floor: align(4), ..APCS }),
     clang("arm-apcs-clang", "ARM APCS", Abi { dialect: Dialect::Untyped(align(4)), ..APCS }),
     gcc("aarch64", "AArch64", Abi { dialect: Dialect::Aapcs, bit_int_cap: align(16), ..AARCH64 }),
-    clang("aarch64-darwin", "Apple arm64", Abi { long_double: 8, cache_line: Some(128), bit_int_cap: align(16), ..AARCH64 }),
+    clang(
+        "aarch64-darwin",
+        "Apple arm64",
+        Abi { long_double: 8, cache_line: Some(128), bit_int_cap: align(16), ..AARCH64 },
+    ),
     gcc("riscv32", "RISC-V 32", Abi { long_double: 16, malloc_align: align(16), clang_atomic_limit: 16, ..SMALL32 }),
     gcc("riscv64", "RISC-V 64", STRICT64),
     gcc("avr", "AVR", Abi { dialect: Dialect::Untyped(Align::BYTE), ..AVR }),
     clang("avr-clang", "AVR", AVR),
-    clang("msp430", "MSP430", Abi { word: 2, scalar_cap: align(2), gcc_atomic_cap: align(2), malloc_align: align(2), ..BITS16 }),
+    clang(
+        "msp430",
+        "MSP430",
+        Abi { word: 2, scalar_cap: align(2), gcc_atomic_cap: align(2), malloc_align: align(2), ..BITS16 },
+    ),
     gcc("xtensa", "Xtensa", Abi { wide_char: 2, malloc_align: align(4), ..SMALL32 }),
     gcc("mips", "MIPS o32", Abi { big_endian: true, cache_line: Some(32), clang_atomic_limit: 4, ..SMALL32 }),
     gcc("mips-n32", "MIPS n32", Abi { long: 4, pointer: 4, ..MIPS64 }),
@@ -99,7 +108,17 @@ const TARGETS: &[Abi] = &[
     gcc("powerpc64", "PowerPC 64", Abi { big_endian: true, cache_line: Some(128), ..LP64 }),
     gcc("s390x", "s390x", S390X),
     gcc("s390x-z13", "s390x, vector ABI", Abi { vector_cap: align(8), ..S390X }),
-    gcc("m68k", "m68k", Abi { dialect: Dialect::Untyped(align(2)), long_double: 12, scalar_cap: align(2), gcc_atomic_cap: align(2), ..M68K }),
+    gcc(
+        "m68k",
+        "m68k",
+        Abi {
+            dialect: Dialect::Untyped(align(2)),
+            long_double: 12,
+            scalar_cap: align(2),
+            gcc_atomic_cap: align(2),
+            ..M68K
+        },
+    ),
     clang("m68k-clang", "m68k", M68K),
     gcc("loongarch64", "LoongArch 64", LP64),
     clang("hexagon", "Hexagon", Abi { short_enums: true, cache_line: Some(32), ..SMALL32 }),

@@ -75,7 +75,12 @@ impl<'a> Batches<'a> {
 }
 
 /// Inflates at least one unit into `buffer`, and returns the length of the whole units in it.
-fn inflate(inflater: &mut Inflater<'_>, carried: &mut Vec<u8>, buffer: &mut Vec<u8>, endian: RunTimeEndian) -> Result<usize, Error> {
+fn inflate(
+    inflater: &mut Inflater<'_>,
+    carried: &mut Vec<u8>,
+    buffer: &mut Vec<u8>,
+    endian: RunTimeEndian,
+) -> Result<usize, Error> {
     /// Enough to read the length of the unit that follows.
     const PEEK: usize = 12;
     let mut filled = carried.len();
@@ -83,13 +88,15 @@ fn inflate(inflater: &mut Inflater<'_>, carried: &mut Vec<u8>, buffer: &mut Vec<
     buffer[..filled].copy_from_slice(carried);
     let mut whole = 0;
     while whole < BATCH / 2 && inflater.remaining() > 0 {
-        let needed = unit_length(&buffer[whole..filled], endian).map_or(0, |length| length.saturating_add(whole + PEEK));
+        let needed =
+            unit_length(&buffer[whole..filled], endian).map_or(0, |length| length.saturating_add(whole + PEEK));
         // A length is only a claim, so the buffer grows with what really arrives.
         let step = needed.saturating_sub(filled).clamp(BATCH / 4, filled.max(BATCH)).min(inflater.remaining());
         buffer.resize(buffer.len().max(filled + step), 0);
         inflater.fill(&mut buffer[filled..filled + step])?;
         filled += step;
-        while let Some(length) = unit_length(&buffer[whole..filled], endian).filter(|&length| length <= filled - whole) {
+        while let Some(length) = unit_length(&buffer[whole..filled], endian).filter(|&length| length <= filled - whole)
+        {
             whole += length;
         }
     }

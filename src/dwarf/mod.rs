@@ -81,17 +81,21 @@ impl Context<'_> {
 ///
 /// What cannot be read is listed in [`Program::problems`]; it is an error only if no record at all was read.
 pub fn load<P: AsRef<Path> + Sync>(paths: &[P], options: &Options) -> Result<Program, LoadError> {
-    let open = |path: &P| (path.as_ref().to_owned(), Mapped::open_named(&input::resolve_bundle(path.as_ref())));
-    load_opened(&paths.par_iter().map(open).collect::<Vec<_>>(), options)
-}
-
-/// As [`load`], for files that have been opened.
-pub fn load_opened(files: &[(PathBuf, Result<Mapped, Error>)], options: &Options) -> Result<Program, LoadError> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).stack_size(STACK_SIZE).build();
-    pool.map_err(|error| LoadError(vec![format!("cannot start threads: {error}. Try -j1")]))?.install(|| read(files, options))
+    pool.map_err(|error| LoadError(vec![format!("cannot start threads: {error}")]))?
+        .install(|| load_opened(&open(paths), options))
 }
 
-fn read(files: &[(PathBuf, Result<Mapped, Error>)], options: &Options) -> Result<Program, LoadError> {
+/// Opens the files that a user named.
+pub(crate) fn open<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<(PathBuf, Result<Mapped, Error>)> {
+    paths
+        .par_iter()
+        .map(|path| (path.as_ref().to_owned(), Mapped::open_named(&input::resolve_bundle(path.as_ref()))))
+        .collect()
+}
+
+/// As [`load`], on a thread pool whose stacks are [`STACK_SIZE`].
+pub(crate) fn load_opened(files: &[(PathBuf, Result<Mapped, Error>)], options: &Options) -> Result<Program, LoadError> {
     let mut problems: Vec<Vec<String>> = vec![Vec::new(); files.len()];
     let mut members = Vec::new();
     for (input, (path, opened)) in files.iter().enumerate() {
@@ -121,7 +125,9 @@ fn read(files: &[(PathBuf, Result<Mapped, Error>)], options: &Options) -> Result
         let mut scanned = match result {
             Ok(scanned) => scanned,
             // Archives hold assembly, indexes and metadata beside the objects that were built with -g.
-            Err(Error::Stripped | Error::NotABinary | Error::NotAFile(_)) if !matches!(member, Member::Whole(_)) => Scanned::default(),
+            Err(Error::Stripped | Error::NotABinary | Error::NotAFile(_)) if !matches!(member, Member::Whole(_)) => {
+                Scanned::default()
+            }
             Err(error) => Scanned { errors: vec![error], ..Scanned::default() },
         };
         has_units[*input] |= !scanned.units.is_empty();
@@ -144,9 +150,17 @@ fn read(files: &[(PathBuf, Result<Mapped, Error>)], options: &Options) -> Result
     if program.records.is_empty() { Err(LoadError(program.problems)) } else { Ok(program) }
 }
 
-fn read_member(context: &Context<'_>, object: u32, input: usize, path: &Path, mapped: &Mapped, member: &Member<'_>) -> Result<Scanned, Error> {
+fn read_member(
+    context: &Context<'_>,
+    object: u32,
+    input: usize,
+    path: &Path,
+    mapped: &Mapped,
+    member: &Member<'_>,
+) -> Result<Scanned, Error> {
     let read = |path, mapped: &Mapped, bytes| {
-        let scanned = Binary::parse(path, mapped, bytes).and_then(|binary| object::read(context, object, input, &binary));
+        let scanned =
+            Binary::parse(path, mapped, bytes).and_then(|binary| object::read(context, object, input, &binary));
         mapped.release(bytes);
         scanned
     };

@@ -89,7 +89,11 @@ impl Reading<'_> {
         let supplement = supplement.as_ref().map(Found::binary).transpose()?;
         let shared = supplement.as_ref().map(|binary| Sections::load(binary, false, true)).transpose()?;
         let has_split = !unit_sections(debug, true).is_empty();
-        let packaged = if has_split || !self.context.alone && self.binary.is_relocatable() { None } else { search.package(self.binary)? };
+        let packaged = if has_split || !self.context.alone && self.binary.is_relocatable() {
+            None
+        } else {
+            search.package(self.binary)?
+        };
         let packaged = packaged.as_ref().map(Found::binary).transpose()?;
         let package = has_split.then_some(debug).or(packaged.as_ref()).map(Split::load).transpose()?;
         let this = Reading { package: package.as_ref(), ..self };
@@ -103,9 +107,13 @@ impl Reading<'_> {
             None => debug.load(section).map(Some),
         };
         let load_tables = || Sections::load(debug, false, size as usize > BATCH);
-        let (sections, loaded) = rayon::join(load_tables, || main.iter().map(prepare).collect::<Result<Vec<_>, Error>>());
+        let (sections, loaded) =
+            rayon::join(load_tables, || main.iter().map(prepare).collect::<Result<Vec<_>, Error>>());
         let (sections, mut loaded) = (sections?, loaded?);
-        let tables = Tables { shared_strings: shared.as_ref().map_or(&[], |shared| shared.tables().strings), ..sections.tables() };
+        let tables = Tables {
+            shared_strings: shared.as_ref().map_or(&[], |shared| shared.tables().strings),
+            ..sections.tables()
+        };
 
         let mut passes = Vec::new();
         let mut start = 0u64;
@@ -124,8 +132,13 @@ impl Reading<'_> {
             start = this.pieces(without_skeletons.into_iter().chain(package.type_units()?), start);
         }
 
-        let shared_units = supplement.iter().zip(&shared).find_map(|(binary, shared)| Some((binary, binary.section("info", false)?, shared)));
-        let shared_units = shared_units.map(|(binary, section, shared)| Ok::<_, Error>((binary.load(section)?, shared.tables()))).transpose()?;
+        let shared_units = supplement
+            .iter()
+            .zip(&shared)
+            .find_map(|(binary, shared)| Some((binary, binary.section("info", false)?, shared)));
+        let shared_units = shared_units
+            .map(|(binary, section, shared)| Ok::<_, Error>((binary.load(section)?, shared.tables())))
+            .transpose()?;
         let mut scanned = Scanned::default();
         let mut asked = HashSet::default();
         for _ in 0..MOST_ROUNDS {
@@ -133,15 +146,28 @@ impl Reading<'_> {
             if in_main.is_empty() && in_shared.is_empty() {
                 break;
             }
-            for (index, pass) in passes.iter().enumerate().filter(|(_, pass)| pass.kind == SectionId::DebugInfo && !in_main.is_empty()) {
+            for (index, pass) in
+                passes.iter().enumerate().filter(|(_, pass)| pass.kind == SectionId::DebugInfo && !in_main.is_empty())
+            {
                 let bytes = match &mut loaded[index] {
                     Some(bytes) => bytes,
                     unloaded => unloaded.insert(debug.load(main[index].1)?),
                 };
-                this.section(Pass { wanted: Some(&in_main), ..*pass }, Batches::whole(bytes, tables.endian), bytes.len() as u64, debug);
+                this.section(
+                    Pass { wanted: Some(&in_main), ..*pass },
+                    Batches::whole(bytes, tables.endian),
+                    bytes.len() as u64,
+                    debug,
+                );
             }
             if let Some((bytes, tables)) = &shared_units {
-                let pass = Pass { kind: SectionId::DebugInfo, tables: *tables, home: Home::Shared, start, wanted: Some(&in_shared) };
+                let pass = Pass {
+                    kind: SectionId::DebugInfo,
+                    tables: *tables,
+                    home: Home::Shared,
+                    start,
+                    wanted: Some(&in_shared),
+                };
                 this.section(pass, Batches::whole(bytes, tables.endian), bytes.len() as u64, debug);
             }
         }
@@ -182,7 +208,9 @@ impl Reading<'_> {
         }
         let lost = asked.iter().filter(|place| !scanned.exports.contains_key(place)).count();
         if !units.is_empty() {
-            scanned.errors.push(Error::Limit(format!("references lead through more than {MOST_ROUNDS} units in a row")));
+            scanned
+                .errors
+                .push(Error::Limit(format!("references lead through more than {MOST_ROUNDS} units in a row")));
         } else if lost > 0 && scanned.errors.is_empty() {
             scanned.errors.push(Error::Damaged(format!("{lost} of its references lead to no unit")));
         }
@@ -231,13 +259,20 @@ impl Reading<'_> {
         let mut skeletons = Vec::new();
         for (offset, bytes) in batches::units(batch, pass.tables.endian) {
             let offset = (start + offset) as u64;
-            let within = |all: &'_ [u64]| all.partition_point(|&at| at < offset)..all.partition_point(|&at| at < offset + bytes.len() as u64);
+            let within = |all: &'_ [u64]| {
+                all.partition_point(|&at| at < offset)..all.partition_point(|&at| at < offset + bytes.len() as u64)
+            };
             let wanted = pass.wanted.map(|all| &all[within(all)]);
             if wanted.is_some_and(<[u64]>::is_empty) {
                 continue;
             }
             let piece = Piece { kind: pass.kind, bytes, tables: pass.tables };
-            let scan = Scan { home: pass.home, offset, wanted, ..self.scan(piece, self.rank(pass.start.saturating_add(offset))) };
+            let scan = Scan {
+                home: pass.home,
+                offset,
+                wanted,
+                ..self.scan(piece, self.rank(pass.start.saturating_add(offset)))
+            };
             skeletons.extend(self.unit(&scan).map(|skeleton| (scan.rank, skeleton)));
         }
         if pass.wanted.is_none() {
@@ -251,7 +286,18 @@ impl Reading<'_> {
     fn scan<'a>(&'a self, piece: Piece<'a>, rank: Rank) -> Scan<'a> {
         let merged_strings = self.context.alone && !self.binary.is_relocatable();
         let (store, input, machine) = (&self.context.store, self.input, self.machine);
-        Scan { store, piece, rank, input, machine, merged_strings, home: Home::Split, offset: 0, wanted: None, skeleton: None }
+        Scan {
+            store,
+            piece,
+            rank,
+            input,
+            machine,
+            merged_strings,
+            home: Home::Split,
+            offset: 0,
+            wanted: None,
+            skeleton: None,
+        }
     }
 
     /// Scans one unit. A skeleton is returned, to be followed.
@@ -260,7 +306,9 @@ impl Reading<'_> {
         match outcome {
             Ok(Outcome::Unit(unit)) => lock(self.results).units.push(*unit),
             Ok(Outcome::Skeleton(skeleton)) => return Some(skeleton),
-            Err(Error::Damaged(cause)) => self.fail(scan.rank, Error::Damaged(format!("the unit at {:#x} cannot be read ({cause})", scan.offset))),
+            Err(Error::Damaged(cause)) => {
+                self.fail(scan.rank, Error::Damaged(format!("the unit at {:#x} cannot be read ({cause})", scan.offset)))
+            }
             Err(error) => self.fail(scan.rank, error),
         }
         None
@@ -268,7 +316,11 @@ impl Reading<'_> {
 
     /// Scans the split units that a skeleton stands for.
     fn follow(&self, rank: Rank, skeleton: &Skeleton<'_>) -> Result<(), Error> {
-        let holds_it = |split: &Split<'_>| split.unit(skeleton.id).is_ok_and(|pieces| each_unit(pieces).any(|unit| unit::split_id(unit) == Some(skeleton.id)));
+        let holds_it = |split: &Split<'_>| {
+            split
+                .unit(skeleton.id)
+                .is_ok_and(|pieces| each_unit(pieces).any(|unit| unit::split_id(unit) == Some(skeleton.id)))
+        };
         let scan_all = |split: &Split<'_>| {
             for (inner, piece) in each_unit(split.unit(skeleton.id)?).enumerate() {
                 self.unit(&Scan { skeleton: Some(skeleton), ..self.scan(piece, Rank { inner: inner as u32, ..rank }) });
@@ -279,7 +331,8 @@ impl Reading<'_> {
             return scan_all(package);
         }
         let is_it = |binary: &Binary<'_>| Split::load(binary).is_ok_and(|split| holds_it(&split));
-        let found = self.context.search().split_file(self.binary, skeleton.root.folder, skeleton.root.split_name, is_it)?;
+        let found =
+            self.context.search().split_file(self.binary, skeleton.root.folder, skeleton.root.split_name, is_it)?;
         scan_all(&Split::load(&found.binary()?)?)
     }
 
@@ -294,5 +347,7 @@ impl Reading<'_> {
 }
 
 fn each_unit<'a>(pieces: impl IntoIterator<Item = Piece<'a>>) -> impl Iterator<Item = Piece<'a>> {
-    pieces.into_iter().flat_map(|piece| batches::units(piece.bytes, piece.tables.endian).map(move |(_, bytes)| Piece { bytes, ..piece }))
+    pieces.into_iter().flat_map(|piece| {
+        batches::units(piece.bytes, piece.tables.endian).map(move |(_, bytes)| Piece { bytes, ..piece })
+    })
 }

@@ -37,8 +37,13 @@ impl<'a> Sections<'a> {
     /// Loads the tables side by side: those of split DWARF, or the ordinary ones.
     pub fn load(binary: &Binary<'a>, split: bool, in_parallel: bool) -> Result<Self, Error> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let load = |name: &&str| binary.section(name, split).map_or(Ok(Bytes::default()), |section| binary.load(section));
-        let bytes: Vec<_> = if in_parallel { NAMES.par_iter().with_max_len(1).map(load).collect() } else { NAMES.iter().map(load).collect() };
+        let load =
+            |name: &&str| binary.section(name, split).map_or(Ok(Bytes::default()), |section| binary.load(section));
+        let bytes: Vec<_> = if in_parallel {
+            NAMES.par_iter().with_max_len(1).map(load).collect()
+        } else {
+            NAMES.iter().map(load).collect()
+        };
         Ok(Sections {
             bytes: bytes.into_iter().collect::<Result<_, _>>()?,
             endian: if binary.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little },
@@ -47,9 +52,20 @@ impl<'a> Sections<'a> {
     }
 
     pub fn tables(&self) -> Tables<'_> {
-        let [strings, lines, abbreviations, string_offsets, line_strings, addresses] = std::array::from_fn(|i| &*self.bytes[i]);
+        let [strings, lines, abbreviations, string_offsets, line_strings, addresses] =
+            std::array::from_fn(|i| &*self.bytes[i]);
         let (endian, id) = (self.endian, self.id);
-        Tables { strings, lines, abbreviations, string_offsets, line_strings, addresses, shared_strings: &[], endian, id }
+        Tables {
+            strings,
+            lines,
+            abbreviations,
+            string_offsets,
+            line_strings,
+            addresses,
+            shared_strings: &[],
+            endian,
+            id,
+        }
     }
 }
 

@@ -55,7 +55,11 @@ impl<'a> Split<'a> {
     pub fn compile_units(&self) -> Result<Vec<Piece<'_>>, Error> {
         match self.is_package() {
             true => self.rows(&self.compile_rows()?),
-            false => Ok(self.units.iter().map(|(kind, bytes)| Piece { kind: *kind, bytes, tables: self.sections.tables() }).collect()),
+            false => Ok(self
+                .units
+                .iter()
+                .map(|(kind, bytes)| Piece { kind: *kind, bytes, tables: self.sections.tables() })
+                .collect()),
         }
     }
 
@@ -77,7 +81,8 @@ impl<'a> Split<'a> {
                 IndexSectionId::DebugStrOffsets => &mut piece.tables.string_offsets,
                 IndexSectionId::DebugInfo | IndexSectionId::DebugTypes => {
                     piece.kind = part.section.section_id();
-                    piece.bytes = self.units.iter().find(|(kind, _)| *kind == piece.kind).map_or(&[], |(_, bytes)| bytes);
+                    piece.bytes =
+                        self.units.iter().find(|(kind, _)| *kind == piece.kind).map_or(&[], |(_, bytes)| bytes);
                     &mut piece.bytes
                 }
                 _ => continue,

@@ -53,7 +53,8 @@ fn slices<'a>(architectures: &[impl FatArch], bytes: &'a [u8]) -> Result<Vec<&'a
 
 /// The DWARF file in a dSYM bundle; any other path as it is.
 pub fn resolve_bundle(path: &Path) -> PathBuf {
-    let files = (path.extension() == Some(OsStr::new("dSYM"))).then(|| path.join("Contents/Resources/DWARF").read_dir());
+    let files =
+        (path.extension() == Some(OsStr::new("dSYM"))).then(|| path.join("Contents/Resources/DWARF").read_dir());
     let files = files.into_iter().flatten().flatten().flatten().map(|entry| entry.path());
     files.max().unwrap_or_else(|| path.to_owned())
 }

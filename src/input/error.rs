@@ -27,17 +27,25 @@ pub enum Error {
     Stabs,
     #[error("is for {0}, whose bytes are not 8 bits in its DWARF; holes would misread it. Use the vendor's tools")]
     WideBytes(&'static str),
-    #[error("has no debug information: it is stripped or was built without -g. Rebuild with -g, or name the unstripped file")]
+    #[error(
+        "has no debug information: it is stripped or was built without -g. Rebuild with -g, or name the unstripped file"
+    )]
     Stripped,
     #[error("has no debug information of its own and no dSYM bundle. Build with -g and run dsymutil on it")]
     NoBundle,
     #[error("has debug information without types, as -g1 and -gline-tables-only give. Rebuild with -g")]
     NoTypes,
-    #[error("describes no struct, class or union. To keep the types that no code uses, add -fno-eliminate-unused-debug-types to -g")]
+    #[error(
+        "describes no struct, class or union. To keep the types that no code uses, add -fno-eliminate-unused-debug-types to -g"
+    )]
     NoRecords,
-    #[error("keeps its debug information in {0}, which was not found. Put it beside the binary, or name its folder with --debug-dir")]
+    #[error(
+        "keeps its debug information in {0}, which was not found. Put it beside the binary, or name its folder with --debug-dir"
+    )]
     Missing(String),
-    #[error("keeps its debug information in another file, but {0} is from a different build. Get the debug file of this build")]
+    #[error(
+        "keeps its debug information in another file, but {0} is from a different build. Get the debug file of this build"
+    )]
     Stale(String),
     #[error("has a relocation that holes does not know ({0}), so its names would be wrong. Link it first")]
     Relocation(String),
@@ -78,7 +86,9 @@ impl Error {
             [0x1f, 0x8b, ..] => Error::Compressed("gzip"),
             [0xfd, b'7', b'z', b'X', b'Z', ..] => Error::Compressed("xz"),
             [0x28, 0xb5, 0x2f, 0xfd, ..] => Error::Compressed("zstd"),
-            [0xc2, 0, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, 0x9d, 0, ..] => Error::WideBytes("TI C2000"),
+            [0xc2, 0, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, 0x9d, 0, ..] => {
+                Error::WideBytes("TI C2000")
+            }
             [b':', rest @ ..] if is_hex(rest) => image("an Intel HEX image"),
             [b'S', b'0'..=b'3', rest @ ..] if is_hex(rest) => image("an S-record image"),
             [b'U', b'F', b'2', b'\n', ..] => image("a UF2 image"),

@@ -13,10 +13,23 @@ use crate::units::Align;
 /// avr-gcc's linker puts RAM at this address, and clang's 16-bit addresses leave it out.
 const AVR_RAM: u64 = 0x80_0000;
 /// Sections that are data even when no variable in them has a type.
-const DATA_NAMES: [&str; 8] = [".rodata", ".srodata", ".rdata", ".progmem", "__const", "__cstring", "__literal", ".sdata2"];
+const DATA_NAMES: [&str; 8] =
+    [".rodata", ".srodata", ".rdata", ".progmem", "__const", "__cstring", "__literal", ".sdata2"];
 /// Sections that a loader, a programmer or the C library's start-up reads, and no variable of the program does.
-const NOT_DATA: [&str; 12] =
-    [".got", ".plt", ".eeprom", ".fuse", ".lock", ".signature", ".idata", ".eh_frame", ".tm_clone", ".relro_padding", "__got", "__la_"];
+const NOT_DATA: [&str; 12] = [
+    ".got",
+    ".plt",
+    ".eeprom",
+    ".fuse",
+    ".lock",
+    ".signature",
+    ".idata",
+    ".eh_frame",
+    ".tm_clone",
+    ".relro_padding",
+    "__got",
+    "__la_",
+];
 
 /// An address. Thread-local data has an address space of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,7 +51,8 @@ pub(super) struct Addresses {
 
 impl Addresses {
     pub fn of(file: &File<'_>) -> Addresses {
-        let unplaced = file.kind() == ObjectKind::Relocatable && matches!(file.format(), BinaryFormat::Elf | BinaryFormat::Coff);
+        let unplaced =
+            file.kind() == ObjectKind::Relocatable && matches!(file.format(), BinaryFormat::Elf | BinaryFormat::Coff);
         let thread_start = file.sections().filter(is_thread_local).map(|section| section.address()).min().unwrap_or(0);
         let mut next = 16u64;
         let mut take = |size: u64| {
@@ -49,7 +63,11 @@ impl Addresses {
         let mut sections = Vec::new();
         for section in file.sections().filter(|section| is_allocated(file, section)) {
             let thread_local = is_thread_local(&section);
-            let value = if unplaced { take(section.size()) } else { section.address() - if thread_local { thread_start } else { 0 } };
+            let value = if unplaced {
+                take(section.size())
+            } else {
+                section.address() - if thread_local { thread_start } else { 0 }
+            };
             sections.resize(section.index().0, None);
             sections.push(Some(Address { thread_local, value }));
         }
@@ -147,38 +165,63 @@ impl Image {
     /// Reads the sections of `binary`, and the symbols of `symbols`, which is the same or its debug file.
     pub fn read(binary: &Binary<'_>, symbols: &Binary<'_>) -> Image {
         let file = &binary.file;
-        let debug_only = file.section_by_name(".text").is_some_and(|text| elf_flags(&text).is_some_and(|(kind, _)| kind == elf::SHT_NOBITS));
+        let debug_only = file
+            .section_by_name(".text")
+            .is_some_and(|text| elf_flags(&text).is_some_and(|(kind, _)| kind == elf::SHT_NOBITS));
         let mut areas = Vec::new();
         for section in file.sections() {
             let Some(&Some(address)) = binary.addresses.sections.get(section.index().0) else { continue };
             let code = section.kind() == SectionKind::Text || section.name() == Ok(".text");
-            areas.extend(region(&section, address, file, debug_only).map(|region| Area { thread_local: address.thread_local, code, region }));
+            areas.extend(region(&section, address, file, debug_only).map(|region| Area {
+                thread_local: address.thread_local,
+                code,
+                region,
+            }));
         }
         let mut zeroed = |start: u64, end: u64, all_data| {
-            let region = Region { start, size: end - start, storage: Storage { ram: true, rom: false }, all_data, ..Region::default() };
+            let region = Region {
+                start,
+                size: end - start,
+                storage: Storage { ram: true, rom: false },
+                all_data,
+                ..Region::default()
+            };
             areas.push(Area { thread_local: false, code: false, region });
         };
         if !binary.addresses.commons.is_empty() {
-            zeroed(binary.addresses.common_space.start, binary.addresses.common_space.end.max(binary.addresses.common_space.start), false);
+            zeroed(
+                binary.addresses.common_space.start,
+                binary.addresses.common_space.end.max(binary.addresses.common_space.start),
+                false,
+            );
         }
         if file.format() == BinaryFormat::Wasm && !binary.is_relocatable() {
             // Zeroed data follows the segments, and nothing records its end.
-            let ends = file.sections().filter(|section| is_allocated(file, section)).map(|s| s.address().saturating_add(s.size()));
+            let ends = file
+                .sections()
+                .filter(|section| is_allocated(file, section))
+                .map(|s| s.address().saturating_add(s.size()));
             zeroed(ends.max().unwrap_or(1).min(1 << 31), 1 << 31, false);
         }
         areas.sort_by_key(|area| (area.thread_local, area.region.start));
         let linked = !binary.is_relocatable();
-        let mut image = Image { areas, linked, avr: linked && file.architecture() == Architecture::Avr, ..Image::default() };
+        let mut image =
+            Image { areas, linked, avr: linked && file.architecture() == Architecture::Avr, ..Image::default() };
         image.add_symbols(if file.symbols().next().is_some() { binary } else { symbols });
         image
     }
 
     fn add_symbols(&mut self, binary: &Binary<'_>) {
-        for symbol in binary.file.symbols().filter(|symbol| matches!(symbol.kind(), SymbolKind::Data | SymbolKind::Tls)) {
+        for symbol in binary.file.symbols().filter(|symbol| matches!(symbol.kind(), SymbolKind::Data | SymbolKind::Tls))
+        {
             let Some(address) = binary.addresses.of_symbol(&symbol) else { continue };
             let Some(index) = self.area_at(address) else { continue };
             self.has_symbols = true;
-            self.areas[index].region.symbols.push(Symbol { address: address.value, size: symbol.size(), repeated: false });
+            self.areas[index].region.symbols.push(Symbol {
+                address: address.value,
+                size: symbol.size(),
+                repeated: false,
+            });
             if address == Address::default() {
                 self.names_at_zero.extend(symbol.name().map(str::to_owned));
             }
@@ -194,9 +237,12 @@ impl Image {
     }
 
     fn area_at(&self, address: Address) -> Option<usize> {
-        let after = self.areas.partition_point(|area| (area.thread_local, area.region.start) <= (address.thread_local, address.value));
+        let after = self
+            .areas
+            .partition_point(|area| (area.thread_local, area.region.start) <= (address.thread_local, address.value));
         let area = self.areas.get(after.checked_sub(1)?)?;
-        (area.thread_local == address.thread_local && address.value - area.region.start < area.region.size).then(|| after - 1)
+        (area.thread_local == address.thread_local && address.value - area.region.start < area.region.size)
+            .then(|| after - 1)
     }
 
     fn symbol_at(&mut self, address: Address) -> Option<&mut Symbol> {
@@ -226,7 +272,9 @@ impl Image {
         let is_live = match self.symbol_at(address).copied() {
             Some(symbol) if symbol.repeated => false,
             _ if !self.linked || !self.has_symbols => !self.linked || address != Address::default(),
-            _ if address == Address::default() => self.names_at_zero.iter().any(|symbol| is_symbol_of(symbol, own_name)),
+            _ if address == Address::default() => {
+                self.names_at_zero.iter().any(|symbol| is_symbol_of(symbol, own_name))
+            }
             symbol => symbol.is_some() || !self.areas[index].code,
         };
         if is_live {

@@ -21,8 +21,9 @@ impl<'a> Inflater<'a> {
     pub(super) fn new(section: CompressedData<'a>) -> Result<Self, Error> {
         let (packed, claimed) = (section.data.len() as u64, section.uncompressed_size);
         let remaining = usize::try_from(claimed).ok().filter(|_| claimed <= packed * MOST_RATIO + ALLOWANCE);
-        let remaining = remaining
-            .ok_or_else(|| Error::Damaged(format!("a compressed section of {packed} bytes claims to hold {claimed}")))?;
+        let remaining = remaining.ok_or_else(|| {
+            Error::Damaged(format!("a compressed section of {packed} bytes claims to hold {claimed}"))
+        })?;
         let stream: Box<dyn Read + Send> = match section.format {
             CompressionFormat::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(section.data)),
             CompressionFormat::Zstandard => Box::new(Frames { rest: section.data, frame: None }),

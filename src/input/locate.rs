@@ -42,14 +42,19 @@ impl Search<'_> {
         let file = &binary.file;
         if let Some(uuid) = file.mach_uuid()? {
             let places = self.beside(binary, &with_suffix(binary.path, ".dSYM")).map(|bundle| resolve_bundle(&bundle));
-            return first_match(places, |other| other.file.mach_uuid() == Ok(Some(uuid)))?.ok_or_else(|| binary.why_no_units());
+            return first_match(places, |other| other.file.mach_uuid() == Ok(Some(uuid)))?
+                .ok_or_else(|| binary.why_no_units());
         }
         let (id, link) = (file.build_id()?, file.gnu_debuglink()?);
         let linked = link.iter().flat_map(|&(name, _)| {
             let name = path_of(name);
             let folder = binary.path.canonicalize().unwrap_or_default().with_file_name("");
-            let mirrored: Vec<_> = self.roots().map(|root| root.join(folder.strip_prefix("/").unwrap_or(&folder)).join(&name)).collect();
-            [folder.join(&name), folder.join(".debug").join(&name)].into_iter().chain(self.beside(binary, &name)).chain(mirrored)
+            let mirrored: Vec<_> =
+                self.roots().map(|root| root.join(folder.strip_prefix("/").unwrap_or(&folder)).join(&name)).collect();
+            [folder.join(&name), folder.join(".debug").join(&name)]
+                .into_iter()
+                .chain(self.beside(binary, &name))
+                .chain(mirrored)
         });
         let is_same_build = |other: &Binary<'_>| match (id, other.file.build_id(), link) {
             (Some(id), Ok(Some(other)), _) => id == other,
@@ -71,10 +76,15 @@ impl Search<'_> {
             _ => return Ok(None),
         };
         let real = binary.path.canonicalize().unwrap_or_default().with_file_name("").join(&name);
-        let moved = name.strip_prefix(SYSTEM_FOLDER).into_iter().flat_map(|rest| self.folders.iter().map(move |f| f.join(rest)));
-        let places = [real].into_iter().chain(moved).chain(self.beside(binary, &name)).chain(self.by_build_id(Some(id)));
+        let moved = name
+            .strip_prefix(SYSTEM_FOLDER)
+            .into_iter()
+            .flat_map(|rest| self.folders.iter().map(move |f| f.join(rest)));
+        let places =
+            [real].into_iter().chain(moved).chain(self.beside(binary, &name)).chain(self.by_build_id(Some(id)));
         let is_it = |other: &Binary<'_>| {
-            other.file.build_id() == Ok(Some(id)) || matches!(supplement_link(other), Ok(Some((_, other))) if other == id)
+            other.file.build_id() == Ok(Some(id))
+                || matches!(supplement_link(other), Ok(Some((_, other))) if other == id)
         };
         first_match(places, is_it)?.map(Some).ok_or_else(|| Error::Missing(shown(&name)))
     }
@@ -85,12 +95,19 @@ impl Search<'_> {
     }
 
     /// The `.dwo` file of a unit, which `is_it` recognises.
-    pub fn split_file(&self, binary: &Binary<'_>, folder: &[u8], name: &[u8], is_it: impl Fn(&Binary<'_>) -> bool) -> Result<Found, Error> {
+    pub fn split_file(
+        &self,
+        binary: &Binary<'_>,
+        folder: &[u8],
+        name: &[u8],
+        is_it: impl Fn(&Binary<'_>) -> bool,
+    ) -> Result<Found, Error> {
         let name = path_of(name);
         let recorded = path_of(folder).join(&name);
         let home = binary.path.with_file_name("");
         let places = [home.join(&recorded), home.join(&name), recorded.clone()].into_iter();
-        let places = places.chain(self.folders.iter().map(|folder| folder.join(&name))).chain(self.beside(binary, &name));
+        let places =
+            places.chain(self.folders.iter().map(|folder| folder.join(&name))).chain(self.beside(binary, &name));
         first_match(places, is_it)?.ok_or_else(|| Error::Missing(format!("a .dwo file ({})", shown(&recorded))))
     }
 
@@ -113,7 +130,10 @@ impl Search<'_> {
 }
 
 /// The first of these files that is the one wanted. If some exist and none is, that is an error.
-fn first_match(places: impl Iterator<Item = PathBuf>, is_it: impl Fn(&Binary<'_>) -> bool) -> Result<Option<Found>, Error> {
+fn first_match(
+    places: impl Iterator<Item = PathBuf>,
+    is_it: impl Fn(&Binary<'_>) -> bool,
+) -> Result<Option<Found>, Error> {
     let mut failure = None;
     for path in places.filter(|path| path.is_file()) {
         let mut found = Found { mapped: Mapped::open(&path).map_err(|error| error.within(&path))?, path, member: 0 };

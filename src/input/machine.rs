@@ -20,12 +20,26 @@ pub fn refuse_wide_bytes(file: &File<'_>) -> Result<(), Error> {
 /// The rules of the file's target, if they are known.
 pub fn detect(file: &File<'_>) -> Option<Abi> {
     let windows = matches!(file.format(), BinaryFormat::Coff | BinaryFormat::Pe);
-    let msvc = || file.symbols().any(|symbol| symbol.name().is_ok_and(|name| name.starts_with('?') || name.ends_with("_fltused")));
+    let msvc = || {
+        file.symbols().any(|symbol| symbol.name().is_ok_and(|name| name.starts_with('?') || name.ends_with("_fltused")))
+    };
     let apple = file.format() == BinaryFormat::MachO;
     let has = |name| file.section_by_name(name).is_some();
     let name = match file.architecture() {
-        Architecture::X86_64 if windows => if msvc() { "x86_64-msvc" } else { "x86_64-mingw" },
-        Architecture::I386 if windows => if msvc() { "i386-msvc" } else { "i386-mingw" },
+        Architecture::X86_64 if windows => {
+            if msvc() {
+                "x86_64-msvc"
+            } else {
+                "x86_64-mingw"
+            }
+        }
+        Architecture::I386 if windows => {
+            if msvc() {
+                "i386-msvc"
+            } else {
+                "i386-mingw"
+            }
+        }
         Architecture::Aarch64 if apple => "aarch64-darwin",
         Architecture::X86_64 => "x86_64",
         Architecture::Wasm32 => "wasm32",

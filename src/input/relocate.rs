@@ -80,7 +80,8 @@ fn read(place: &[u8], big_endian: bool) -> u64 {
 fn target(binary: &Binary<'_>, index: SymbolIndex) -> Result<Target, Error> {
     let symbol = binary.file.symbol_by_index(index)?;
     let address = binary.addresses.of_symbol(&symbol);
-    let is_debug = |index| binary.file.section_by_index(index).is_ok_and(|s| s.name().is_ok_and(|name| name.contains("debug_")));
+    let is_debug =
+        |index| binary.file.section_by_index(index).is_ok_and(|s| s.name().is_ok_and(|name| name.contains("debug_")));
     Ok(Target {
         address: address.map_or(symbol.address(), |address| address.value),
         offset: symbol.address(),

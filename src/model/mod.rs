@@ -80,7 +80,9 @@ impl Program {
 
     /// The type under any typedefs and qualifiers.
     pub fn peel(&self, id: TypeId) -> &Type {
-        self.layers(id).find(|ty| !matches!(ty, Type::Typedef { .. } | Type::Qualified { .. })).unwrap_or(&Type::Unknown)
+        self.layers(id)
+            .find(|ty| !matches!(ty, Type::Typedef { .. } | Type::Qualified { .. }))
+            .unwrap_or(&Type::Unknown)
     }
 
     /// The innermost element type under typedefs, qualifiers and arrays, and how many of it there are.
@@ -118,7 +120,8 @@ impl Program {
     pub fn aliases(&self, id: RecordId) -> Vec<String> {
         let record = &self[id];
         let is_alias = |&&typedef: &&TypeId| matches!(*self.peel(typedef), Type::Record(target) if target == id);
-        let mut names: Vec<_> = record.typedefs.iter().filter(is_alias).map(|&t| self.spell(t, Language::Cpp)).collect();
+        let mut names: Vec<_> =
+            record.typedefs.iter().filter(is_alias).map(|&t| self.spell(t, Language::Cpp)).collect();
         names.retain(|name| *name != *record.name);
         names.sort();
         names.dedup();

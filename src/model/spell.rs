@@ -26,7 +26,14 @@ impl Program {
     }
 
     /// What goes before and after a name to declare it with this type.
-    pub fn declarator(&self, id: TypeId, language: Language, inline: Option<Inline<'_>>, before: &mut String, after: &mut String) {
+    pub fn declarator(
+        &self,
+        id: TypeId,
+        language: Language,
+        inline: Option<Inline<'_>>,
+        before: &mut String,
+        after: &mut String,
+    ) {
         let mut speller = Speller { program: self, language, steps: 0, inline };
         speller.before(id, before);
         speller.after(id, after);
@@ -196,7 +203,9 @@ impl Speller<'_, '_> {
                 out.push_str(if self.binds_tighter(*target) { ")" } else { "" });
                 self.after(*target, out);
             }
-            Type::Array { element, extent, vector: None } if !matches!(self.language, Language::Rust | Language::Go) => {
+            Type::Array { element, extent, vector: None }
+                if !matches!(self.language, Language::Rust | Language::Go) =>
+            {
                 out.push('[');
                 match extent {
                     Extent::Fixed(count) => out.push_str(itoa::Buffer::new().format(*count)),

@@ -129,18 +129,41 @@ pub enum Type {
     Void,
     /// One that the debug information does not describe.
     Unknown,
-    Scalar { name: Box<str>, size: Bits, encoding: Encoding, class: Scalar },
+    Scalar {
+        name: Box<str>,
+        size: Bits,
+        encoding: Encoding,
+        class: Scalar,
+    },
     /// A pointer. The size of a member function pointer is twice `size`.
-    Pointer { kind: PointerKind, target: TypeId, size: Bits },
-    Qualified { qualifier: Qualifier, target: TypeId },
-    Typedef { name: Box<Name>, target: TypeId, align: Option<Align> },
+    Pointer {
+        kind: PointerKind,
+        target: TypeId,
+        size: Bits,
+    },
+    Qualified {
+        qualifier: Qualifier,
+        target: TypeId,
+    },
+    Typedef {
+        name: Box<Name>,
+        target: TypeId,
+        align: Option<Align>,
+    },
     /// An array, or a vector of the size in `vector`.
-    Array { element: TypeId, extent: Extent, vector: Option<Bits> },
+    Array {
+        element: TypeId,
+        extent: Extent,
+        vector: Option<Bits>,
+    },
     Enum(Box<Enum>),
     Function(Box<Function>),
     Record(RecordId),
     /// One known by name alone: what a pointer points to, a scope, or a record that no unit defines.
-    Named { keyword: Option<Keyword>, name: Box<Name> },
+    Named {
+        keyword: Option<Keyword>,
+        name: Box<Name>,
+    },
 }
 
 impl Type {

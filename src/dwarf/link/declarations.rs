@@ -18,7 +18,10 @@ impl Definitions<'_> {
     /// if that does not settle it, the size is unknown.
     fn find(&mut self, id: TypeId, input: Option<usize>) -> Option<RecordId> {
         let program = self.program;
-        let Type::Named { keyword: Some(Keyword::Struct | Keyword::Class | Keyword::Union), name } = &program[id] else { return None };
+        let Type::Named { keyword: Some(Keyword::Struct | Keyword::Class | Keyword::Union), name } = &program[id]
+        else {
+            return None;
+        };
         let spelled = || self.by_name.get(&*program.qualified(name, Language::Cpp)).cloned().unwrap_or_default();
         let candidates = self.by_node.entry(id).or_insert_with(spelled);
         let agreed = |wanted: &dyn Fn(RecordId) -> bool| {
@@ -55,9 +58,12 @@ impl Linker {
             }
             start
         };
-        let members = program.records.iter().flat_map(|record| record.members.iter().map(|member| (member.ty, record.unit)));
-        let variables = program.regions.iter().flat_map(|region| &region.variables).map(|variable| (variable.ty, variable.unit));
-        let resolved: Vec<TypeId> = members.chain(variables).map(|(ty, unit)| resolve(ty, Some(program[unit].input))).collect();
+        let members =
+            program.records.iter().flat_map(|record| record.members.iter().map(|member| (member.ty, record.unit)));
+        let variables =
+            program.regions.iter().flat_map(|region| &region.variables).map(|variable| (variable.ty, variable.unit));
+        let resolved: Vec<TypeId> =
+            members.chain(variables).map(|(ty, unit)| resolve(ty, Some(program[unit].input))).collect();
         for &typedef in &self.typedefs {
             resolve(typedef, None);
         }
@@ -67,7 +73,9 @@ impl Linker {
         let variables = regions.iter_mut().flat_map(|region| &mut region.variables).map(|variable| &mut variable.ty);
         members.chain(variables).zip(resolved).for_each(|(ty, resolved)| *ty = resolved);
         for (holder, definition) in inner_changes {
-            if let Type::Typedef { target, .. } | Type::Qualified { target, .. } | Type::Array { element: target, .. } = &mut types[holder.0 as usize] {
+            if let Type::Typedef { target, .. } | Type::Qualified { target, .. } | Type::Array { element: target, .. } =
+                &mut types[holder.0 as usize]
+            {
                 *target = definition;
             }
         }

@@ -29,7 +29,8 @@ impl Linker {
             *firsts.entry((&*record.name, layouts[id.index()], target, absorbed[id.index()])).or_insert(id)
         };
         let firsts: Vec<RecordId> = program.record_ids().map(first_of).collect();
-        let mut kept: Vec<RecordId> = program.record_ids().filter(|id| firsts[id.index()] == *id && !absorbed[id.index()]).collect();
+        let mut kept: Vec<RecordId> =
+            program.record_ids().filter(|id| firsts[id.index()] == *id && !absorbed[id.index()]).collect();
         kept.sort_by_key(|&id| program[id].depth);
         let mut numbers = vec![None; firsts.len()];
         for (number, id) in kept.iter().enumerate() {
@@ -72,7 +73,10 @@ impl Linker {
                     visits[id.index()] = Visit::Done(hash_layout(program, id, &visits));
                     continue;
                 };
-                let inner = program.layers(member.ty).last().and_then(|ty| if let Type::Record(inner) = ty { Some(*inner) } else { None });
+                let inner = program
+                    .layers(member.ty)
+                    .last()
+                    .and_then(|ty| if let Type::Record(inner) = ty { Some(*inner) } else { None });
                 match inner.map(|inner| (inner, visits[inner.index()], program[inner].depth + 1)) {
                     Some((inner, Visit::New, _)) => {
                         stack.extend([(id, index), (inner, 0)]);
@@ -92,7 +96,9 @@ impl Linker {
         }
         if let Some(id) = damaged {
             let name = crate::text::shortened(&program[id].name, 200);
-            program.problems.push(format!("{name} holds itself, or types nested more than {MAX_DEPTH} deep. Rebuild the file or fetch it again"));
+            program.problems.push(format!(
+                "{name} holds itself, or types nested more than {MAX_DEPTH} deep. Rebuild the file or fetch it again"
+            ));
         }
         visits.into_iter().map(|visit| if let Visit::Done(hash) = visit { hash } else { 0 }).collect()
     }
@@ -112,10 +118,14 @@ fn hash_layout(program: &Program, id: RecordId, visits: &[Visit]) -> u64 {
         for layer in program.layers(member.ty) {
             match layer {
                 Type::Array { extent, vector, .. } => (0u8, extent, vector).hash(&mut hasher),
-                Type::Scalar { size, encoding, .. } => (1u8, size, matches!(encoding, Encoding::Float | Encoding::Complex)).hash(&mut hasher),
+                Type::Scalar { size, encoding, .. } => {
+                    (1u8, size, matches!(encoding, Encoding::Float | Encoding::Complex)).hash(&mut hasher)
+                }
                 Type::Enum(enumeration) => (2u8, enumeration.size).hash(&mut hasher),
                 Type::Pointer { size, .. } => (3u8, size).hash(&mut hasher),
-                Type::Record(inner) => (4u8, if let Visit::Done(hash) = visits[inner.index()] { hash } else { 0 }).hash(&mut hasher),
+                Type::Record(inner) => {
+                    (4u8, if let Visit::Done(hash) = visits[inner.index()] { hash } else { 0 }).hash(&mut hasher)
+                }
                 _ => {}
             }
         }
@@ -137,7 +147,8 @@ fn list_rivals<'a>(program: &mut Program, units: impl Iterator<Item = &'a Scanne
     if !has_rival.contains(&true) {
         return;
     }
-    let rival_of = |ty: &Type| if let &Type::Record(id) = ty { Some(id).filter(|id| has_rival[id.index()]) } else { None };
+    let rival_of =
+        |ty: &Type| if let &Type::Record(id) = ty { Some(id).filter(|id| has_rival[id.index()]) } else { None };
     let rivals: Vec<Option<RecordId>> = program.types.iter().map(rival_of).collect();
     for unit in units {
         for id in unit.records.iter().filter_map(|node| rivals[node.0 as usize]) {

@@ -42,7 +42,8 @@ pub fn link(store: Store, mut objects: Vec<Scanned>) -> Program {
             Node::Record(record) => records.push((order, id, record)),
             Node::Variable(declaration) => _ = declarations.insert(id, *declaration),
             Node::Foreign(object, place) => {
-                targets[id.0 as usize] = objects[object as usize].exports.get(&place).copied().unwrap_or(TypeId::UNKNOWN);
+                targets[id.0 as usize] =
+                    objects[object as usize].exports.get(&place).copied().unwrap_or(TypeId::UNKNOWN);
             }
         }
     }
@@ -63,7 +64,13 @@ pub fn link(store: Store, mut objects: Vec<Scanned>) -> Program {
         program.types.iter_mut().for_each(|ty| ty.each_reference(&mut redirect));
         for record in &mut program.records {
             let tag = if let Naming::Tag(tag) = &mut record.naming { Some(tag) } else { None };
-            record.members.iter_mut().map(|member| &mut member.ty).chain(&mut record.scope).chain(tag).for_each(&mut redirect);
+            record
+                .members
+                .iter_mut()
+                .map(|member| &mut member.ty)
+                .chain(&mut record.scope)
+                .chain(tag)
+                .for_each(&mut redirect);
         }
         let sighted = objects.iter_mut().flat_map(|object| &mut object.units).flat_map(|unit| &mut unit.variables);
         for declaration in declarations.values_mut().chain(sighted.map(|(_, declaration)| declaration)) {
@@ -87,7 +94,8 @@ fn number_units(program: &mut Program, objects: &mut [Scanned]) {
     let mut numbers = HashMap::default();
     for object in objects {
         let inherited = importers(&object.units);
-        let complete: Vec<&Unit> = object.units.iter().filter(|unit| unit.knows_producer).map(|unit| &unit.unit).collect();
+        let complete: Vec<&Unit> =
+            object.units.iter().filter(|unit| unit.knows_producer).map(|unit| &unit.unit).collect();
         let mut by_language = HashMap::default();
         for &unit in &complete {
             by_language.entry(unit.language).or_insert(unit);
@@ -95,7 +103,8 @@ fn number_units(program: &mut Program, objects: &mut [Scanned]) {
         let first = program.units.len();
         for scanned in &object.units {
             let alike = by_language.get(&scanned.unit.language).copied();
-            let model = scanned.place.and_then(|place| inherited.get(&place).copied()).or(alike).or(complete.first().copied());
+            let model =
+                scanned.place.and_then(|place| inherited.get(&place).copied()).or(alike).or(complete.first().copied());
             program.units.push(match model.filter(|_| !scanned.knows_producer) {
                 Some(model) if scanned.knows_language => Unit { language: scanned.unit.language, ..model.clone() },
                 Some(model) => model.clone(),
@@ -121,7 +130,8 @@ fn number_units(program: &mut Program, objects: &mut [Scanned]) {
 
 /// For each imported unit, the first complete unit that imports it.
 fn importers(units: &[ScannedUnit]) -> HashMap<super::store::Place, &Unit> {
-    let imports: HashMap<_, _> = units.iter().filter(|unit| !unit.imports.is_empty()).map(|unit| (unit.place, &unit.imports)).collect();
+    let imports: HashMap<_, _> =
+        units.iter().filter(|unit| !unit.imports.is_empty()).map(|unit| (unit.place, &unit.imports)).collect();
     let mut inherited = HashMap::default();
     for importer in units.iter().filter(|unit| unit.knows_producer) {
         let mut pending = importer.imports.clone();
@@ -143,15 +153,28 @@ fn add_variables(program: &mut Program, objects: &mut [Scanned], declarations: &
         let mut addresses = HashSet::default();
         for unit in &mut object.units {
             for (address, first) in std::mem::take(&mut unit.variables) {
-                let chain = || std::iter::successors(Some(&first), |last| declarations.get(&last.origin?)).take(MOST_HOPS);
-                let name: &Name = chain().map(|declaration| &declaration.name).filter(|name| !name.text.is_empty()).last().unwrap_or(&first.name);
+                let chain =
+                    || std::iter::successors(Some(&first), |last| declarations.get(&last.origin?)).take(MOST_HOPS);
+                let name: &Name = chain()
+                    .map(|declaration| &declaration.name)
+                    .filter(|name| !name.text.is_empty())
+                    .last()
+                    .unwrap_or(&first.name);
                 // clang describes string literals as variables without a name, and gcc does not.
-                let Some(ty) = chain().find_map(|declaration| declaration.ty).filter(|_| !name.text.is_empty()) else { continue };
+                let Some(ty) = chain().find_map(|declaration| declaration.ty).filter(|_| !name.text.is_empty()) else {
+                    continue;
+                };
                 if !addresses.insert((address, name.text.clone())) {
                     continue;
                 }
                 let source = chain().find_map(|declaration| declaration.source.clone());
-                let variable = Variable { name: program.qualified(name, Language::Cpp).into(), ty, address: 0, unit: unit.id, source };
+                let variable = Variable {
+                    name: program.qualified(name, Language::Cpp).into(),
+                    ty,
+                    address: 0,
+                    unit: unit.id,
+                    source,
+                };
                 image.add(address, &name.text, variable);
             }
         }

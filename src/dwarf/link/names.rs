@@ -57,11 +57,16 @@ impl Linker {
             }
         };
         for (order, &typedef) in self.typedefs.iter().enumerate() {
-            let owner = |itself| if itself { Owner::Typedef(order, typedef) } else { Owner::PointerTypedef(order, typedef) };
+            let owner =
+                |itself| if itself { Owner::Typedef(order, typedef) } else { Owner::PointerTypedef(order, typedef) };
             program[typedef].inner().into_iter().for_each(|target| offer(target, &owner));
         }
         for id in program.record_ids() {
-            program[id].members.iter().enumerate().for_each(|(index, member)| offer(member.ty, &|_| Owner::Member(id, index)));
+            program[id]
+                .members
+                .iter()
+                .enumerate()
+                .for_each(|(index, member)| offer(member.ty, &|_| Owner::Member(id, index)));
         }
         for variable in program.regions.iter().flat_map(|region| &region.variables) {
             if let Type::Record(id) = program[specifier(program, variable.ty).0] {

@@ -9,7 +9,8 @@ impl Linker {
     /// Moves each variant's fields into its enum and marks unsized tails. Returns which records were only variants.
     pub(super) fn complete_rust(&mut self) -> Vec<bool> {
         let mut absorbed = vec![false; self.program.records.len()];
-        let is_rust = |linker: &Linker, id: RecordId| linker.program[linker.program[id].unit].language == Language::Rust;
+        let is_rust =
+            |linker: &Linker, id: RecordId| linker.program[linker.program[id].unit].language == Language::Rust;
         let rust: Vec<RecordId> = self.program.record_ids().filter(|&id| is_rust(self, id)).collect();
         let mut by_tag: HashMap<_, Vec<_>> = HashMap::default();
         for &id in &rust {
@@ -42,7 +43,11 @@ impl Linker {
                 continue;
             }
             absorbed[fields.index()] = true;
-            let placed = |field: &Member| Member { variant: Some(variant), offset: field.offset.zip(member.offset).map(|(a, b)| a + b), ..field.clone() };
+            let placed = |field: &Member| Member {
+                variant: Some(variant),
+                offset: field.offset.zip(member.offset).map(|(a, b)| a + b),
+                ..field.clone()
+            };
             members.extend(self.program[fields].members.iter().map(placed));
             self.program.records[id.index()].variants[variant as usize].name = member.name;
         }
@@ -64,8 +69,18 @@ impl Linker {
             let Some(last) = self.program[id].members.last() else { return };
             // The tail is a record with a tail of its own, unless the name shows a slice of that record.
             match *self.program.peel(last.ty) {
-                Type::Record(inner) if !name.contains(&format!("[{}]", self.program[inner].name)) && self.has_tail(inner) => id = inner,
-                _ => return self.program.records[id.index()].members.last_mut().into_iter().for_each(|last| last.unsized_tail = true),
+                Type::Record(inner)
+                    if !name.contains(&format!("[{}]", self.program[inner].name)) && self.has_tail(inner) =>
+                {
+                    id = inner
+                }
+                _ => {
+                    return self.program.records[id.index()]
+                        .members
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|last| last.unsized_tail = true);
+                }
             }
         }
     }

@@ -10,7 +10,9 @@ use super::plan::{is_pointer, is_record, is_template_argument, is_typedef};
 use crate::abi::Scalar;
 use crate::dwarf::store::{Node, Place};
 use crate::input::Error;
-use crate::model::{Argument, Encoding, Enum, Extent, Function, Keyword, Language, Name, PointerKind, Qualifier, Source, Type, TypeId};
+use crate::model::{
+    Argument, Encoding, Enum, Extent, Function, Keyword, Language, Name, PointerKind, Qualifier, Source, Type, TypeId,
+};
 use crate::text::clean;
 use crate::units::{Align, Bits};
 
@@ -38,7 +40,12 @@ pub fn alignment(attributes: &Attributes<'_>) -> Option<Align> {
 
 impl<'a> Scanner<'a> {
     /// The node with this fingerprint, which `build` makes unless this unit or an earlier one has.
-    pub fn intern(&mut self, key: u64, at: At, build: impl FnOnce(&mut Self) -> Result<Node, Error>) -> Result<TypeId, Error> {
+    pub fn intern(
+        &mut self,
+        key: u64,
+        at: At,
+        build: impl FnOnce(&mut Self) -> Result<Node, Error>,
+    ) -> Result<TypeId, Error> {
         if let Some(&(id, _)) = self.seen.get(&key).filter(|(_, rank)| *rank <= self.rank) {
             return Ok(id);
         }
@@ -83,7 +90,9 @@ impl<'a> Scanner<'a> {
                 this.found.references.push(place);
                 Ok(Node::Foreign(this.rank.object, place))
             }
-            (View::Name, _) => Ok(Node::Type(Type::Named { keyword: keyword(this.entries.tag(at)), name: Box::new(this.name(at)?) })),
+            (View::Name, _) => {
+                Ok(Node::Type(Type::Named { keyword: keyword(this.entries.tag(at)), name: Box::new(this.name(at)?) }))
+            }
             _ if is_record(this.entries.tag(at)) => this.record(at).map(|record| Node::Record(Box::new(record))),
             _ => this.build(at, view, key).map(Node::Type),
         })
@@ -91,7 +100,8 @@ impl<'a> Scanner<'a> {
 
     pub fn name(&mut self, at: At) -> Result<Name, Error> {
         let (named, _, scope) = self.naming(at, &self.digest(at)?)?;
-        let own = self.entries.attribute(named, dw::DW_AT_name)?.map(|value| self.entries.strings.get(value)).transpose()?;
+        let own =
+            self.entries.attribute(named, dw::DW_AT_name)?.map(|value| self.entries.strings.get(value)).transpose()?;
         let fallback: &[u8] = if self.entries.tag(at) == dw::DW_TAG_namespace { b"(anonymous namespace)" } else { b"" };
         let mut arguments = self.lacks_arguments(at, named)?.then(Vec::new);
         if let Some(arguments) = &mut arguments {
@@ -108,8 +118,11 @@ impl<'a> Scanner<'a> {
         let entries = self.entries;
         for child in entries.index.children(at).filter(|&child| is_template_argument(entries.tag(child))) {
             let attributes = entries.attributes(child)?;
-            match (attributes.get(dw::DW_AT_GNU_template_name), attributes.get(dw::DW_AT_const_value).and_then(integer)) {
-                _ if entries.tag(child) == dw::DW_TAG_GNU_template_parameter_pack => self.arguments(child, arguments)?,
+            match (attributes.get(dw::DW_AT_GNU_template_name), attributes.get(dw::DW_AT_const_value).and_then(integer))
+            {
+                _ if entries.tag(child) == dw::DW_TAG_GNU_template_parameter_pack => {
+                    self.arguments(child, arguments)?
+                }
                 (Some(name), _) => arguments.push(Argument::Text(text(entries.strings.get(name)?))),
                 (_, Some(value)) => arguments.push(Argument::Value(self.type_of(&attributes, View::Spelling)?, value)),
                 _ => arguments.push(Argument::Type(self.type_of(&attributes, View::Spelling)?)),
@@ -121,7 +134,11 @@ impl<'a> Scanner<'a> {
     pub fn source(&mut self, attributes: &Attributes<'a>) -> Option<Source> {
         let number = |name| attributes.number(name).and_then(|number| u32::try_from(number).ok());
         let line = number(dw::DW_AT_decl_line)?;
-        Some(Source { file: self.files.get(attributes.number(dw::DW_AT_decl_file)?)?, line, column: number(dw::DW_AT_decl_column).unwrap_or(0) })
+        Some(Source {
+            file: self.files.get(attributes.number(dw::DW_AT_decl_file)?)?,
+            line,
+            column: number(dw::DW_AT_decl_column).unwrap_or(0),
+        })
     }
 
     fn build(&mut self, at: At, view: View, key: u64) -> Result<Type, Error> {
@@ -130,31 +147,45 @@ impl<'a> Scanner<'a> {
         let reference = self.entries.reference(attributes.get(dw::DW_AT_type));
         let target = self.referent(reference, self.view_of_target(at, view, reference)?)?;
         let qualified = |qualifier| Type::Qualified { qualifier, target };
-        let pointer_size = byte_size(&attributes).filter(|_| tag != dw::DW_TAG_ptr_to_member_type).unwrap_or(self.pointer_size);
+        let pointer_size =
+            byte_size(&attributes).filter(|_| tag != dw::DW_TAG_ptr_to_member_type).unwrap_or(self.pointer_size);
         let ty = match tag {
             dw::DW_TAG_base_type => return Ok(self.scalar(&attributes, text(name))),
             dw::DW_TAG_unspecified_type if name.ends_with(b"(nullptr)") => {
-                return Ok(Type::Scalar { name: text(name), size: pointer_size, encoding: Encoding::Unsigned, class: Scalar::Pointer });
+                return Ok(Type::Scalar {
+                    name: text(name),
+                    size: pointer_size,
+                    encoding: Encoding::Unsigned,
+                    class: Scalar::Pointer,
+                });
             }
             dw::DW_TAG_unspecified_type if name == b"void" => return Ok(Type::Void),
             dw::DW_TAG_enumeration_type => return self.enumeration(at, &attributes, target),
-            _ if is_typedef(tag) => return Ok(Type::Typedef { name: Box::new(self.name(at)?), target, align: alignment(&attributes) }),
+            _ if is_typedef(tag) => {
+                return Ok(Type::Typedef { name: Box::new(self.name(at)?), target, align: alignment(&attributes) });
+            }
             dw::DW_TAG_const_type | dw::DW_TAG_immutable_type => qualified(Qualifier::Const),
             dw::DW_TAG_volatile_type => qualified(Qualifier::Volatile),
             dw::DW_TAG_restrict_type => qualified(Qualifier::Restrict),
             dw::DW_TAG_atomic_type => qualified(Qualifier::Atomic),
-            dw::DW_TAG_packed_type => Type::Typedef { name: Box::new(Name { text: "__packed".into(), ..Name::default() }), target, align: Some(Align::BYTE) },
+            dw::DW_TAG_packed_type => Type::Typedef {
+                name: Box::new(Name { text: "__packed".into(), ..Name::default() }),
+                target,
+                align: Some(Align::BYTE),
+            },
             dw::DW_TAG_array_type => self.array(at, &attributes, target, key)?,
             // A Go function value is a pointer.
-            dw::DW_TAG_subroutine_type if self.language == Some(Language::Go) => Type::Pointer { kind: PointerKind::Plain, target: TypeId::VOID, size: pointer_size },
+            dw::DW_TAG_subroutine_type if self.language == Some(Language::Go) => {
+                Type::Pointer { kind: PointerKind::Plain, target: TypeId::VOID, size: pointer_size }
+            }
             dw::DW_TAG_subroutine_type => self.function(at, &attributes, target)?,
             _ if is_pointer(tag) => {
                 let kind = match tag {
                     dw::DW_TAG_reference_type => PointerKind::Reference,
                     dw::DW_TAG_rvalue_reference_type => PointerKind::RvalueReference,
-                    dw::DW_TAG_ptr_to_member_type => {
-                        PointerKind::Member(self.referent(self.entries.reference(attributes.get(dw::DW_AT_containing_type)), View::Name)?)
-                    }
+                    dw::DW_TAG_ptr_to_member_type => PointerKind::Member(
+                        self.referent(self.entries.reference(attributes.get(dw::DW_AT_containing_type)), View::Name)?,
+                    ),
                     _ => PointerKind::Plain,
                 };
                 Type::Pointer { kind, target, size: pointer_size }
@@ -189,7 +220,13 @@ impl<'a> Scanner<'a> {
             "complex" if size.bytes() == 16 => Scalar::Double,
             _ if name.contains("_BitInt") => Scalar::BitInt,
             _ if name.contains("128") && encoding != Encoding::Complex || name.contains("_Decimal") => Scalar::Extended,
-            _ if has("double") > 0 => if has("long") > 0 { Scalar::LongDouble } else { Scalar::Double },
+            _ if has("double") > 0 => {
+                if has("long") > 0 {
+                    Scalar::LongDouble
+                } else {
+                    Scalar::Double
+                }
+            }
             _ if has("long") == 1 => Scalar::Long,
             _ if has("short") == 1 => Scalar::Short,
             _ if has("long") == 0 && (has("int") == 1 || &*name == "unsigned") => Scalar::Int,
@@ -205,7 +242,10 @@ impl<'a> Scanner<'a> {
         raw.read_entry(&mut entry)?;
         while raw.next_depth() == 1 && raw.read_entry(&mut entry)? && entry.tag() == dw::DW_TAG_enumerator {
             let name = entry.attr_value_raw(dw::DW_AT_name).map(|value| self.entries.strings.get(value)).transpose()?;
-            values.push((text(name.unwrap_or_default()), entry.attr_value_raw(dw::DW_AT_const_value).and_then(integer).unwrap_or(0)));
+            values.push((
+                text(name.unwrap_or_default()),
+                entry.attr_value_raw(dw::DW_AT_const_value).and_then(integer).unwrap_or(0),
+            ));
         }
         Ok(Type::Enum(Box::new(Enum {
             name: self.name(at)?,
@@ -239,7 +279,9 @@ impl<'a> Scanner<'a> {
         let ranges = entries.index.children(at).filter(|&child| entries.tag(child) == dw::DW_TAG_subrange_type);
         let extents = ranges.map(|range| self.extent(range)).collect::<Result<Vec<_>, _>>()?;
         for (dimension, &extent) in extents.iter().enumerate().skip(1).rev() {
-            element = self.intern(mix(key, dimension as u64), at, |_| Ok(Node::Type(Type::Array { element, extent, vector: None })))?;
+            element = self.intern(mix(key, dimension as u64), at, |_| {
+                Ok(Node::Type(Type::Array { element, extent, vector: None }))
+            })?;
         }
         let extent = extents.first().copied().unwrap_or(Extent::Flexible);
         let mut vector = None;
@@ -255,14 +297,18 @@ impl<'a> Scanner<'a> {
         let lower = attributes.get(dw::DW_AT_lower_bound).and_then(integer).unwrap_or(0);
         let count = match (attributes.get(dw::DW_AT_count), attributes.get(dw::DW_AT_upper_bound)) {
             (None, None) => return Ok(Extent::Flexible),
-            (Some(count), _) if count.sdata_value() == Some(-1) && unsigned(count).is_none() => return Ok(Extent::Flexible),
+            (Some(count), _) if count.sdata_value() == Some(-1) && unsigned(count).is_none() => {
+                return Ok(Extent::Flexible);
+            }
             (Some(count), _) => unsigned(count).map(i128::from),
             (None, Some(upper)) if upper.exprloc_value().is_some() => None,
             (None, Some(upper)) => {
                 // g++ writes the bound of `[0]` as all ones in the width of the index type.
                 let width = self.entries.scalar_size(self.entries.reference(attributes.get(dw::DW_AT_type)))?;
                 let all_ones = (1i128 << (8 * width.unwrap_or(self.pointer_size.bytes()).min(8))) - 1;
-                integer(upper).map(|upper| if upper == all_ones { 0 } else { upper.saturating_sub(lower).saturating_add(1).max(0) })
+                integer(upper).map(|upper| {
+                    if upper == all_ones { 0 } else { upper.saturating_sub(lower).saturating_add(1).max(0) }
+                })
             }
         };
         Ok(count.and_then(|count| u64::try_from(count).ok()).map_or(Extent::Variable, Extent::Fixed))

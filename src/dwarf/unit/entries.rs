@@ -45,7 +45,9 @@ impl<'a> Strings<'a> {
     pub fn direct(&self, value: Value<'a>) -> gimli::Result<Value<'a>> {
         let AttributeValue::DebugStrOffsetsIndex(index) = value else { return Ok(value) };
         let offsets = DebugStrOffsets::from(self.tables.reader(self.tables.string_offsets));
-        offsets.get_str_offset(self.format, DebugStrOffsetsBase(self.offsets_base), index).map(AttributeValue::DebugStrRef)
+        offsets
+            .get_str_offset(self.format, DebugStrOffsetsBase(self.offsets_base), index)
+            .map(AttributeValue::DebugStrRef)
     }
 
     pub fn get(&self, value: Value<'a>) -> Result<&'a [u8], Error> {
@@ -127,12 +129,18 @@ impl<'a> Entries<'a> {
     /// A reader from an offset that lies inside the unit.
     #[inline(always)]
     pub fn raw(&self, offset: usize) -> EntriesRaw<'a, Reader<'a>> {
-        EntriesRaw::new(self.bytes.range_from(offset..), self.header.encoding(), &self.plans.abbreviations, UnitOffset(offset))
+        EntriesRaw::new(
+            self.bytes.range_from(offset..),
+            self.header.encoding(),
+            &self.plans.abbreviations,
+            UnitOffset(offset),
+        )
     }
 
     pub fn attributes(&self, at: At) -> gimli::Result<Attributes<'a>> {
         let mut attributes = Vec::new();
-        self.raw(self.entry(at).attributes as usize).read_attributes(self.plans.attributes(self.plan(at)), &mut attributes)?;
+        self.raw(self.entry(at).attributes as usize)
+            .read_attributes(self.plans.attributes(self.plan(at)), &mut attributes)?;
         Ok(Attributes(attributes))
     }
 

@@ -76,7 +76,9 @@ impl<'a> Scanner<'a> {
                 }
                 Read::Name => digest.name = self.string_key(endian.read_u32(field) as usize)?,
                 Read::Type => digest.ty = entries.local(endian.read_u32(field) as usize),
-                Read::General | Read::Pass => offset = self.digest_general(bytes.len() - field.len(), step, &mut digest)?,
+                Read::General | Read::Pass => {
+                    offset = self.digest_general(bytes.len() - field.len(), step, &mut digest)?
+                }
             }
         }
         Ok(digest)
@@ -97,7 +99,8 @@ impl<'a> Scanner<'a> {
                     (_, Some(expression)) => xxh3_64(&expression.0),
                     (AttributeValue::Flag(flag), _) => flag.into(),
                     _ if name == dw::DW_AT_GNU_template_name => self.text_key(value)?,
-                    _ => integer(value).map_or(u64::MAX - 1, |number| number as u64 ^ ((number >> 64) as u64).rotate_left(1) >> 1),
+                    _ => integer(value)
+                        .map_or(u64::MAX - 1, |number| number as u64 ^ ((number >> 64) as u64).rotate_left(1) >> 1),
                 };
                 digest.numbers = digest.numbers.wrapping_add(weigh(name, number));
             }
@@ -135,10 +138,24 @@ impl<'a> Scanner<'a> {
     pub fn narrow(&self, at: At, view: View) -> View {
         let plan = self.entries.plan(at);
         match view {
-            _ if is_qualifier(plan.tag) || plan.tag == dw::DW_TAG_array_type => if view == View::Whole { view } else { View::Spelling },
+            _ if is_qualifier(plan.tag) || plan.tag == dw::DW_TAG_array_type => {
+                if view == View::Whole {
+                    view
+                } else {
+                    View::Spelling
+                }
+            }
             _ if matches!(plan.tag, dw::DW_TAG_namespace | dw::DW_TAG_subprogram) => View::Name,
-            _ if !is_record(plan.tag) && !is_typedef(plan.tag) && plan.tag != dw::DW_TAG_enumeration_type => View::Whole,
-            View::Spelling => if plan.named { View::Name } else { View::Whole },
+            _ if !is_record(plan.tag) && !is_typedef(plan.tag) && plan.tag != dw::DW_TAG_enumeration_type => {
+                View::Whole
+            }
+            View::Spelling => {
+                if plan.named {
+                    View::Name
+                } else {
+                    View::Whole
+                }
+            }
             _ => view,
         }
     }
@@ -214,7 +231,8 @@ impl<'a> Scanner<'a> {
 
     fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Error> {
         let (named, name, scope) = self.naming(at, digest)?;
-        let mut key = mix(mix(self.entries.tag(at).0.into(), name), if scope == 0 { 0 } else { self.key(scope, View::Name, 0)? });
+        let mut key =
+            mix(mix(self.entries.tag(at).0.into(), name), if scope == 0 { 0 } else { self.key(scope, View::Name, 0)? });
         if self.lacks_arguments(at, named)? {
             key = self.arguments_key(at, key)?;
         }
@@ -224,7 +242,8 @@ impl<'a> Scanner<'a> {
     /// Whether it is a template instance whose name leaves out the arguments, as `-gsimple-template-names` does.
     pub fn lacks_arguments(&self, at: At, named: At) -> Result<bool, Error> {
         let entries = &self.entries;
-        if !self.may_shorten_names || !entries.index.children(at).any(|child| is_template_argument(entries.tag(child))) {
+        if !self.may_shorten_names || !entries.index.children(at).any(|child| is_template_argument(entries.tag(child)))
+        {
             return Ok(false);
         }
         let name = entries.attribute(named, dw::DW_AT_name)?.map(|value| entries.strings.get(value)).transpose()?;
@@ -247,7 +266,11 @@ impl<'a> Scanner<'a> {
     pub fn view_of_target(&self, at: At, view: View, target: Reference) -> Result<View, Error> {
         Ok(match self.entries.tag(at) {
             // A pointer to a member function is the wider for it, even through a typedef.
-            dw::DW_TAG_ptr_to_member_type if self.entries.peel(target)?.is_some_and(|at| self.entries.tag(at) == dw::DW_TAG_subroutine_type) => View::Whole,
+            dw::DW_TAG_ptr_to_member_type
+                if self.entries.peel(target)?.is_some_and(|at| self.entries.tag(at) == dw::DW_TAG_subroutine_type) =>
+            {
+                View::Whole
+            }
             tag if is_pointer(tag) || tag == dw::DW_TAG_subroutine_type => View::Spelling,
             _ => view,
         })
@@ -258,7 +281,10 @@ impl<'a> Scanner<'a> {
         let has_identity = is_record(tag) || is_typedef(tag) || tag == dw::DW_TAG_enumeration_type;
         let (mut key, mut owner) = (mix(tag.0.into(), digest.name), owner);
         if has_identity {
-            key = mix(self.key(at, View::Name, 0)?, if digest.name == 0 && digest.origin == Reference::Absent { owner } else { 0 });
+            key = mix(
+                self.key(at, View::Name, 0)?,
+                if digest.name == 0 && digest.origin == Reference::Absent { owner } else { 0 },
+            );
             owner = key;
         }
         let target = self.reference_key(digest.ty, self.view_of_target(at, view, digest.ty)?, owner)?;
@@ -274,7 +300,9 @@ impl<'a> Scanner<'a> {
         for child in entries.index.children(at) {
             let view = match entries.tag(child) {
                 dw::DW_TAG_member | dw::DW_TAG_inheritance => View::Whole,
-                dw::DW_TAG_formal_parameter | dw::DW_TAG_unspecified_parameters | dw::DW_TAG_subrange_type => View::Spelling,
+                dw::DW_TAG_formal_parameter | dw::DW_TAG_unspecified_parameters | dw::DW_TAG_subrange_type => {
+                    View::Spelling
+                }
                 dw::DW_TAG_variant_part | dw::DW_TAG_variant => {
                     self.descend()?;
                     key = self.children_key(child, mix(key, self.digest(child)?.numbers))?;

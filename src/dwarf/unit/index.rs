@@ -60,7 +60,8 @@ impl Index {
             at = match plan.size {
                 Some(size) => at + size as usize,
                 None => {
-                    let mut raw = EntriesRaw::new(unit.range_from(at..), header.encoding(), &plans.abbreviations, UnitOffset(at));
+                    let mut raw =
+                        EntriesRaw::new(unit.range_from(at..), header.encoding(), &plans.abbreviations, UnitOffset(at));
                     raw.skip_attributes(plans.attributes(plan))?;
                     raw.next_offset().0
                 }
@@ -68,10 +69,19 @@ impl Index {
             let this = entries.len() as At;
             let kept = plan.keep == Keep::Always || plan.keep == Keep::Parameter && in_function_type || this == 0;
             if kept {
-                entries.push(Entry { offset: offset as u32, attributes: attributes as u32, plan: index, parent, end: this + 1 });
+                entries.push(Entry {
+                    offset: offset as u32,
+                    attributes: attributes as u32,
+                    plan: index,
+                    parent,
+                    end: this + 1,
+                });
             }
             if plan.has_children {
-                let sibling = bytes.get(at.wrapping_sub(4)..at).filter(|_| plan.jumps).map(|field| endian.read_u32(field) as usize);
+                let sibling = bytes
+                    .get(at.wrapping_sub(4)..at)
+                    .filter(|_| plan.jumps)
+                    .map(|field| endian.read_u32(field) as usize);
                 if let Some(sibling) = sibling.filter(|&sibling| sibling > at && sibling <= bytes.len()) {
                     at = sibling;
                     continue;
@@ -97,7 +107,8 @@ impl Index {
     #[inline]
     pub fn find(&self, offset: usize) -> Option<At> {
         let first = *self.buckets.get(offset / 8)?;
-        let near = self.entries.get(first as usize..)?.iter().take(8).position(|entry| entry.offset as usize == offset)?;
+        let near =
+            self.entries.get(first as usize..)?.iter().take(8).position(|entry| entry.offset as usize == offset)?;
         Some(first + near as At)
     }
 

@@ -129,14 +129,19 @@ pub fn split_id(piece: Piece<'_>) -> Option<u64> {
     if let UnitType::SplitCompilation(id) = header.type_() {
         return Some(id.0);
     }
-    let abbreviations = header.abbreviations(&DebugAbbrev::from(piece.tables.reader(piece.tables.abbreviations))).ok()?;
+    let abbreviations =
+        header.abbreviations(&DebugAbbrev::from(piece.tables.reader(piece.tables.abbreviations))).ok()?;
     Root::read(piece, &header, &abbreviations, true).ok()?.split_id
 }
 
 pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Error> {
     let (piece, tables) = (scan.piece, scan.piece.tables);
     let header = root::header(piece)?;
-    let table = (tables.id, tables.abbreviations.as_ptr().addr().wrapping_add(header.debug_abbrev_offset().0), header.encoding());
+    let table = (
+        tables.id,
+        tables.abbreviations.as_ptr().addr().wrapping_add(header.debug_abbrev_offset().0),
+        header.encoding(),
+    );
     let plans = match scratch.tables.iter().rposition(|(known, _)| *known == table) {
         Some(position) => scratch.tables.remove(position).1,
         None => Plans::new(header.abbreviations(&DebugAbbrev::from(tables.reader(tables.abbreviations)))?),
@@ -156,7 +161,15 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
     scratch.index.build(bytes, &header, plans)?;
     scratch.keys.clear();
     scratch.keys.resize(scratch.index.entries.len(), [0; 2]);
-    let entries = Entries { bytes, header: &header, plans, index: &scratch.index, strings: root.strings, home: scan.home, start: scan.offset };
+    let entries = Entries {
+        bytes,
+        header: &header,
+        plans,
+        index: &scratch.index,
+        strings: root.strings,
+        home: scan.home,
+        start: scan.offset,
+    };
     let mut scanner = Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen)?;
     if scan.wanted.is_none() || scan.home == Home::Shared {
         scanner.roots()?;
@@ -166,14 +179,22 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
             let id = scanner.referent(entries.local(type_offset.0), View::Whole)?;
             scanner.found.exports.push((Place::Signature(type_signature.0), id));
         }
-        _ if root.tag == dw::DW_TAG_partial_unit || scan.wanted.is_some() => scanner.export(scan.wanted.unwrap_or_default())?,
+        _ if root.tag == dw::DW_TAG_partial_unit || scan.wanted.is_some() => {
+            scanner.export(scan.wanted.unwrap_or_default())?
+        }
         _ => {}
     }
     Ok(Outcome::Unit(Box::new(scanner.found)))
 }
 
 impl<'a> Scanner<'a> {
-    fn new(scan: &Scan<'a>, root: Root<'a>, entries: Entries<'a>, keys: &'a mut [[u64; 2]], seen: &'a mut HashMap<u64, (TypeId, Rank)>) -> Result<Self, Error> {
+    fn new(
+        scan: &Scan<'a>,
+        root: Root<'a>,
+        entries: Entries<'a>,
+        keys: &'a mut [[u64; 2]],
+        seen: &'a mut HashMap<u64, (TypeId, Rank)>,
+    ) -> Result<Self, Error> {
         let producer = clean(root.producer);
         let compiler = Compiler::of(&producer);
         let abi = refine(scan.machine, &producer, &entries)?;
@@ -183,7 +204,12 @@ impl<'a> Scanner<'a> {
         let found = ScannedUnit {
             id: scan.store.new_unit(),
             rank: scan.rank,
-            unit: Unit { name: clean(root.name).into_owned(), input: scan.input, language: root.language.unwrap_or_default(), abi },
+            unit: Unit {
+                name: clean(root.name).into_owned(),
+                input: scan.input,
+                language: root.language.unwrap_or_default(),
+                abi,
+            },
             place: Some(entries.place(scan.offset + u64::from(entries.entry(0).offset))),
             knows_producer: !producer.is_empty(),
             knows_language: root.language.is_some(),
@@ -198,7 +224,8 @@ impl<'a> Scanner<'a> {
             language: root.language,
             compiler,
             pointer_size: abi.map_or(address_size, |abi| abi.pointer_size()),
-            may_shorten_names: compiler != Compiler::Gcc && root.language.is_none_or(|language| language == Language::Cpp),
+            may_shorten_names: compiler != Compiler::Gcc
+                && root.language.is_none_or(|language| language == Language::Cpp),
             salt: foldhash::quality::FixedState::default().hash_one((abi, root.language, address_size, unknown_rules)),
             string_salt: (scan.merged_strings && scan.home != Home::Split).then(|| mix(0, entries.strings.tables.id)),
             addresses: (address_owner.strings.tables.addresses, address_owner.addresses_base),
@@ -239,7 +266,11 @@ impl<'a> Scanner<'a> {
         }
         // By now each has its owner, if this unit has it. In a type unit or dwz's, the owner may be anywhere.
         for at in nameless {
-            let owner = if self.found.knows_producer { 0 } else { mix(mix(self.rank.position, self.rank.inner.into()), at.into()) };
+            let owner = if self.found.knows_producer {
+                0
+            } else {
+                mix(mix(self.rank.position, self.rank.inner.into()), at.into())
+            };
             self.key(at, View::Whole, owner)?;
             self.root_record(at)?;
         }
@@ -262,7 +293,9 @@ impl<'a> Scanner<'a> {
         if parent == 0 || entries.tag(parent) == dw::DW_TAG_namespace {
             return Ok(true);
         }
-        Ok(matches!(self.digest(at)?.ty, Reference::Local(target) if is_record(entries.tag(target)) && !entries.plan(target).named))
+        Ok(
+            matches!(self.digest(at)?.ty, Reference::Local(target) if is_record(entries.tag(target)) && !entries.plan(target).named),
+        )
     }
 
     /// Makes every type, and the other entries at `wanted`, known to the units that refer to them.

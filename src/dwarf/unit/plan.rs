@@ -74,7 +74,13 @@ pub struct Plans {
 
 impl Plans {
     pub fn new(abbreviations: Abbreviations) -> Plans {
-        Plans { abbreviations, plans: Vec::with_capacity(128), steps: Vec::with_capacity(256), dense: vec![0; 256], sparse: Default::default() }
+        Plans {
+            abbreviations,
+            plans: Vec::with_capacity(128),
+            steps: Vec::with_capacity(256),
+            dense: vec![0; 256],
+            sparse: Default::default(),
+        }
     }
 
     /// The index of the plan for a code.
@@ -107,19 +113,29 @@ impl Plans {
         let form_of = |name| specs.iter().find(|spec| spec.name() == name).map(AttributeSpecification::form);
         let location = form_of(dw::DW_AT_location);
         let located = location.is_some_and(|form| {
-            matches!(form, dw::DW_FORM_exprloc | dw::DW_FORM_block1 | dw::DW_FORM_block2 | dw::DW_FORM_block4 | dw::DW_FORM_block | dw::DW_FORM_indirect)
+            matches!(
+                form,
+                dw::DW_FORM_exprloc
+                    | dw::DW_FORM_block1
+                    | dw::DW_FORM_block2
+                    | dw::DW_FORM_block4
+                    | dw::DW_FORM_block
+                    | dw::DW_FORM_indirect
+            )
         });
         let keep = if location.is_some() && !located { Keep::Never } else { keep(tag) };
         let first = self.steps.len() as u32;
         let constant = if keep == Keep::Never { 0 } else { add_steps(&mut self.steps, tag, specs, header) };
-        let ends_in_sibling = specs.last().is_some_and(|spec| (spec.name(), spec.form()) == (dw::DW_AT_sibling, dw::DW_FORM_ref4));
+        let ends_in_sibling =
+            specs.last().is_some_and(|spec| (spec.name(), spec.form()) == (dw::DW_AT_sibling, dw::DW_FORM_ref4));
         self.plans.push(Plan {
             code,
             tag,
             keep,
             has_children: abbreviation.has_children(),
             size: specs.iter().map(|spec| spec.size(header).map(|size| size as u32)).sum(),
-            jumps: ends_in_sibling && matches!(tag, dw::DW_TAG_enumeration_type | dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site),
+            jumps: ends_in_sibling
+                && matches!(tag, dw::DW_TAG_enumeration_type | dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site),
             located,
             named: form_of(dw::DW_AT_name).is_some(),
             declares: form_of(dw::DW_AT_declaration) == Some(dw::DW_FORM_flag_present),
@@ -145,11 +161,25 @@ pub fn is_record(tag: DwTag) -> bool {
 }
 
 pub fn is_qualifier(tag: DwTag) -> bool {
-    matches!(tag, dw::DW_TAG_const_type | dw::DW_TAG_volatile_type | dw::DW_TAG_restrict_type | dw::DW_TAG_atomic_type | dw::DW_TAG_packed_type | dw::DW_TAG_immutable_type)
+    matches!(
+        tag,
+        dw::DW_TAG_const_type
+            | dw::DW_TAG_volatile_type
+            | dw::DW_TAG_restrict_type
+            | dw::DW_TAG_atomic_type
+            | dw::DW_TAG_packed_type
+            | dw::DW_TAG_immutable_type
+    )
 }
 
 pub fn is_pointer(tag: DwTag) -> bool {
-    matches!(tag, dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type | dw::DW_TAG_ptr_to_member_type)
+    matches!(
+        tag,
+        dw::DW_TAG_pointer_type
+            | dw::DW_TAG_reference_type
+            | dw::DW_TAG_rvalue_reference_type
+            | dw::DW_TAG_ptr_to_member_type
+    )
 }
 
 pub fn is_typedef(tag: DwTag) -> bool {
@@ -161,11 +191,24 @@ pub fn is_type(tag: DwTag) -> bool {
         || is_qualifier(tag)
         || is_pointer(tag)
         || is_typedef(tag)
-        || matches!(tag, dw::DW_TAG_base_type | dw::DW_TAG_unspecified_type | dw::DW_TAG_array_type | dw::DW_TAG_enumeration_type | dw::DW_TAG_subroutine_type)
+        || matches!(
+            tag,
+            dw::DW_TAG_base_type
+                | dw::DW_TAG_unspecified_type
+                | dw::DW_TAG_array_type
+                | dw::DW_TAG_enumeration_type
+                | dw::DW_TAG_subroutine_type
+        )
 }
 
 pub fn is_template_argument(tag: DwTag) -> bool {
-    matches!(tag, dw::DW_TAG_template_type_parameter | dw::DW_TAG_template_value_parameter | dw::DW_TAG_GNU_template_parameter_pack | dw::DW_TAG_GNU_template_template_param)
+    matches!(
+        tag,
+        dw::DW_TAG_template_type_parameter
+            | dw::DW_TAG_template_value_parameter
+            | dw::DW_TAG_GNU_template_parameter_pack
+            | dw::DW_TAG_GNU_template_template_param
+    )
 }
 
 fn keep(tag: DwTag) -> Keep {
@@ -186,7 +229,12 @@ fn keep(tag: DwTag) -> Keep {
 }
 
 /// Adds the steps that read what identifies a type, and returns the share of the attributes that need no reading.
-fn add_steps(steps: &mut Vec<Step>, tag: DwTag, specs: &[AttributeSpecification], header: &UnitHeader<Reader<'_>>) -> u64 {
+fn add_steps(
+    steps: &mut Vec<Step>,
+    tag: DwTag,
+    specs: &[AttributeSpecification],
+    header: &UnitHeader<Reader<'_>>,
+) -> u64 {
     let (mut skip, mut constant, mut needed) = (0, 0u64, steps.len());
     for &spec in specs {
         let is_number = match spec.name() {
@@ -214,7 +262,12 @@ fn add_steps(steps: &mut Vec<Step>, tag: DwTag, specs: &[AttributeSpecification]
         };
         let is_link = matches!(
             spec.name(),
-            dw::DW_AT_name | dw::DW_AT_type | dw::DW_AT_declaration | dw::DW_AT_specification | dw::DW_AT_abstract_origin | dw::DW_AT_signature
+            dw::DW_AT_name
+                | dw::DW_AT_type
+                | dw::DW_AT_declaration
+                | dw::DW_AT_specification
+                | dw::DW_AT_abstract_origin
+                | dw::DW_AT_signature
         ) || spec.name() == dw::DW_AT_containing_type && tag == dw::DW_TAG_ptr_to_member_type;
         let size = spec.size(header);
         let read = match (spec.name(), spec.form()) {

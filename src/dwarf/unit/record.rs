@@ -16,7 +16,8 @@ impl<'a> Scanner<'a> {
     pub fn record(&mut self, at: At) -> Result<Record, Error> {
         let attributes = self.entries.attributes(at)?;
         let (_, name, scope) = self.naming(at, &self.digest(at)?)?;
-        let by_reference = attributes.number(dw::DW_AT_calling_convention) == Some(dw::DW_CC_pass_by_reference.0.into());
+        let by_reference =
+            attributes.number(dw::DW_AT_calling_convention) == Some(dw::DW_CC_pass_by_reference.0.into());
         let mut record = Record {
             naming: if name == 0 { Naming::Nameless } else { Naming::Tag(self.type_at(at, View::Name)?) },
             scope: (name == 0 && scope != 0).then(|| self.type_at(scope, View::Name)).transpose()?,
@@ -32,8 +33,13 @@ impl<'a> Scanner<'a> {
         self.members(at, &mut record, None)?;
         self.open_records.pop();
         record.members.shrink_to_fit();
-        let undecided = record.pod == Pod::Likely && !record.members.is_empty() && record.members.iter().all(|m| m.role == Role::Field);
-        if undecided && self.language.is_none_or(|language| language == Language::Cpp) && self.has_special_function(at, &attributes)? {
+        let undecided = record.pod == Pod::Likely
+            && !record.members.is_empty()
+            && record.members.iter().all(|m| m.role == Role::Field);
+        if undecided
+            && self.language.is_none_or(|language| language == Language::Cpp)
+            && self.has_special_function(at, &attributes)?
+        {
             record.pod = Pod::No;
         }
         Ok(record)
@@ -48,8 +54,14 @@ impl<'a> Scanner<'a> {
                     if attributes.has(dw::DW_AT_declaration) {
                         continue;
                     }
-                    let usual = if record.keyword == Keyword::Class && entries.header.version() > 2 { dw::DW_ACCESS_private } else { dw::DW_ACCESS_public };
-                    if attributes.number(dw::DW_AT_accessibility).unwrap_or(usual.0.into()) != dw::DW_ACCESS_public.0.into() {
+                    let usual = if record.keyword == Keyword::Class && entries.header.version() > 2 {
+                        dw::DW_ACCESS_private
+                    } else {
+                        dw::DW_ACCESS_public
+                    };
+                    if attributes.number(dw::DW_AT_accessibility).unwrap_or(usual.0.into())
+                        != u64::from(dw::DW_ACCESS_public.0)
+                    {
                         record.pod = Pod::No;
                     }
                     record.members.push(Member { variant, ..self.member(child, &attributes)? });
@@ -60,7 +72,8 @@ impl<'a> Scanner<'a> {
                 }
                 dw::DW_TAG_variant => {
                     let attributes = entries.attributes(child)?;
-                    let discriminant = attributes.get(dw::DW_AT_discr_value).and_then(integer).map(|value| value as u128);
+                    let discriminant =
+                        attributes.get(dw::DW_AT_discr_value).and_then(integer).map(|value| value as u128);
                     record.variants.push(Variant { name: text(entries.name(&attributes)?), discriminant });
                     self.members(child, record, Some(record.variants.len() as u32 - 1))?;
                 }
@@ -73,7 +86,11 @@ impl<'a> Scanner<'a> {
     fn member(&mut self, at: At, attributes: &Attributes<'a>) -> Result<Member, Error> {
         let name = self.entries.name(attributes)?;
         let role = match self.entries.tag(at) {
-            dw::DW_TAG_inheritance if attributes.number(dw::DW_AT_virtuality).is_some_and(|virtuality| virtuality > 0) => Role::VirtualBase,
+            dw::DW_TAG_inheritance
+                if attributes.number(dw::DW_AT_virtuality).is_some_and(|virtuality| virtuality > 0) =>
+            {
+                Role::VirtualBase
+            }
             dw::DW_TAG_inheritance => Role::Base,
             _ if name.starts_with(b"_vptr") && attributes.has(dw::DW_AT_artificial) => Role::VtablePointer,
             _ if self.entries.tag(self.entries.entry(at).parent) == dw::DW_TAG_variant_part => Role::Tag,
@@ -98,11 +115,15 @@ impl<'a> Scanner<'a> {
         if let Some(offset) = attributes.get(dw::DW_AT_data_bit_offset) {
             return Ok(unsigned(offset).map(i128::from).and_then(bits));
         }
-        let Some(byte) = attributes.get(dw::DW_AT_data_member_location).map_or(Some(0), |value| self.constant_location(value)) else {
+        let Some(byte) =
+            attributes.get(dw::DW_AT_data_member_location).map_or(Some(0), |value| self.constant_location(value))
+        else {
             return Ok(None);
         };
         let start = 8 * i128::from(byte);
-        let (Some(width), Some(from_top)) = (width, attributes.get(dw::DW_AT_bit_offset)) else { return Ok(bits(start)) };
+        let (Some(width), Some(from_top)) = (width, attributes.get(dw::DW_AT_bit_offset)) else {
+            return Ok(bits(start));
+        };
         // This counts from the top of the storage unit, and is negative for a field that runs out of it.
         let from_top = match from_top {
             AttributeValue::Data8(number) | AttributeValue::Udata(number) => Some((number as i64).into()),
@@ -112,9 +133,11 @@ impl<'a> Scanner<'a> {
             None => self.entries.scalar_size(self.entries.reference(attributes.get(dw::DW_AT_type)))?,
             given => given,
         };
-        Ok(from_top.map(|from_top| from_top.clamp(i64::MIN.into(), i64::MAX.into())).and_then(|from_top| match self.entries.bytes.endian().is_big_endian() {
-            true => bits(start + from_top),
-            false => bits(start + 8 * i128::from(unit?) - from_top - i128::from(width.0)),
+        Ok(from_top.map(|from_top| from_top.clamp(i64::MIN.into(), i64::MAX.into())).and_then(|from_top| {
+            match self.entries.bytes.endian().is_big_endian() {
+                true => bits(start + from_top),
+                false => bits(start + 8 * i128::from(unit?) - from_top - i128::from(width.0)),
+            }
         }))
     }
 

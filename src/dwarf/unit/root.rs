@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gimli::{
-    Abbreviations, DebugInfo, DebugLine, DebugLineOffset, DebugStrOffsetsBase, DebugTypes, DwLang, DwTag, DwarfFileType,
-    LineProgramHeader, SectionId, UnitHeader, UnitType, constants as dw,
+    Abbreviations, DebugInfo, DebugLine, DebugLineOffset, DebugStrOffsetsBase, DebugTypes, DwLang, DwTag,
+    DwarfFileType, LineProgramHeader, SectionId, UnitHeader, UnitType, constants as dw,
 };
 
 use super::entries::{Attributes, Strings};
@@ -43,7 +43,12 @@ pub struct Root<'a> {
 }
 
 impl<'a> Root<'a> {
-    pub fn read(piece: Piece<'a>, header: &UnitHeader<Reader<'a>>, abbreviations: &Abbreviations, split: bool) -> Result<Root<'a>, Error> {
+    pub fn read(
+        piece: Piece<'a>,
+        header: &UnitHeader<Reader<'a>>,
+        abbreviations: &Abbreviations,
+        split: bool,
+    ) -> Result<Root<'a>, Error> {
         let entry = header.entry(abbreviations, header.root_offset())?;
         let (tag, attributes) = (entry.tag(), Attributes(entry.attrs));
         let offset = |names: &[_]| names.iter().find_map(|&name| attributes.number(name)).map(|offset| offset as usize);
@@ -51,7 +56,9 @@ impl<'a> Root<'a> {
         let usual_base = DebugStrOffsetsBase::default_for_encoding_and_file(header.encoding(), kind).0;
         let offsets_base = offset(&[dw::DW_AT_str_offsets_base]).unwrap_or(usual_base);
         let strings = Strings { tables: piece.tables, format: header.format(), offsets_base };
-        let text = |names: &[_]| names.iter().find_map(|&name| attributes.get(name)).map_or(Ok(&[][..]), |value| strings.get(value));
+        let text = |names: &[_]| {
+            names.iter().find_map(|&name| attributes.get(name)).map_or(Ok(&[][..]), |value| strings.get(value))
+        };
         Ok(Root {
             tag,
             name: text(&[dw::DW_AT_name])?,
@@ -73,7 +80,9 @@ impl<'a> Root<'a> {
 
 fn language(code: DwLang) -> Language {
     match code {
-        dw::DW_LANG_C89 | dw::DW_LANG_C | dw::DW_LANG_C99 | dw::DW_LANG_C11 | dw::DW_LANG_C17 | DwLang(0x3e) => Language::C,
+        dw::DW_LANG_C89 | dw::DW_LANG_C | dw::DW_LANG_C99 | dw::DW_LANG_C11 | dw::DW_LANG_C17 | DwLang(0x3e) => {
+            Language::C
+        }
         dw::DW_LANG_C_plus_plus
         | dw::DW_LANG_C_plus_plus_03
         | dw::DW_LANG_C_plus_plus_11

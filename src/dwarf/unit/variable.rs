@@ -54,7 +54,9 @@ impl Scanner<'_> {
             declaration.source = declaration.source.or_else(|| self.source(&attributes));
             match digest.origin {
                 Reference::Local(next) => at = next,
-                Reference::Foreign(place) => return Ok(Declaration { origin: Some(self.foreign(place)?), ..declaration }),
+                Reference::Foreign(place) => {
+                    return Ok(Declaration { origin: Some(self.foreign(place)?), ..declaration });
+                }
                 _ => break,
             }
         }

@@ -1,0 +1,63 @@
+//! Something to tell the user about, from `verify` or from the gate.
+
+use crate::model::{Record, Source};
+
+/// How much a finding matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub enum Level {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Level {
+    /// Its name in reports.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Level::Error => "error",
+            Level::Warning => "warning",
+            Level::Note => "note",
+        }
+    }
+}
+
+/// A kind of finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Code {
+    /// Its stable name.
+    pub name: &'static str,
+    /// What it means.
+    pub summary: &'static str,
+}
+
+/// One finding.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// Its kind.
+    pub code: Code,
+    /// How much it matters.
+    pub level: Level,
+    /// The type that it is about.
+    pub type_name: Option<String>,
+    /// The member, variable or target that tells it from the others of its kind about that type.
+    pub detail: String,
+    /// What was found.
+    pub message: String,
+    /// What to do about it.
+    pub remedy: String,
+    /// Where to do it.
+    pub source: Option<Source>,
+}
+
+impl Finding {
+    /// A finding about no type in particular.
+    pub fn new(code: Code, level: Level, message: String, remedy: impl Into<String>) -> Finding {
+        Finding { code, level, type_name: None, detail: String::new(), message, remedy: remedy.into(), source: None }
+    }
+
+    /// The same, about a record.
+    pub fn about(self, record: &Record) -> Finding {
+        Finding { type_name: Some(record.name.to_string()), source: record.source.clone(), ..self }
+    }
+}

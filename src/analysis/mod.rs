@@ -1,0 +1,154 @@
+//! Padding, verification, reordering, prediction, cost and hazards: pure functions of the model.
+
+mod cost;
+mod finding;
+mod footprint;
+mod hazards;
+mod holes;
+mod infer;
+mod layout;
+mod offset;
+mod origin;
+mod padding;
+mod predict;
+mod reading;
+mod reorder;
+mod select;
+mod shapes;
+mod verify;
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use self::cost::Instances;
+pub use self::cost::{Cost, Freed};
+pub use self::finding::{Code, Finding, Level};
+pub use self::footprint::{Footprint, Live, Memory};
+pub use self::holes::{Hole, HoleKind, VariantUse};
+pub use self::layout::{Layout, Layouts, Rule, Slot, Verdict};
+pub use self::offset::{Flat, Hit};
+pub use self::origin::is_toolchain;
+pub use self::padding::Padding;
+pub use self::predict::Target;
+pub use self::reading::Reading;
+pub use self::reorder::{Best, Packed, moved};
+pub use self::select::{Filter, NoSuchType, Patterns, Sort, find};
+pub use self::verify::position;
+use crate::model::{Program, RecordId};
+
+/// What the user knows and the binary does not say.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Other rules to lay everything out under.
+    pub target: Target,
+    /// How many fields at the start of each record stay where they are.
+    pub keep_first: usize,
+    /// The types that must keep their order, or that the user ignores.
+    pub keep_order: Patterns,
+    /// Instances on the heap or in pools.
+    pub counts: Vec<(RecordId, u64)>,
+    /// The size of a cache line, in place of the target's.
+    pub cache_line: Option<u64>,
+}
+
+/// Everything there is to say about a program. Each part is worked out when it is first asked for.
+pub struct Audit<'p> {
+    /// The program.
+    pub program: &'p Program,
+    /// Its layouts as built.
+    pub recorded: Layouts<'p>,
+    /// The settings.
+    pub settings: Settings,
+    predicted: Option<Layouts<'p>>,
+    best: Vec<OnceLock<Option<Box<Best>>>>,
+    costs: Vec<OnceLock<Box<Cost>>>,
+    instances: OnceLock<(Footprint<'p>, Instances)>,
+}
+
+impl<'p> Audit<'p> {
+    /// Lays out and verifies every record.
+    pub fn new(program: &'p Program, settings: Settings) -> Self {
+        let recorded = Layouts::recorded(program);
+        let predicted = (settings.target != Target::default()).then(|| recorded.predicted(settings.target));
+        let (best, costs) = program.record_ids().map(|_| (OnceLock::new(), OnceLock::new())).unzip();
+        Audit { program, recorded, settings, predicted, best, costs, instances: OnceLock::new() }
+    }
+
+    /// The layouts to report: the predicted ones if the settings name a target, else the recorded ones.
+    pub fn layouts(&self) -> &Layouts<'p> {
+        self.predicted.as_ref().unwrap_or(&self.recorded)
+    }
+
+    /// Why no order is suggested for a record, whatever it might save.
+    pub fn why_not_reordered(&self, id: RecordId) -> Option<&'static str> {
+        let is_kept = self.settings.keep_order.matches(self.program, id);
+        is_kept.then_some("the configuration keeps its order").or_else(|| self.layouts().why_not_reordered(id))
+    }
+
+    /// A record's smallest order, if that is smaller.
+    pub fn best(&self, id: RecordId) -> Option<&Best> {
+        let find = || {
+            self.layouts()
+                .best(id, self.settings.keep_first)
+                .filter(|_| !self.settings.keep_order.matches(self.program, id))
+        };
+        self.best[id.index()].get_or_init(|| find().map(Box::new)).as_deref()
+    }
+
+    /// The indices of a record's members in that order.
+    pub fn order(&self, id: RecordId) -> Option<&[usize]> {
+        self.best(id).map(|best| self.layouts().order(id, best))
+    }
+
+    /// The bytes that this order saves in each instance.
+    pub fn saving(&self, id: RecordId) -> u64 {
+        self.best(id).zip(self.layouts()[id].size).map_or(0, |(best, size)| (size - best.size).bytes())
+    }
+
+    fn instances(&self) -> &(Footprint<'p>, Instances) {
+        self.instances.get_or_init(|| {
+            let footprint = Footprint::measure(&self.recorded, self.predicted.as_ref());
+            let instances = Instances::new(self.layouts(), &footprint, &self.settings.counts);
+            (footprint, instances)
+        })
+    }
+
+    /// The static data.
+    pub fn footprint(&self) -> &Footprint<'p> {
+        &self.instances().0
+    }
+
+    /// A record's instances, and what its best order frees.
+    pub fn cost(&self, id: RecordId) -> &Cost {
+        let instances = &self.instances().1;
+        self.costs[id.index()].get_or_init(|| {
+            Box::new(if instances.has_any(id) {
+                instances.cost(self.layouts(), id, self.order(id))
+            } else {
+                Cost::default()
+            })
+        })
+    }
+
+    /// The variables that hold a record, with the instances in each, the most first.
+    pub fn variables(&self, id: RecordId) -> Vec<(&Live<'p>, u64)> {
+        let (footprint, instances) = self.instances();
+        let mut variables = instances.variables(self.cost(id));
+        variables.sort_unstable_by_key(|&(index, count)| (std::cmp::Reverse(count), index));
+        variables.into_iter().map(|(index, count)| (&footprint.variables[index], count)).collect()
+    }
+
+    /// What all the suggestions free together.
+    pub fn total_freed(&self) -> Freed {
+        let instances = &self.instances().1;
+        let ids: Vec<RecordId> = self.program.record_ids().filter(|&id| instances.has_any(id)).collect();
+        let orders: Vec<_> = ids.par_iter().filter_map(|&id| Some((id, self.order(id)?))).collect();
+        instances.freed(self.layouts(), orders)
+    }
+
+    /// The size of a cache line on a record's target, if it has a cache.
+    pub fn cache_line(&self, id: RecordId) -> Option<u64> {
+        self.settings.cache_line.or_else(|| self.layouts().abi(id)?.cache_line)
+    }
+}

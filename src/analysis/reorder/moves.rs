@@ -1,0 +1,130 @@
+//! Among the orders of one size, one that moves few members.
+
+use super::search::{MOST_MEMBERS, Partial, Problem};
+use crate::units::Bits;
+
+/// How many placements each attempt may try.
+const MOST_STEPS: u32 = 4000;
+/// Up to this many moves are tried exhaustively before any number is allowed.
+const FEW: usize = 3;
+
+/// The places in `order` of the fewest members that must move to get there from ascending order.
+pub fn moved(order: &[usize]) -> Vec<usize> {
+    // The longest ascending subsequence stays.
+    let mut ends: Vec<usize> = Vec::new();
+    let mut before = vec![None; order.len()];
+    for place in 0..order.len() {
+        let length = ends.partition_point(|&end| order[end] < order[place]);
+        before[place] = length.checked_sub(1).map(|shorter| ends[shorter]);
+        ends.resize(ends.len().max(length + 1), place);
+        ends[length] = place;
+    }
+    let mut stays = vec![false; order.len()];
+    std::iter::successors(ends.last().copied(), |&place| before[place]).for_each(|place| stays[place] = true);
+    (0..order.len()).filter(|&place| !stays[place]).collect()
+}
+
+/// An order of `size` that moves no more members than `found` does.
+pub fn gentlest(problem: &Problem, found: &[usize], size: Bits) -> Vec<usize> {
+    let count = problem.movable.len();
+    let mut walk = Walk {
+        problem,
+        size,
+        placed: vec![false; count],
+        deferred: Vec::new(),
+        order: Vec::new(),
+        steps: 0,
+        allowed: 0,
+        best: None,
+    };
+    let known = moved(found).len();
+    for allowed in
+        (1..known.min(FEW + 1)).chain((known > FEW + 1).then_some(known - 1)).filter(|_| count <= MOST_MEMBERS)
+    {
+        (walk.allowed, walk.steps) = (allowed, MOST_STEPS + 8 * count as u32);
+        walk.go(&problem.start(), 0, 0);
+        if let Some(order) = walk.best {
+            return order;
+        }
+    }
+    found.to_vec()
+}
+
+/// Goes through the members as declared. At a gap it may pull a later one forward or put back one that it set aside.
+struct Walk<'a> {
+    problem: &'a Problem,
+    size: Bits,
+    placed: Vec<bool>,
+    deferred: Vec<usize>,
+    order: Vec<usize>,
+    steps: u32,
+    /// The most moves that would still be an improvement.
+    allowed: usize,
+    best: Option<Vec<usize>>,
+}
+
+impl Walk<'_> {
+    fn try_member<'a>(&mut self, partial: &Partial<'a>, member: usize) -> (Partial<'a>, Bits) {
+        self.steps = self.steps.saturating_sub(1);
+        partial.with(&self.problem.fields()[self.problem.movable[member]])
+    }
+
+    fn take(&mut self, next: &Partial<'_>, member: usize, from: usize, moves: usize) {
+        if next.bound() <= self.size {
+            self.placed[member] = true;
+            self.order.push(self.problem.movable[member]);
+            self.go(next, from, moves);
+            self.order.pop();
+            self.placed[member] = false;
+        }
+    }
+
+    fn go(&mut self, partial: &Partial<'_>, from: usize, moves: usize) {
+        let count = self.placed.len();
+        if self.steps == 0 || moves > self.allowed {
+            return;
+        }
+        if self.order.len() == count {
+            self.steps = self.steps.saturating_sub(count as u32);
+            if self.problem.worst_size(&self.order) == self.size {
+                (self.best, self.allowed) = (Some(self.order.clone()), moves.saturating_sub(1));
+            }
+            return;
+        }
+        let next =
+            (from..count).find(|&member| !self.placed[member]).map(|member| (member, self.try_member(partial, member)));
+        let gap = next.as_ref().map(|(_, (_, gap))| *gap);
+        if gap != Some(Bits::ZERO) {
+            for index in 0..self.deferred.len() {
+                let member = self.deferred[index];
+                if !self.placed[member] {
+                    let (after, _) = self.try_member(partial, member);
+                    self.take(&after, member, from, moves);
+                }
+            }
+        }
+        let Some((member, (after, gap))) = next else { return };
+        if gap > Bits::ZERO {
+            // From the end, since a small member there is the likeliest to be wasting room itself.
+            for later in (member + 1..count).rev() {
+                if !self.placed[later] && moves < self.allowed && self.steps > 0 && self.is_odd(partial, later) {
+                    let (filled, own_gap) = self.try_member(partial, later);
+                    if own_gap < gap {
+                        self.take(&filled, later, member, moves + 1);
+                    }
+                }
+            }
+        }
+        self.take(&after, member, member + 1, moves);
+        if moves < self.allowed && (gap > Bits::ZERO || self.is_odd(partial, member)) {
+            self.deferred.push(member);
+            self.go(partial, member + 1, moves + 1);
+            self.deferred.pop();
+        }
+    }
+
+    /// Whether a member changes how those after it line up.
+    fn is_odd(&self, partial: &Partial<'_>, member: usize) -> bool {
+        !self.problem.fields()[self.problem.movable[member]].extent().is_aligned(partial.align)
+    }
+}

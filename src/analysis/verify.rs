@@ -1,0 +1,287 @@
+//! The recorded layouts, each with the rule engine's verdict.
+
+use std::sync::Arc;
+
+use super::infer::Inference;
+use super::reading::Fit;
+use super::{Layout, Layouts, Rule, Slot, Target, Verdict};
+use crate::abi::{Class, Compiler, Field, Packing, Placement, Shape, lay_out};
+use crate::model::{Keyword, Language, Member, Program, RecordId, Role};
+use crate::text::counted;
+use crate::units::{Align, Bits};
+
+impl<'p> Layouts<'p> {
+    /// Takes every layout as recorded, and recomputes it from the types of its members alone.
+    pub fn recorded(program: &'p Program) -> Self {
+        Layouts::build(program, Target::default(), Layouts::verify)
+    }
+
+    /// Where the rules would put a record's members if nothing were assumed.
+    pub fn recomputed(&self, id: RecordId) -> Option<Placement> {
+        let is_checked = matches!(
+            self[id].rule.verdict,
+            Verdict::Natural | Verdict::Inferred | Verdict::Unexplained | Verdict::Mismatch
+        );
+        let inference =
+            Inference::new(self, id).filter(|inference| is_checked && inference.record.keyword != Keyword::Enum)?;
+        Some(lay_out(&self.abi(id)?, inference.plain.attributes, &inference.fields))
+    }
+
+    /// How a member is named in a sentence.
+    pub fn label(&self, member: &Member) -> String {
+        match (&*member.name, member.role) {
+            (_, Role::VtablePointer) => "the vtable pointer".into(),
+            (_, Role::Tag) => "the tag".into(),
+            ("", Role::Field) => match self.program.held(member.ty).map(|(id, _)| &self.program[id]) {
+                Some(record) => format!("the anonymous {}", record.keyword.as_str()),
+                None => "an unnamed member".into(),
+            },
+            ("", _) => format!("base {}", self.program.spell(member.ty, Language::Cpp)),
+            (name, _) => name.into(),
+        }
+    }
+
+    fn verify(&self, id: RecordId) -> Layout<'p> {
+        let record = &self.program[id];
+        let inference = Inference::new(self, id);
+        let shaper = self.shaper(record.unit);
+        let slot = |(index, member): (usize, &'p Member)| {
+            let size = match &inference {
+                Some(inference) => Some(inference.fields[index].shape.size),
+                None => shaper.field(member, None).map(|field| field.shape.size),
+            };
+            Slot::new(member, member.offset, member.width.or(size))
+        };
+        let mut layout = Layout {
+            size: record.size,
+            align: record.align,
+            slots: record.members.iter().enumerate().map(slot).collect(),
+            ..Layout::default()
+        };
+        let excuse = self.excuse(id, &layout);
+        let fit = inference.as_ref().filter(|_| excuse.is_none()).and_then(Inference::best);
+        match (fit, excuse, &inference) {
+            (Some(fit), ..) => {
+                layout.rule = self.explained(id, &fit);
+                self.adopt(&mut layout, &fit.offsets, fit.shape);
+            }
+            (None, None, Some(inference)) if shaper.language != Language::Rust => {
+                let natural = lay_out(&shaper.abi, inference.plain.attributes, &inference.fields);
+                layout.rule = Rule {
+                    verdict: Verdict::Unexplained,
+                    note: Some(self.guess(inference, &natural)),
+                    ..Rule::default()
+                };
+                layout.shape = record.size.map(|size| unexplained_shape(&layout, size, natural.shape));
+            }
+            (None, excuse, _) => {
+                let (verdict, note) = excuse.unwrap_or((Verdict::Unspecified, "rustc chose the order".into()));
+                layout.rule = Rule { verdict, note: Some(note), ..Rule::default() };
+                layout.shape = record.size.map(|size| Shape::new(size, record.align.unwrap_or_default()));
+            }
+        }
+        self.measure(id, &mut layout);
+        if layout.rule.reading.is_none()
+            && let Some(note) = self.contradiction(id, &layout)
+        {
+            layout.rule = Rule { verdict: Verdict::Mismatch, note: Some(note), ..Rule::default() };
+        }
+        layout
+    }
+
+    /// Takes over what the engine found: the alignment, and the places of the virtual bases.
+    pub(super) fn adopt(&self, layout: &mut Layout<'p>, offsets: &[Bits], shape: Shape) {
+        layout.slots.iter_mut().zip(offsets).for_each(|(slot, &offset)| slot.offset = Some(offset));
+        for base in shape.class.iter().flat_map(|class| &class.virtual_bases) {
+            let is_it = |slot: &&Slot<'p>| {
+                slot.member.role == Role::VirtualBase
+                    && self.program.held(slot.member.ty).map(|(id, _)| id.0) == base.id()
+            };
+            if !layout.slots.iter().any(|slot| is_it(&slot)) {
+                let bases = layout
+                    .slots
+                    .iter()
+                    .filter(|slot| slot.member.role.is_base())
+                    .filter_map(|slot| self.held(slot.member.ty));
+                let member = bases.flat_map(|base| &base.slots).find(is_it).map(|slot| slot.member);
+                layout.slots.extend(member.map(|member| Slot::new(member, Some(base.offset), Some(base.shape.size))));
+            }
+        }
+        (layout.size, layout.align, layout.shape) = (Some(shape.size), Some(shape.align), Some(shape));
+    }
+
+    /// Why the rules cannot be applied to a record.
+    fn excuse(&self, id: RecordId, layout: &Layout<'_>) -> Option<(Verdict, String)> {
+        let (record, unit) = (&self.program[id], &self.program[self.program[id].unit]);
+        if record.size.is_none() {
+            return Some((Verdict::Incomplete, "its size is known only at run time".into()));
+        }
+        for Slot { member, size, offset, .. } in &layout.slots {
+            let missing = match self.held(member.ty).map(|inner| inner.rule.verdict) {
+                _ if size.is_none() => "no unit defines it with one size",
+                _ if offset.is_none() && member.role != Role::VirtualBase => "its offset is not a constant",
+                Some(Verdict::Incomplete) => "it is incomplete itself",
+                _ => continue,
+            };
+            let ty = self.program.spell(member.ty, unit.language);
+            return Some((Verdict::Incomplete, format!("it holds {ty}, and {missing}")));
+        }
+        let Some(abi) = unit.abi else {
+            return Some((Verdict::Unchecked, "the rules of this machine are not known; --abi names them".into()));
+        };
+        let inner_unchecked = || {
+            record
+                .members
+                .iter()
+                .filter_map(|member| self.held(member.ty))
+                .any(|inner| inner.rule.verdict == Verdict::Unchecked)
+        };
+        match unit.language {
+            _ if record.keyword == Keyword::Enum => {
+                Some((Verdict::Unspecified, "the compiler lays out its variants".into()))
+            }
+            Language::Other => Some((Verdict::Unchecked, "the rules of its language are not known".into())),
+            // The Go linker makes these up to describe maps and channels to debuggers.
+            Language::Go if record.name.contains('<') => {
+                Some((Verdict::Unspecified, "the Go linker made it up".into()))
+            }
+            _ if abi.msvc && record.members.iter().any(|member| member.role != Role::Field) || inner_unchecked() => {
+                Some((Verdict::Unchecked, "Microsoft's rules for bases and vtables are not known".into()))
+            }
+            _ => None,
+        }
+    }
+
+    fn explained(&self, id: RecordId, fit: &Fit) -> Rule {
+        let attributes = fit.reading.attributes;
+        let mut assumes = match attributes.packing {
+            Packing::None => Vec::new(),
+            Packing::Packed => vec!["packed".to_owned()],
+            Packing::Pack(limit) => vec![format!("pack({limit})")],
+        };
+        assumes.extend(attributes.ms_struct.then(|| "ms_struct".to_owned()));
+        for (index, choice) in &fit.reading.choices {
+            let member = &self.program[id].members[*index];
+            let inner = || self.program.held(member.ty).map_or("", |(inner, _)| &self.program[inner].name);
+            let assumption = match choice {
+                _ if choice.packed && !choice.own_alignment => format!("packed member {}", self.label(member)),
+                _ if choice.overlapping => format!("no_unique_address on {}", self.label(member)),
+                _ if self.held(member.ty).is_some_and(|inner| inner.align.is_none()) => continue,
+                _ if choice.nested_align.is_some() => format!("packed nested type {}", inner()),
+                _ if choice.nested_class.is_some() => format!("no_unique_address within {}", inner()),
+                _ => continue,
+            };
+            assumes.extend((!assumes.contains(&assumption)).then_some(assumption));
+        }
+        let verdict = if assumes.is_empty() { Verdict::Natural } else { Verdict::Inferred };
+        Rule { verdict, assumes, note: None, reading: Some(fit.reading.clone()) }
+    }
+
+    /// Which bytes the rules do not explain, and the likeliest cause.
+    fn guess(&self, inference: &Inference<'_, '_>, natural: &Placement) -> String {
+        let record = inference.record;
+        let differing = inference.first_difference(&natural.offsets);
+        let (what, expected, recorded) = match differing {
+            Some(index) => (
+                format!("{} is at", self.label(&record.members[index])),
+                natural.offsets[index],
+                record.members[index].offset,
+            ),
+            None => ("it ends at".to_owned(), natural.shape.size, record.size),
+        };
+        let recorded = recorded.unwrap_or_default();
+        let realigned = |align: Align| {
+            let (mut attributes, mut fields) = (inference.plain.attributes, inference.fields.clone());
+            match differing {
+                Some(index) => fields[index] = Field { aligned: Some(align), ..fields[index].clone() },
+                None => attributes.aligned = Some(align),
+            }
+            let placed = lay_out(&inference.shaper.abi, attributes, &fields);
+            Some(placed.shape.size) == record.size && inference.first_difference(&placed.offsets).is_none()
+        };
+        let aligned = Align::dividing(recorded.bytes().max(1)).and_below().find(|&align| realigned(align));
+        let cause = match aligned {
+            _ if recorded == expected => {
+                return format!("its recorded alignment is not the {} that the rules give", natural.shape.align);
+            }
+            _ if recorded < expected => "several packed members, or packing together with unnamed bitfields".to_owned(),
+            Some(align) => format!("an unnamed bitfield, or aligned({align}) that the compiler did not record"),
+            None => "an unnamed bitfield".to_owned(),
+        };
+        format!("{what} {}, and the rules give {}. Likeliest cause: {cause}", position(recorded), position(expected))
+    }
+
+    /// What makes a layout impossible.
+    fn contradiction(&self, id: RecordId, layout: &Layout<'_>) -> Option<String> {
+        let (record, unit) = (&self.program[id], &self.program[self.program[id].unit]);
+        let size =
+            layout.size.filter(|_| !(unit.language == Language::Go && layout.rule.verdict == Verdict::Unspecified))?;
+        if let Some(align) = record.align.filter(|&align| !size.is_aligned(align)) {
+            return Some(format!(
+                "its size of {} is no multiple of its recorded alignment of {align}",
+                counted(size.bytes(), "byte")
+            ));
+        }
+        let mut placed: Vec<(Bits, &Slot<'_>)> = layout
+            .slots
+            .iter()
+            .filter(|slot| slot.size.is_some())
+            .filter_map(|slot| Some((slot.offset?, slot)))
+            .collect();
+        let exact_alignments = unit.abi.is_some_and(|abi| abi.compiler == Compiler::Gcc);
+        for &(offset, Slot { member, covers, .. }) in &placed {
+            if offset + *covers > size {
+                return Some(format!(
+                    "{} ends at {}, past the record's end at {}",
+                    self.label(member),
+                    position(offset + *covers),
+                    position(size)
+                ));
+            }
+            if let Some(align) =
+                member.align.filter(|&align| exact_alignments && member.width.is_none() && !offset.is_aligned(align))
+            {
+                return Some(format!(
+                    "{} is at {}, against its recorded alignment of {align}",
+                    self.label(member),
+                    position(offset)
+                ));
+            }
+        }
+        let may_overlap = |slot: &Slot<'_>| {
+            slot.member.role == Role::Tag
+                || self.held(slot.member.ty).is_some_and(|inner| inner.hollow || inner.open_ended)
+        };
+        placed.retain(|(_, slot)| record.keyword != Keyword::Union && slot.covers > Bits::ZERO && !may_overlap(slot));
+        placed.sort_by_key(|&(offset, slot)| (slot.member.variant, offset));
+        let (first, second) = placed
+            .windows(2)
+            .map(|pair| (pair[0].1, pair[1].1))
+            .find(|(a, b)| a.member.variant == b.member.variant && a.end() > b.offset)?;
+        Some(format!(
+            "{} overlaps {} at {}",
+            self.label(second.member),
+            self.label(first.member),
+            position(second.offset?)
+        ))
+    }
+}
+
+/// `byte 12`, or `byte 12, bit 3`.
+pub fn position(offset: Bits) -> String {
+    match offset.0 % 8 {
+        0 => format!("byte {}", offset.bytes()),
+        bit => format!("byte {}, bit {bit}", offset.bytes()),
+    }
+}
+
+/// The best guess at the shape of a record that the rules do not explain.
+fn unexplained_shape(layout: &Layout<'_>, size: Bits, natural: Shape) -> Shape {
+    let align = layout.align.unwrap_or(natural.align.min(Align::dividing(size.bytes())));
+    let data_end = layout.slots.iter().filter_map(Slot::end).max().unwrap_or(size).byte_up().min(size);
+    let class = natural.class.map(|class| {
+        let empty = class.empty && size <= align.bits();
+        Arc::new(Class { base_size: data_end, data_size: data_end, base_align: align, empty, ..Class::clone(&class) })
+    });
+    Shape { size, align, required: natural.required, class }
+}

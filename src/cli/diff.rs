@@ -1,0 +1,18 @@
+//! `holes diff`.
+
+use anyhow::Result;
+
+use super::session::Session;
+use super::{Status, args};
+use crate::gate::Diff;
+use crate::report::changes;
+use crate::report::json::Answer;
+use crate::text::shown;
+
+pub fn run(session: &mut Session<'_>, args: &args::Diff) -> Result<Status> {
+    let diff = Diff::between(session.snapshot_of(&args.old)?, session.snapshot_of(&args.new)?)?;
+    let (findings, old, new, top) = (changes::findings(&diff), shown(&args.old), shown(&args.new), session.top());
+    let answer = Answer { findings: &findings, diff: Some((&diff, [&old, &new])), ..Answer::default() };
+    session.answer(&answer, &args.new, |_| changes::page(&diff, top))?;
+    Ok(Status::Done)
+}

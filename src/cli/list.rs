@@ -1,0 +1,209 @@
+//! `holes FILE...`: the ranking, layouts, and the questions about them.
+
+use std::io::Write;
+
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+
+use super::Status;
+use super::args::{Format, List};
+use super::session::Session;
+use crate::analysis::{Audit, Filter, Layouts, Level, Settings, Sort, Target, find, is_toolchain};
+use crate::model::{Naming, RecordId};
+use crate::report::json::Answer;
+use crate::report::summary::Ranking;
+use crate::report::{self, compare, declaration, layout, pahole, summary};
+use crate::text::grouped;
+
+pub fn run(session: &mut Session<'_>, args: &List) -> Result<Status> {
+    let format = session.common.format;
+    let abis = args.targets.iter().copied().map(Some).chain(args.targets.is_empty().then_some(None));
+    let targets: Vec<Target> =
+        abis.map(|abi| Target { abi, pack: args.pack }).filter(|target| *target != Target::default()).collect();
+    if args.asserts && !matches!(format, Format::C | Format::Table) {
+        bail!("--asserts writes C. Use it with --format c");
+    }
+    if targets.len() > 1
+        && (args.reorder || args.asserts || args.sizes || args.packable || args.at.is_some() || format == Format::C)
+    {
+        bail!("several --as targets give one comparison. For this question, name one target");
+    }
+    let config = session.config()?;
+    let program = session.load(&args.files)?;
+    let settings = Settings {
+        target: targets.first().copied().unwrap_or_default(),
+        keep_first: args.keep_first.unwrap_or(0),
+        ..Settings::default()
+    };
+    let audit = session.audit(program, &config, &args.counts, settings)?;
+    let others: Vec<Layouts<'_>> = targets.iter().skip(1).map(|&target| audit.recorded.predicted(target)).collect();
+    let predictions: Vec<&Layouts<'_>> = targets.first().map(|_| audit.layouts()).into_iter().chain(&others).collect();
+    let records = args.selection.records(session, audit, &config)?;
+    let listing = Listing { args, audit, predictions: &predictions, named: !args.selection.types.is_empty() };
+
+    let asks_for_lines =
+        args.sizes || args.packable || args.selection.contains.is_some() || args.selection.pointers_to.is_some();
+    let asks_for_layouts =
+        listing.named || args.all || args.reorder || args.expand || args.hex || args.asserts || format == Format::C;
+    if asks_for_lines || asks_for_layouts {
+        listing.whole(session, records, asks_for_lines && (args.sizes || args.packable || !asks_for_layouts))?;
+    } else {
+        listing.ranked(session, records)?;
+    }
+    Ok(Status::Done)
+}
+
+struct Listing<'a, 'p> {
+    args: &'a List,
+    audit: &'a Audit<'p>,
+    predictions: &'a [&'a Layouts<'p>],
+    /// Whether `-C` names the types.
+    named: bool,
+}
+
+impl Listing<'_, '_> {
+    fn improvable(&self, records: Vec<RecordId>) -> Vec<RecordId> {
+        self.audit.select(records, &Filter { improvable: true, ..Filter::default() })
+    }
+
+    /// One screen: the types that a fix would gain most from, or that differ most on other targets.
+    fn ranked(&self, session: &mut Session<'_>, selected: Vec<RecordId>) -> Result<()> {
+        let Listing { args, audit, predictions, .. } = *self;
+        let (selection, program) = (&args.selection, audit.program);
+        let top = session.common.top.unwrap_or(if selection.lists_all() { 0 } else { session.top() });
+        let asks_for_all = selection.lists_all()
+            || selection.min_size.or(selection.min_padding).is_some()
+            || !matches!(args.sort, None | Some(Sort::Freed | Sort::Saving));
+        let names_them = selection.lists_all() || !selection.names.is_empty() || !selection.sources.is_empty();
+        let mut records = selected.clone();
+        if !predictions.is_empty() {
+            records = records
+                .into_par_iter()
+                .filter(|&id| predictions.iter().any(|there| !audit.recorded.is_same_in(there, id)))
+                .collect();
+            records.retain(|&id| names_them || !is_toolchain(program, id));
+        } else if !asks_for_all && !names_them {
+            records = self.improvable(records);
+            if records.iter().all(|&id| is_toolchain(program, id)) {
+                records = audit.select(selected.clone(), &Filter { min_padding: 1, ..Filter::default() });
+            }
+        }
+        audit.sort(&mut records, args.sort.unwrap_or(if predictions.is_empty() { Sort::Freed } else { Sort::Size }));
+        let ranking = Ranking::new(program, records.clone(), top, !names_them);
+        let mut findings = audit.findings(&selected, false);
+        let alarming =
+            findings.iter().filter(|finding| finding.level == Level::Error || finding.code.name == "conflict").count();
+        let listed = match session.common.format {
+            Format::Html => &selected,
+            Format::Sarif => {
+                findings = report::sarif::suggestions(
+                    audit,
+                    &Ranking::new(program, records.clone(), session.common.top.unwrap_or(0), !names_them).shown,
+                );
+                &ranking.shown
+            }
+            _ => &ranking.shown,
+        };
+        let answer =
+            Answer { audit: Some(audit), records: listed, findings: &findings, predictions, ..Answer::default() };
+        session.answer(&answer, &args.files[0], |look| match predictions {
+            [] => summary::page(audit, &ranking, alarming, look),
+            _ => compare::page(audit, predictions, &records, top, look),
+        })
+    }
+
+    /// Every selected type, as a line or as a layout.
+    fn whole(&self, session: &mut Session<'_>, mut records: Vec<RecordId>, as_lines: bool) -> Result<()> {
+        let Listing { args, audit, predictions, named } = *self;
+        let format = session.common.format;
+        if args.packable || args.reorder && !named && !args.all {
+            records = self.improvable(records);
+        }
+        if args.sort.is_some() || !named {
+            audit.sort(&mut records, args.sort.unwrap_or(Sort::Name));
+        }
+        let is_text = matches!(format, Format::Table | Format::C | Format::Markdown);
+        // A record that is declared inside another is shown there, unless it has an order of its own to suggest.
+        if is_text && !named && !as_lines && predictions.is_empty() && !args.selection.lists_all() {
+            records
+                .retain(|&id| audit.program[id].naming != Naming::Member || args.reorder && audit.best(id).is_some());
+        }
+        records.truncate(session.common.top.filter(|&top| top > 0).unwrap_or(usize::MAX));
+        if let Some(offset) = args.at {
+            self.keep_those_that_reach(&mut records, offset)?;
+        }
+        if !is_text {
+            let findings = if format == Format::Sarif {
+                report::sarif::suggestions(audit, &records)
+            } else {
+                audit.findings(&records, false)
+            };
+            let answer = Answer {
+                audit: Some(audit),
+                records: &records,
+                findings: &findings,
+                predictions,
+                at: args.at,
+                diff: None,
+            };
+            return session.answer(&answer, &args.files[0], |_| report::Page::default());
+        }
+        let pointees = args
+            .selection
+            .pointers_to
+            .as_ref()
+            .map(|name| find(audit.program, name))
+            .transpose()?
+            .map(|found| audit.names_of(&found));
+        let look = session.look;
+        let line = |id, out: &mut String| match &pointees {
+            _ if args.sizes => pahole::size(audit, id, out),
+            _ if args.packable => pahole::packable(audit, id, out),
+            Some(names) => pahole::pointers(audit, id, names, out),
+            None => pahole::name(audit, id, out),
+        };
+        let compares = !as_lines
+            && !predictions.is_empty()
+            && !args.reorder
+            && !args.asserts
+            && args.at.is_none()
+            && format != Format::C;
+        let render = |id, out: &mut String| match args.at {
+            _ if as_lines => line(id, out),
+            Some(offset) => {
+                layout::write_hits(audit, id, &audit.layouts().at(id, offset), records.len() > 1, &look, out)
+            }
+            _ if args.asserts => declaration::write_asserts(audit.layouts(), id, out),
+            _ if format == Format::C => declaration::write(audit, id, args.reorder, &look, out),
+            _ if compares => compare::write(&audit.recorded, predictions, id, &look, out),
+            _ if args.reorder => layout::write_reordered(audit, id, named, &look, out),
+            _ => layout::write(audit, id, named, &look, out),
+        };
+        session.out.write_all(if args.asserts && !as_lines { b"#include <stddef.h>\n\n" } else { b"" })?;
+        report::stream(&records, &mut session.out, |index, &id, out| {
+            out.push_str(if index > 0 && !as_lines { "\n" } else { "" });
+            let start = out.len();
+            render(id, out);
+            if format == Format::Markdown {
+                let text = out.split_off(start);
+                out.push_str(&report::fenced(&text));
+            }
+        })?;
+        Ok(session.out.write_all(if compares { compare::footnote(&look) } else { String::new() }.as_bytes())?)
+    }
+
+    fn keep_those_that_reach(&self, records: &mut Vec<RecordId>, offset: u64) -> Result<()> {
+        let layouts = self.audit.layouts();
+        let largest = records.iter().filter_map(|&id| layouts[id].size).max();
+        records.retain(|&id| !layouts.at(id, offset).is_empty());
+        if records.is_empty() {
+            let size = largest
+                .map_or("is unknown".into(), |size| format!("is {} ({:#x})", grouped(size.bytes()), size.bytes()));
+            bail!(
+                "offset {} ({offset:#x}) lies outside the type, whose size {size}. In an array, take the offset modulo the size",
+                grouped(offset)
+            );
+        }
+        Ok(())
+    }
+}

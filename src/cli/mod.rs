@@ -1,0 +1,70 @@
+//! The command-line tool: its arguments, and one file for each command.
+
+mod args;
+mod check;
+mod diff;
+mod generate;
+mod list;
+mod selection;
+mod session;
+mod snapshot;
+mod verify;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::Parser;
+
+use self::args::{Cli, Command};
+use self::session::Session;
+
+const LOCK_FILE: &str = "holes.lock";
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Done = 0,
+    Failed = 1,
+    Unanswered = 2,
+}
+
+/// Runs the tool on the process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(cli.common.jobs.unwrap_or(0).into())
+        .stack_size(crate::dwarf::STACK_SIZE);
+    let status =
+        threads.build().map_err(Into::into).and_then(|pool| pool.install(|| run(&cli))).unwrap_or_else(|error| {
+            complain(error.to_string().lines());
+            Status::Unanswered
+        });
+    ExitCode::from(status as u8)
+}
+
+fn run(cli: &Cli) -> Result<Status> {
+    if cli.command.is_some() && cli.list != args::List::default() {
+        bail!("the options of a command go after its name, as in: holes verify FILE -C TYPE");
+    }
+    let mut session = Session::new(&cli.common, &cli.list);
+    let status = match &cli.command {
+        None => list::run(&mut session, &cli.list),
+        Some(Command::Verify(args)) => verify::run(&mut session, args),
+        Some(Command::Snapshot(args)) => snapshot::run(&mut session, args),
+        Some(Command::Diff(args)) => diff::run(&mut session, args),
+        Some(Command::Check(args)) => check::run(&mut session, args),
+        Some(Command::Generate { what }) => generate::run(&mut session, *what),
+    };
+    let flushed = session.out.flush();
+    complain(&session.problems);
+    let status = status?;
+    flushed?;
+    Ok(if session.problems.is_empty() { status } else { Status::Unanswered })
+}
+
+fn complain<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) {
+    for line in lines {
+        _ = writeln!(io::stderr(), "holes: {}", line.as_ref());
+    }
+}

@@ -1,0 +1,73 @@
+//! From the options that choose types to the records that they choose.
+
+use anyhow::{Result, bail};
+
+use super::args::Selection;
+use super::session::Session;
+use crate::analysis::{Audit, Filter, Patterns, find};
+use crate::gate::Config;
+use crate::model::RecordId;
+
+/// The names in a list. A comma within brackets belongs to a template.
+fn names(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0i32;
+    let is_separator = move |c| {
+        depth += i32::from(matches!(c, '<' | '(' | '[')) - i32::from(matches!(c, '>' | ')' | ']'));
+        c == ',' && depth <= 0
+    };
+    list.split(is_separator).filter(|name| !name.trim().is_empty())
+}
+
+impl Selection {
+    /// Whether it has one of pahole's filters, which list every type that passes.
+    pub fn lists_all(&self) -> bool {
+        self.holes.or(self.bit_holes).is_some()
+            || self.structs
+            || self.unions
+            || !self.prefixes.is_empty()
+            || self.contains.is_some()
+            || self.pointers_to.is_some()
+    }
+
+    /// The records named by `-C` in the order given, or else all; less those that fail a filter.
+    pub fn records(&self, session: &mut Session<'_>, audit: &Audit<'_>, config: &Config) -> Result<Vec<RecordId>> {
+        let program = audit.program;
+        let mut records = Vec::new();
+        for name in self.types.iter().flat_map(|list| names(list)) {
+            find(program, name)
+                .map_or_else(|error| session.problems.push(error.to_string()), |found| records.extend(found));
+        }
+        let mut seen = foldhash::HashSet::default();
+        records.retain(|&id| seen.insert(id));
+        if self.types.is_empty() {
+            records.extend(program.record_ids());
+        } else if records.is_empty() {
+            bail!(session.problems.pop().unwrap_or("-C needs the name of a type".into()));
+        }
+        let starting = |prefixes: &[String]| prefixes.iter().map(|prefix| format!("{prefix}*")).collect::<Vec<_>>();
+        let named = |name: &Option<String>| name.as_ref().map_or(Ok(Vec::new()), |name| find(program, name));
+        let by_name = Filter {
+            names: Patterns::new(starting(&self.prefixes).iter().chain(&self.names))?,
+            sources: Patterns::new(self.sources.iter().map(|source| format!("*{source}*")))?,
+            ..Filter::default()
+        };
+        let records = audit.select(records, &by_name);
+        if records.is_empty() {
+            bail!("no type has such a name or source path. --sizes lists the names, and --all the paths");
+        }
+        let filter = Filter {
+            excluded: Patterns::new(
+                starting(&self.excluded).iter().chain(config.ignore.iter().filter(|_| self.types.is_empty())),
+            )?,
+            min_size: self.min_size.unwrap_or(0),
+            min_padding: self.min_padding.unwrap_or(0),
+            min_holes: self.holes.unwrap_or(0),
+            min_bit_holes: self.bit_holes.unwrap_or(0),
+            union: (self.structs || self.unions).then_some(self.unions),
+            contains: named(&self.contains)?,
+            points_to: named(&self.pointers_to)?,
+            ..Filter::default()
+        };
+        Ok(audit.select(records, &filter))
+    }
+}

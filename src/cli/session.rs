@@ -1,0 +1,185 @@
+//! What every command needs: the output, the configuration, and reading with progress shown.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::args::{Common, Format, List};
+use crate::analysis::{Audit, Settings};
+use crate::dwarf::{self, Options, Progress};
+use crate::gate::{Config, Snapshot};
+use crate::input::{Error, Mapped};
+use crate::model::Program;
+use crate::report::json::Answer;
+use crate::report::{self, Look, Page};
+
+const CONFIG_FILE: &str = "holes.toml";
+const USUAL_TOP: usize = 10;
+const USUAL_WIDTH: usize = 80;
+
+/// Standard output, on which a closed pipe is no error: the command still ends with its own status.
+pub struct Output;
+
+fn unless_closed<T>(result: io::Result<T>, pretended: T) -> io::Result<T> {
+    result.or_else(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(pretended),
+        kind => Err(io::Error::new(kind, format!("the output cannot be written: {error}"))),
+    })
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(io::stdout().write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(io::stdout().flush(), ())
+    }
+}
+
+pub struct Session<'a> {
+    pub common: &'a Common,
+    pub look: Look,
+    pub out: BufWriter<Output>,
+    /// What leaves the answer incomplete. They are printed last, and make the exit status 2.
+    pub problems: Vec<String>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(common: &'a Common, list: &List) -> Self {
+        let for_terminal = common.format == Format::Table;
+        let colour = match common.color {
+            clap::ColorChoice::Auto => anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never,
+            choice => choice == clap::ColorChoice::Always,
+        };
+        let terminal = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+        let width = match common.width.or_else(|| if for_terminal { terminal() } else { Some(0) }) {
+            Some(0) => usize::MAX,
+            width => width.unwrap_or(USUAL_WIDTH).max(40),
+        };
+        let look = Look { colour: colour && for_terminal, width, hex: list.hex, expand: list.expand };
+        Session { common, look, out: BufWriter::with_capacity(1 << 16, Output), problems: Vec::new() }
+    }
+
+    pub fn top(&self) -> usize {
+        self.common.top.unwrap_or(USUAL_TOP)
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        let usual = Some(Path::new(CONFIG_FILE)).filter(|path| path.symlink_metadata().is_ok());
+        Ok(self.common.config.as_deref().or(usual).map(Config::read).transpose()?.unwrap_or_default())
+    }
+
+    /// Reads binaries. The program is never freed: the process ends sooner without.
+    pub fn load(&mut self, files: &[PathBuf]) -> Result<&'static Program> {
+        self.load_opened(&dwarf::open(files))
+    }
+
+    fn load_opened(&mut self, files: &[(PathBuf, Result<Mapped, Error>)]) -> Result<&'static Program> {
+        let options =
+            Options { abi: self.common.abi, debug_dirs: self.common.debug_dirs.clone(), progress: Progress::default() };
+        let program = Box::leak(Box::new(with_progress(&options.progress, || dwarf::load_opened(files, &options))?));
+        self.problems.extend(program.problems.iter().cloned());
+        Ok(program)
+    }
+
+    /// Lays a program out under the configuration's settings and `settings`. Like the program, it is never freed.
+    pub fn audit(
+        &mut self,
+        program: &'static Program,
+        config: &Config,
+        counts: &[(String, u64)],
+        settings: Settings,
+    ) -> Result<&'static Audit<'static>> {
+        let mut found = std::collections::BTreeMap::new();
+        for (name, &count) in config.counts.iter().chain(counts.iter().map(|(name, count)| (name, count))) {
+            match crate::analysis::find(program, name) {
+                Ok(records) => found.extend(records.into_iter().map(|id| (id, count))),
+                Err(error) => self.problems.push(format!("instances are counted, but {error}")),
+            }
+        }
+        let settings = Settings {
+            keep_order: config.kept_in_order()?,
+            counts: found.into_iter().collect(),
+            cache_line: self.common.cache_line,
+            ..settings
+        };
+        Ok(Box::leak(Box::new(Audit::new(program, settings))))
+    }
+
+    /// Stops a command that must not answer from part of its input.
+    pub fn require_whole(&self) -> Result<()> {
+        if !self.problems.is_empty() {
+            bail!("nothing was written or compared, since the answer would be incomplete");
+        }
+        Ok(())
+    }
+
+    /// Reads a snapshot, or takes one of a binary.
+    pub fn snapshot_of(&mut self, path: &Path) -> Result<&'static Snapshot> {
+        let files = dwarf::open(&[path]);
+        let snapshot = match &files[0].1 {
+            Ok(bytes) if Snapshot::is_in(bytes) => Snapshot::parse(path, bytes)?,
+            _ => {
+                let is_lock = path.extension().is_some_and(|extension| extension == "lock");
+                let unread = |error| {
+                    if is_lock {
+                        anyhow!("{error}\nIf it should be a snapshot, take it again with holes snapshot")
+                    } else {
+                        error
+                    }
+                };
+                let program = self.load_opened(&files).map_err(unread)?;
+                self.require_whole()?;
+                Snapshot::of(self.audit(program, &Config::default(), &[], Settings::default())?)
+            }
+        };
+        Ok(Box::leak(Box::new(snapshot)))
+    }
+
+    /// Writes an answer in the chosen format: a page for people, or the data for programs.
+    /// A SARIF result without a place of its own is put in `anchor`.
+    pub fn answer(&mut self, answer: &Answer<'_, '_>, anchor: &Path, page: impl FnOnce(&Look) -> Page) -> Result<()> {
+        match self.common.format {
+            Format::Table => self.out.write_all(page(&self.look).text(&self.look).as_bytes())?,
+            Format::Markdown => self.out.write_all(page(&self.look).markdown().as_bytes())?,
+            Format::Json => answer.write(false, &mut self.out)?,
+            Format::Html => report::html::write(answer, &mut self.out)?,
+            Format::Sarif => report::sarif::write(answer.findings, anchor, &mut self.out)?,
+            Format::C => bail!("--format c shows layouts. This command takes table, json, markdown, sarif or html"),
+        }
+        Ok(())
+    }
+}
+
+/// Runs `work`, and shows a bar on a terminal once it has taken a second.
+fn with_progress<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
+    if !io::stderr().is_terminal() {
+        return work();
+    }
+    let (running, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let (mut bar, mut wait) = (None, Duration::from_secs(1));
+            while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+                let style = || {
+                    ProgressStyle::with_template("Reading DWARF {wide_bar} {bytes} of {total_bytes}")
+                        .unwrap_or(ProgressStyle::default_bar())
+                };
+                let bar = bar.get_or_insert_with(|| ProgressBar::no_length().with_style(style()));
+                bar.set_length(progress.total.load(Relaxed));
+                bar.set_position(progress.done.load(Relaxed));
+                wait = Duration::from_millis(100);
+            }
+            bar.inspect(ProgressBar::finish_and_clear);
+        });
+        let result = work();
+        drop(running);
+        result
+    })
+}

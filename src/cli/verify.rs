@@ -1,0 +1,34 @@
+//! `holes verify`.
+
+use anyhow::Result;
+
+use super::Status;
+use super::args::{Format, Verify};
+use super::session::Session;
+use crate::analysis::{Level, Settings, Sort, Verdict};
+use crate::report::findings::verification;
+use crate::report::json::Answer;
+
+pub fn run(session: &mut Session<'_>, args: &Verify) -> Result<Status> {
+    let config = session.config()?;
+    let program = session.load(&args.files)?;
+    let audit = session.audit(program, &config, &[], Settings::default())?;
+    let mut records = args.selection.records(session, audit, &config)?;
+    audit.sort(&mut records, Sort::Name);
+    let mut findings = audit.findings(&records, true);
+    let found = findings.len();
+    findings.retain(|finding| args.notes || finding.level != Level::Note);
+
+    let is_page = session.common.format == Format::Html;
+    let listed: Vec<_> =
+        records.iter().copied().filter(|&id| is_page || audit.recorded[id].rule.verdict != Verdict::Natural).collect();
+    let answer = Answer { audit: Some(audit), records: &listed, findings: &findings, ..Answer::default() };
+    let top = session.top();
+    session
+        .answer(&answer, &args.files[0], |_| verification(audit, &records, &findings, found - findings.len(), top))?;
+    if args.strict && records.iter().all(|&id| audit.recorded[id].rule.verdict == Verdict::Unchecked) {
+        session.problems.push("the rules were checked for no type. Name the target with --abi".into());
+    }
+    let fails = |level| level == Level::Error || args.strict && level == Level::Warning;
+    Ok(if findings.iter().any(|finding| fails(finding.level)) { Status::Failed } else { Status::Done })
+}

@@ -1,0 +1,163 @@
+//! What a build's layouts and static data were, free of addresses, line numbers and paths.
+
+use rayon::prelude::*;
+
+use crate::analysis::{Audit, Flat, Layouts, Memory};
+use crate::model::{Language, Naming, RecordId, Role, Source};
+use crate::units::Bits;
+
+/// A build, as far as the gate compares it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    /// The names of its ABIs.
+    pub abis: Vec<String>,
+    /// Its writable static data.
+    pub ram: Totals,
+    /// Its static data that is stored in the image.
+    pub rom: Totals,
+    /// Its types in order. A record without a name that is declared inside another is part of that one.
+    pub types: Vec<TypeEntry>,
+    /// Its variables in order.
+    pub variables: Vec<VariableEntry>,
+}
+
+/// The static data in one memory, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    /// All of it.
+    pub size: u64,
+    /// The padding in it.
+    pub padding: u64,
+}
+
+/// A type. Sizes are in bytes.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[allow(missing_docs)]
+pub struct TypeEntry {
+    pub name: String,
+    pub keyword: String,
+    pub size: Option<u64>,
+    pub align: Option<u64>,
+    pub members: Vec<MemberEntry>,
+    /// The smallest size and its order of fields, if that is smaller.
+    pub best: Option<(u64, Vec<String>)>,
+    /// The record and where it is declared, if the snapshot was just taken from a binary. This is never stored.
+    pub origin: Option<(RecordId, Option<Source>)>,
+}
+
+/// A member.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub struct MemberEntry {
+    /// Its path, or a description in parentheses.
+    pub name: String,
+    pub offset: Option<Bits>,
+    pub size: Option<Bits>,
+    pub bitfield: bool,
+    pub ty: String,
+    /// The type that it holds by value.
+    pub holds: Option<String>,
+}
+
+/// A static variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub struct VariableEntry {
+    pub name: String,
+    pub ty: String,
+    pub size: u64,
+    /// `RAM`, `ROM` or `RAM+ROM`.
+    pub storage: String,
+    /// The type that it holds by value.
+    pub holds: Option<String>,
+}
+
+impl TypeEntry {
+    /// What makes two entries the same type with the same layout.
+    pub(super) fn content(&self) -> (&str, Option<u64>, Option<u64>, &[MemberEntry]) {
+        (&self.name, self.size, self.align, &self.members)
+    }
+}
+
+impl Snapshot {
+    /// Takes the snapshot of a program. No setting changes it.
+    pub fn of(audit: &Audit<'_>) -> Snapshot {
+        let (program, layouts) = (audit.program, &audit.recorded);
+        let ids: Vec<RecordId> = program.record_ids().filter(|&id| program[id].naming != Naming::Member).collect();
+        let mut types: Vec<TypeEntry> = ids.par_iter().map(|&id| type_entry(layouts, id)).collect();
+        types.par_sort_by(|a, b| a.content().cmp(&b.content()));
+        let footprint = audit.footprint();
+        let variable = |live: &crate::analysis::Live<'_>| VariableEntry {
+            name: portable(live.variable.name.to_string()),
+            ty: portable(program.spell(live.variable.ty, program[live.variable.unit].language)),
+            size: live.size,
+            storage: live.storage.as_str().to_owned(),
+            holds: program.held(live.variable.ty).map(|(id, _)| portable(program[id].name.to_string())),
+        };
+        let mut variables: Vec<VariableEntry> = footprint.variables.par_iter().map(variable).collect();
+        variables.par_sort_unstable();
+        // A compiler's own reading of an ABI is the same target.
+        let family =
+            |abi: Option<crate::abi::Abi>| abi.map_or("unknown", |abi| abi.name.trim_end_matches("-clang")).to_owned();
+        let mut abis: Vec<String> = program.inputs.iter().map(|input| family(input.abi)).collect();
+        abis.sort();
+        abis.dedup();
+        let totals = |memory: Memory| Totals { size: memory.size(), padding: memory.padding };
+        Snapshot { abis, ram: totals(footprint.ram), rom: totals(footprint.rom), types, variables }
+    }
+}
+
+fn type_entry(layouts: &Layouts<'_>, id: RecordId) -> TypeEntry {
+    let (program, record, layout) = (layouts.program, &layouts.program[id], &layouts[id]);
+    let language = program[record.unit].language;
+    let member = |Flat { prefix, slot, owner, holds }: Flat<'_>| {
+        let member = slot.member;
+        let ty = if member.role == Role::VtablePointer {
+            "void *".into()
+        } else {
+            portable(program.spell(member.ty, language))
+        };
+        let name = match (member.role, member.variant) {
+            (Role::Field, Some(variant)) => {
+                format!("{prefix}{}.{}", program[owner].variants[variant as usize].name, member.name)
+            }
+            (Role::Field, _) if !member.name.is_empty() => prefix + &member.name,
+            (Role::Field, _) => prefix + "(anonymous)",
+            (Role::Base | Role::VirtualBase, _) => {
+                format!("{prefix}(base {})", portable(program.spell(member.ty, Language::Cpp)))
+            }
+            (role, _) => format!("{prefix}({})", role.as_str()),
+        };
+        let holds = holds.map(|inner| portable(program[inner].name.to_string()));
+        MemberEntry { name, offset: slot.offset, size: slot.size, bitfield: member.width.is_some(), ty, holds }
+    };
+    let best = layouts.best(id, 0).map(|best| (best.size.bytes(), layouts.field_names(id, layouts.order(id, &best))));
+    TypeEntry {
+        name: portable(record.name.to_string()),
+        keyword: record.keyword.as_str().to_owned(),
+        size: layout.size.map(Bits::bytes),
+        align: layout.align.map(|align| align.bytes()),
+        members: layouts.flattened(id).into_iter().map(member).collect(),
+        best,
+        origin: Some((id, record.source.clone())),
+    }
+}
+
+/// A name without the paths and lines that clang writes into it: `(lambda at /src/a.cc:3:9)` becomes `(lambda)`.
+fn portable(mut name: String) -> String {
+    let mut from = 0;
+    while let Some(found) = memchr::memchr(b'(', &name.as_bytes()[from..]) {
+        from += found + 1;
+        let inside = &name[from..from + name[from..].find(')').unwrap_or(0)];
+        let is_made_up = ["lambda", "unnamed", "anonymous"].iter().any(|word| inside.starts_with(word));
+        if let Some(at) = inside.find(" at ").filter(|_| is_made_up) {
+            name.replace_range(from + at..from + inside.len(), "");
+        }
+    }
+    // A field of the file cannot be empty, or start or end with a space.
+    match name.trim() {
+        "" => "?".into(),
+        trimmed if trimmed.len() < name.len() => trimmed.into(),
+        _ => name,
+    }
+}

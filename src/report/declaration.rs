@@ -1,0 +1,510 @@
+//! Records as source: annotated as pahole does, and fit to paste.
+
+use std::fmt::Write;
+
+use super::layout::{caution, moves, no_better_order, verdict};
+use super::rows::{CacheLines, Row, amount, rows};
+use super::{Look, pad};
+use crate::abi::{Attributes, Field, Packing};
+use crate::analysis::{Audit, HoleKind, Layout, Layouts, Slot, Verdict};
+use crate::model::{Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId};
+use crate::text::listed;
+use crate::units::Bits;
+
+/// How many members of nested records one declaration may bring along.
+const MOST_NESTED: usize = 100_000;
+const TYPE_WIDTH: usize = 26;
+const NAME_WIDTH: usize = 21;
+
+struct Printer<'a, 'p> {
+    layouts: &'a Layouts<'p>,
+    program: &'p Program,
+    look: &'a Look,
+    language: Language,
+    lines: CacheLines,
+    /// Where the outermost record is declared, if the text is to replace that declaration.
+    replaces: Option<&'p Source>,
+    /// The types defined inside it so far, each with how to refer to it again.
+    defined: Vec<(*const Type, String)>,
+    open: Vec<RecordId>,
+    nested_members: usize,
+}
+
+/// Text that cannot end the comment it is in.
+fn comment(text: &str, depth: usize, out: &mut String) {
+    indent(depth, out);
+    out.extend(["/* ", &text.replace("*/", "* /"), " */\n"]);
+}
+
+fn indent(depth: usize, out: &mut String) {
+    out.extend(std::iter::repeat_n('\t', depth.min(16)));
+}
+
+/// A record as it is, or with `reorder` in its best order and with an assertion of its size.
+pub fn write(audit: &Audit<'_>, id: RecordId, reorder: bool, look: &Look, out: &mut String) {
+    let (program, layouts, record) = (audit.program, audit.layouts(), &audit.program[id]);
+    let language = program[record.unit].language;
+    let best = reorder.then(|| audit.best(id)).flatten();
+    let reordered = best.and_then(|best| layouts.reordered(id, best));
+    let layout = reordered.as_ref().unwrap_or(&layouts[id]);
+    if let Some(source) = &record.source {
+        comment(&source.to_string(), 0, out);
+    }
+    if let Some(best) = best {
+        comment(
+            &format!(
+                "{} -> {} bytes: {}.",
+                layouts[id].size.unwrap_or_default().bytes(),
+                best.size.bytes(),
+                listed(moves(audit, id), 12)
+            ),
+            0,
+            out,
+        );
+        comment(caution(language), 0, out);
+    } else if reorder {
+        comment(&no_better_order(audit, id), 0, out);
+    }
+    if best.is_some() && language == Language::Cpp {
+        comment("Only the data members are shown: keep their access and initialisers.", 0, out);
+    }
+    let replaces = record.source.as_ref().filter(|_| reorder && language == Language::C);
+    let lines = CacheLines::new(audit.cache_line(id));
+    let mut printer = Printer {
+        layouts,
+        program,
+        look,
+        language,
+        lines,
+        replaces,
+        defined: Vec::new(),
+        open: Vec::new(),
+        nested_members: 0,
+    };
+    let name = if reorder { unscoped(&record.name, language) } else { &record.name };
+    printer.outermost(id, name, layout, out);
+    if reorder && language == Language::C {
+        printer.typedefs(id, out);
+    }
+    if let Some((best, subject)) = best.zip(spelling(program, id, name)) {
+        let (size, relation) = (best.size.bytes(), if layout.size == Some(best.size) { "==" } else { "<=" });
+        _ = match language {
+            Language::Rust => writeln!(out, "const _: () = assert!(size_of::<{subject}>() {relation} {size});"),
+            Language::Go => writeln!(out, "var _ [{size} - unsafe.Sizeof({subject}{{}})]byte"),
+            _ => {
+                writeln!(out, "{}(sizeof({subject}) {relation} {size}, \"unexpected size\");", assert_keyword(language))
+            }
+        };
+    }
+}
+
+fn assert_keyword(language: Language) -> &'static str {
+    if language == Language::Cpp { "static_assert" } else { "_Static_assert" }
+}
+
+/// A name as its own scope knows it.
+fn unscoped(name: &str, language: Language) -> &str {
+    let stem = name.split(['<', '[']).next().unwrap_or(name);
+    let separators: &[char] = if language == Language::Go { &['.'] } else { &[':'] };
+    &name[stem.rfind(separators).map_or(0, |at| at + 1)..]
+}
+
+/// How source code refers to a record, if it can.
+fn spelling(program: &Program, id: RecordId, name: &str) -> Option<String> {
+    match (program[id].naming, program[program[id].unit].language) {
+        (Naming::Tag(_), Language::C) => Some(format!("{} {name}", program[id].keyword.as_str())),
+        (Naming::Tag(_) | Naming::Typedef(_), _) => Some(name.to_owned()),
+        _ => None,
+    }
+}
+
+/// Assertions that hold a record to its size, alignment and offsets.
+pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
+    let (program, layout) = (layouts.program, &layouts[id]);
+    let (name, language) = (&program[id].name, program[program[id].unit].language);
+    let subject = spelling(program, id, name).filter(|_| matches!(language, Language::C | Language::Cpp));
+    let Some((mut subject, size)) = subject.zip(layout.size) else {
+        return comment(&format!("{name} cannot be named in C, or has no constant size."), 0, out);
+    };
+    // offsetof is a macro, which a comma in the name would confuse.
+    if subject.contains(',') {
+        _ = writeln!(out, "using holes_type_{} = {subject};", id.0);
+        subject = format!("holes_type_{}", id.0);
+    }
+    let mut assert = |condition: String, what: &str| {
+        _ = writeln!(out, "{}({condition}, {:?});", assert_keyword(language), format!("{name}: {what} changed"))
+    };
+    assert(format!("sizeof({subject}) == {}", size.bytes()), "size");
+    let own = if let Naming::Typedef(typedef) = program[id].naming {
+        layouts.align_of(typedef, program[id].unit)
+    } else {
+        layout.align
+    };
+    let align_of = if language == Language::Cpp { "alignof" } else { "_Alignof" };
+    match (own, layouts.uncertain_alignment(id)) {
+        // A record without padding may be packed, which leaves no trace.
+        (Some(align), Some(most)) => assert(format!("{align_of}({subject}) <= {}", most.max(align)), "alignment"),
+        (Some(align), None) => assert(format!("{align_of}({subject}) == {align}"), "alignment"),
+        _ => {}
+    }
+    for flat in layouts.flattened(id) {
+        let member = flat.slot.member;
+        if let Some(offset) =
+            flat.slot.offset.filter(|_| member.role == Role::Field && member.width.is_none() && !member.name.is_empty())
+        {
+            let path = flat.prefix + &member.name;
+            assert(format!("offsetof({subject}, {path}) == {}", offset.bytes()), &format!("offset of {path}"));
+        }
+    }
+}
+
+impl Printer<'_, '_> {
+    fn attributes(&self, id: RecordId) -> Attributes {
+        self.layouts[id].rule.reading.as_ref().map_or(Attributes::default(), |reading| reading.attributes)
+    }
+
+    fn outermost(&mut self, id: RecordId, name: &str, layout: &Layout<'_>, out: &mut String) {
+        let (program, attributes) = (self.program, self.attributes(id));
+        let record = &program[id];
+        match self.language {
+            Language::Go => {
+                _ = writeln!(out, "type {name} struct {{");
+                self.body(id, layout, Some(Bits::ZERO), 1, out);
+                return out.push_str("}\n");
+            }
+            Language::Rust => {
+                let aligned = attributes.aligned.map_or(String::new(), |align| format!(", align({align})"));
+                _ = if self.layouts.best(id, 0).is_some() { writeln!(out, "#[repr(C{aligned})]") } else { Ok(()) };
+                _ = writeln!(out, "{} {name} {{", record.keyword.as_str());
+                self.body(id, layout, Some(Bits::ZERO), 1, out);
+                return out.push_str("}\n");
+            }
+            _ => {}
+        }
+        if let Packing::Pack(limit) = attributes.packing {
+            _ = writeln!(out, "#pragma pack(push, {limit})");
+        }
+        match record.naming {
+            Naming::Typedef(typedef) => {
+                out.push_str("typedef ");
+                let (language, mut after) = (self.language, String::new());
+                let mut define = |ty: TypeId, out: &mut String| {
+                    matches!(program[ty], Type::Record(_))
+                        .then(|| self.define(id, "", layout, Some(Bits::ZERO), 0, out))
+                        .is_some()
+                };
+                program.declarator(
+                    program[typedef].inner().unwrap_or(TypeId::UNKNOWN),
+                    language,
+                    Some(&mut define),
+                    out,
+                    &mut after,
+                );
+                out.extend([" ", name]);
+                if let Type::Typedef { align: Some(align), .. } = program[typedef] {
+                    _ = if Some(align) != layout.align {
+                        write!(out, " __attribute__((aligned({align})))")
+                    } else {
+                        Ok(())
+                    };
+                }
+            }
+            Naming::Tag(_) => self.define(id, name, layout, Some(Bits::ZERO), 0, out),
+            _ => {
+                comment(name, 0, out);
+                self.define(id, "", layout, Some(Bits::ZERO), 0, out);
+                let declared = name.strip_prefix("typeof(").and_then(|rest| rest.strip_suffix(')'));
+                let mut variables = program.regions.iter().flat_map(|region| &region.variables);
+                if let Some(variable) = declared
+                    .filter(|_| self.replaces.is_some())
+                    .and_then(|name| variables.find(|variable| &*variable.name == name))
+                {
+                    let (mut before, mut after) = (String::new(), String::new());
+                    program.declarator(
+                        variable.ty,
+                        self.language,
+                        Some(&mut |ty, _| matches!(program[ty], Type::Record(_))),
+                        &mut before,
+                        &mut after,
+                    );
+                    out.extend([" ", before.trim_start(), unscoped(&variable.name, Language::Cpp), &after]);
+                }
+            }
+        }
+        out.push_str(if matches!(attributes.packing, Packing::Pack(_)) { ";\n#pragma pack(pop)\n" } else { ";\n" });
+    }
+
+    /// The other typedefs that the original declaration may have made. C11 allows repeating one.
+    fn typedefs(&self, id: RecordId, out: &mut String) {
+        let (program, record) = (self.program, &self.program[id]);
+        let mut written = vec![record.name.to_string()];
+        for &typedef in &record.typedefs {
+            let Type::Typedef { name, target, align } = &program[typedef] else { continue };
+            let is_direct = !program.layers(*target).any(|layer| matches!(layer, Type::Typedef { .. }));
+            if is_direct
+                && (!written.contains(&name.text.to_string())
+                    || written.len() == 1 && matches!(record.naming, Naming::Tag(_)))
+                && record.naming != Naming::Nameless
+            {
+                let (mut before, mut after) = (String::new(), String::new());
+                program.declarator(*target, Language::C, None, &mut before, &mut after);
+                let aligned = align
+                    .filter(|&align| Some(align) != self.layouts[id].align)
+                    .map_or(String::new(), |align| format!(" __attribute__((aligned({align})))"));
+                _ = writeln!(out, "typedef {before} {}{after}{aligned};", name.text);
+                written.push(name.text.to_string());
+            }
+        }
+    }
+
+    /// `struct tag { ... }` with its attributes.
+    fn define(
+        &mut self,
+        id: RecordId,
+        tag: &str,
+        layout: &Layout<'_>,
+        base: Option<Bits>,
+        depth: usize,
+        out: &mut String,
+    ) {
+        let record = &self.program[id];
+        out.extend([record.keyword.as_str(), " ", tag, if tag.is_empty() { "" } else { " " }]);
+        for (index, member) in record.members.iter().filter(|member| member.role.is_base()).enumerate() {
+            let virtuality = if member.role == Role::VirtualBase { "virtual " } else { "" };
+            out.truncate(out.len() - usize::from(index > 0));
+            out.extend([
+                if index == 0 { ": " } else { ", " },
+                virtuality,
+                &self.program.spell(member.ty, self.language),
+                " ",
+            ]);
+        }
+        out.push_str("{\n");
+        self.body(id, layout, base, depth + 1, out);
+        indent(depth, out);
+        out.push('}');
+        let attributes = self.attributes(id);
+        let flags = [(attributes.packing == Packing::Packed, "packed"), (attributes.ms_struct, "ms_struct")];
+        let words = flags.iter().filter(|(set, _)| *set).map(|(_, word)| word.to_string());
+        attribute(words.chain(attributes.aligned.map(|align| format!("aligned({align})"))), out);
+    }
+
+    fn body(&mut self, id: RecordId, layout: &Layout<'_>, base: Option<Bits>, depth: usize, out: &mut String) {
+        let record = &self.program[id];
+        let has_attributes =
+            record.members.iter().any(|member| member.align.is_some()) || layout.rule.verdict == Verdict::Inferred;
+        let fields = (has_attributes && self.language != Language::Rust)
+            .then(|| self.layouts.declaration(id))
+            .flatten()
+            .map(|(_, fields)| fields);
+        self.open.push(id);
+        for row in rows(self.layouts, id, layout) {
+            match row {
+                Row::Member(_, slot) => {
+                    let field = fields.as_ref().zip(record.index_of(slot.member)).map(|(fields, index)| &fields[index]);
+                    self.member(id, slot, field, base, depth, out);
+                }
+                Row::Hole(hole, why) => {
+                    let kind = if hole.kind == HoleKind::Tail { "of tail padding" } else { "hole" };
+                    comment(&format!("XXX {} {kind}: {why}", amount(hole.size)), depth, out);
+                }
+            }
+        }
+        self.open.pop();
+        if depth == 1 {
+            let size = layout.size.map(Bits::bytes);
+            let mut summary = format!("size: {}", size.map_or("unknown".into(), |size| size.to_string()));
+            _ = size
+                .zip(self.lines.size())
+                .map(|(size, line)| write!(summary, ", cachelines: {}", size.div_ceil(line)));
+            _ = write!(
+                summary,
+                ", members: {}, padding: {}, {}",
+                layout.slots.len(),
+                layout.padding.bytes,
+                verdict(layout)
+            );
+            out.push('\n');
+            comment(&summary, depth, out);
+        }
+    }
+
+    fn member(
+        &mut self,
+        owner: RecordId,
+        slot: &Slot<'_>,
+        field: Option<&Field>,
+        base: Option<Bits>,
+        depth: usize,
+        out: &mut String,
+    ) {
+        let (program, member, language) = (self.program, slot.member, self.language);
+        let offset = slot.offset.zip(base).map(|(offset, base)| offset + base);
+        if let Some((number, start)) = self.lines.enter(offset) {
+            comment(&format!("--- cacheline {number} boundary ({start} bytes) ---"), depth, out);
+        }
+        let held = program.held(member.ty).map(|(inner, _)| inner);
+        let own_pack =
+            held.filter(|&inner| program[inner].naming == Naming::Member).map(|inner| self.attributes(inner).packing);
+        let own_pack = own_pack
+            .filter(|&packing| packing != self.attributes(owner).packing)
+            .and_then(|packing| if let Packing::Pack(limit) = packing { Some(limit) } else { None });
+        _ = own_pack.map(|limit| writeln!(out, "#pragma pack(push, {limit})"));
+        indent(depth, out);
+        let mut start = out.len();
+        let variant = member.variant.map(|variant| &*program[owner].variants[variant as usize].name);
+        match (member.role, language) {
+            (Role::Base | Role::VirtualBase, _) => {
+                _ = write!(out, "/* {} <ancestor>; */", program.spell(member.ty, language))
+            }
+            (Role::VtablePointer, _) => out.push_str("/* vtable pointer */"),
+            (Role::Tag, _) => _ = write!(out, "/* tag: {} */", program.spell(member.ty, language)),
+            (_, Language::Rust) => {
+                _ = write!(
+                    out,
+                    "{}{}: {},",
+                    variant.map_or(String::new(), |name| format!("/* {name} */ ")),
+                    member.name,
+                    program.spell(member.ty, language)
+                )
+            }
+            (_, Language::Go) => {
+                _ = write!(out, "{} {}", member.name, program.spell(member.ty, language).replace("main.", ""))
+            }
+            _ => {
+                let mut after = String::new();
+                let is_overlapping = field.is_some_and(|field| field.kind == crate::abi::Kind::Overlapping);
+                out.push_str(if is_overlapping { "[[no_unique_address]] " } else { "" });
+                let mut inline = |ty: TypeId, out: &mut String| {
+                    self.inline(ty, owner, held.and(offset.or(Some(Bits::ZERO))), depth, out)
+                };
+                program.declarator(member.ty, language, Some(&mut inline), out, &mut after);
+                let is_multiline = out[start..].rfind('\n').map(|at| start += at + 1 + depth.min(16)).is_some();
+                // pahole keeps `(*` with the name.
+                let opener = out[start..]
+                    .rfind('(')
+                    .filter(|_| after.starts_with(')'))
+                    .map_or(String::new(), |at| out.split_off(start + at));
+                if !member.name.is_empty() || !is_multiline {
+                    pad(
+                        (TYPE_WIDTH.saturating_sub(8 * (depth - 1)) * usize::from(!is_multiline))
+                            .saturating_sub(out.len() - start)
+                            + 1,
+                        out,
+                    );
+                }
+                out.extend([
+                    &*opener,
+                    if opener.ends_with(char::is_alphabetic) { " " } else { "" },
+                    &*member.name,
+                    &after,
+                ]);
+                _ = member.width.map(|width| write!(out, ":{}", width.0));
+                if let Some(field) = field {
+                    let is_lowered =
+                        is_multiline && held.is_some_and(|inner| Some(field.shape.align) < self.layouts[inner].align);
+                    let aligned = field.aligned.or(is_lowered.then_some(field.shape.align));
+                    attribute(
+                        (field.packed || is_lowered)
+                            .then(|| "packed".into())
+                            .into_iter()
+                            .chain(aligned.map(|align| format!("aligned({align})"))),
+                        out,
+                    );
+                }
+                out.push(';');
+            }
+        }
+        pad((TYPE_WIDTH + NAME_WIDTH + 1).saturating_sub(8 * (depth - 1) + out.len() - start) + 1, out);
+        self.annotate(owner, slot, offset, out);
+        out.push_str(if own_pack.is_some() { "#pragma pack(pop)\n" } else { "" });
+    }
+
+    /// `/* offset size */`. For a bitfield, those of its unit, and its first bit within that.
+    fn annotate(&self, owner: RecordId, slot: &Slot<'_>, offset: Option<Bits>, out: &mut String) {
+        let unit = slot
+            .member
+            .width
+            .and_then(|_| self.layouts.size_of(slot.member.ty, self.program[owner].unit))
+            .filter(|&unit| unit > Bits::ZERO);
+        out.push_str("/* ");
+        match unit.zip(offset).zip(slot.offset) {
+            Some(((unit, offset), within)) => {
+                let bit = Bits(within.0 % unit.0);
+                self.look.number(Some((offset - bit).bytes()), 5, out);
+                _ = write!(out, ":{:2} ", bit.0);
+                self.look.number(Some(unit.bytes()), 2, out);
+            }
+            None => {
+                self.look.number(offset.map(Bits::bytes), 5, out);
+                out.push(' ');
+                self.look.number(slot.size.map(Bits::bytes), 5, out);
+            }
+        }
+        out.push_str(" */\n");
+    }
+
+    /// Writes a type's definition in place of its name, where that is where it is defined or `-E` asks for it.
+    /// `offset` is that of the member, if it holds a record by value.
+    fn inline(&mut self, ty: TypeId, owner: RecordId, offset: Option<Bits>, depth: usize, out: &mut String) -> bool {
+        let program = self.program;
+        let expand = self.look.expand && offset.is_some();
+        let node = if expand { program.peel(ty) } else { &program[ty] };
+        let (keyword, tag, source) = match node {
+            Type::Record(id) if self.open.contains(id) || self.nested_members > MOST_NESTED => return false,
+            Type::Record(id) if matches!(program[*id].naming, Naming::Typedef(_)) && !expand => return false,
+            Type::Record(id) => (
+                program[*id].keyword,
+                if matches!(program[*id].naming, Naming::Tag(_)) { &*program[*id].name } else { "" },
+                &program[*id].source,
+            ),
+            Type::Enum(enumeration) if !expand => (Keyword::Enum, &*enumeration.name.text, &enumeration.source),
+            _ => return false,
+        };
+        if let Some((_, spelling)) = self.defined.iter().find(|(known, _)| std::ptr::eq(*known, node)) {
+            out.push_str(spelling);
+            return true;
+        }
+        // A type held by value is complete before its use, so one that starts later is defined inside.
+        let is_inside = source.as_ref().zip(self.replaces).is_some_and(|(inner, outer)| inner.follows(outer));
+        if !tag.is_empty() && !is_inside && !expand {
+            return false;
+        }
+        // Defined twice it would be two types, so one that several members share gets a tag.
+        let users = program[owner].members.iter().filter(|member| std::ptr::eq(program.elements(member.ty).0, node));
+        let made_up = (self.replaces.is_some() && tag.is_empty() && users.count() > 1).then(|| {
+            format!(
+                "{}_{}",
+                program[self.open[0]].name.replace(|c: char| !c.is_alphanumeric(), "_"),
+                self.defined.len() + 1
+            )
+        });
+        let tag = made_up.as_deref().unwrap_or(tag);
+        if self.replaces.is_some() && !tag.is_empty() {
+            self.defined.push((node, format!("{} {tag}", keyword.as_str())));
+        }
+        match node {
+            Type::Enum(enumeration) => self.enumeration(enumeration, tag, owner, out),
+            &Type::Record(id) => {
+                self.nested_members += program[id].members.len() + 1;
+                self.define(id, tag, &self.layouts[id], offset.or(Some(Bits::ZERO)), depth, out);
+            }
+            _ => {}
+        }
+        true
+    }
+
+    fn enumeration(&self, enumeration: &Enum, tag: &str, owner: RecordId, out: &mut String) {
+        let values: Vec<String> = enumeration.values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+        _ = write!(out, "enum {tag}{}{{ {} }}", if tag.is_empty() { "" } else { " " }, values.join(", "));
+        let usual = self.program[self.program[owner].unit].abi.map(|abi| abi.size_of_enum(1));
+        attribute((enumeration.size.is_some() && enumeration.size < usual).then(|| "packed".to_owned()), out);
+    }
+}
+
+fn attribute(words: impl IntoIterator<Item = String>, out: &mut String) {
+    let words: Vec<String> = words.into_iter().collect();
+    if !words.is_empty() {
+        out.extend([" __attribute__((", &words.join(", "), "))"]);
+    }
+}

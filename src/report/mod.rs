@@ -1,0 +1,100 @@
+//! Rendering only: table, C, JSON, Markdown, SARIF and HTML.
+
+mod byte_map;
+pub mod changes;
+pub mod compare;
+pub mod declaration;
+pub mod findings;
+pub mod html;
+pub mod json;
+pub mod layout;
+mod page;
+pub mod pahole;
+mod rows;
+pub mod sarif;
+pub mod summary;
+mod wire;
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use rayon::prelude::*;
+
+pub use page::{Page, fenced};
+
+/// How text for people looks.
+#[derive(Clone, Copy, Debug)]
+pub struct Look {
+    /// Whether to colour it.
+    pub colour: bool,
+    /// The columns to fit it in.
+    pub width: usize,
+    /// Whether offsets and sizes are hexadecimal.
+    pub hex: bool,
+    /// Whether nested records are written out.
+    pub expand: bool,
+}
+
+const STRONG: Style = Style::new().bold();
+const FAINT: Style = Style::new().dimmed();
+const WASTE: Style = AnsiColor::Red.on_default();
+const GAIN: Style = AnsiColor::Green.on_default();
+
+impl Look {
+    fn paint(&self, style: Style, text: &str, out: &mut String) {
+        match self.colour && style != Style::new() {
+            true => out.push_str(&format!("{style}{text}{style:#}")),
+            false => out.push_str(text),
+        }
+    }
+
+    fn line(&self, style: Style, text: &str, out: &mut String) {
+        self.paint(style, text, out);
+        out.push('\n');
+    }
+
+    /// A paragraph, wrapped. Its later lines start with `indent`.
+    fn prose(&self, style: Style, text: &str, indent: &str, out: &mut String) {
+        if text.len() <= self.width {
+            return self.line(style, text, out);
+        }
+        let options = textwrap::Options::new(self.width)
+            .subsequent_indent(indent)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::wrap(text, options).iter().for_each(|line| self.line(style, line, out));
+    }
+
+    /// An offset or a size in a column of `width`, or `?`.
+    fn number(&self, value: Option<u64>, width: usize, out: &mut String) {
+        let mut digits = itoa::Buffer::new();
+        let hex = value.filter(|&value| self.hex && value > 0).map(|value| format!("{value:#x}"));
+        let text = hex.as_deref().unwrap_or_else(|| value.map_or("?", |value| digits.format(value)));
+        pad(width.saturating_sub(text.len()), out);
+        out.push_str(text);
+    }
+}
+
+fn pad(count: usize, out: &mut String) {
+    const SPACES: &str = "                                                                ";
+    (0..count.div_ceil(SPACES.len()))
+        .for_each(|done| out.push_str(&SPACES[..SPACES.len().min(count - done * SPACES.len())]));
+}
+
+/// Renders many items in parallel and writes them in order, holding only a few at a time.
+pub fn stream<T: Sync>(
+    items: &[T],
+    out: &mut dyn Write,
+    render: impl Fn(usize, &T, &mut String) + Sync,
+) -> io::Result<()> {
+    const CHUNK: usize = 32;
+    let round = CHUNK * 16 * rayon::current_num_threads();
+    let mut texts = vec![String::new(); items.len().min(round).div_ceil(CHUNK)];
+    for (done, items) in items.chunks(round).enumerate() {
+        items.par_chunks(CHUNK).zip(&mut texts).enumerate().for_each(|(chunk, (items, text))| {
+            text.clear();
+            items.iter().enumerate().for_each(|(index, item)| render(done * round + chunk * CHUNK + index, item, text));
+        });
+        texts[..items.len().div_ceil(CHUNK)].iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,29 @@
+//! pahole's one-line listings, with the same columns.
+
+use std::fmt::Write;
+
+use crate::analysis::{Audit, HoleKind};
+use crate::model::RecordId;
+
+/// `--sizes`: name, size, and the number of gaps between members.
+pub fn size(audit: &Audit<'_>, id: RecordId, out: &mut String) {
+    let layout = &audit.layouts()[id];
+    let size = layout.size.map_or("?".into(), |size| size.bytes().to_string());
+    _ = writeln!(out, "{}\t{size}\t{}", audit.program[id].name, layout.count_holes(HoleKind::Gap));
+}
+
+/// `--packable`: name, size, best size, and the saving.
+pub fn packable(audit: &Audit<'_>, id: RecordId, out: &mut String) {
+    let (size, saving) = (audit.layouts()[id].size.unwrap_or_default().bytes(), audit.saving(id));
+    _ = writeln!(out, "{}\t{size}\t{}\t{saving}", audit.program[id].name, size - saving);
+}
+
+/// `--contains`: the name.
+pub fn name(audit: &Audit<'_>, id: RecordId, out: &mut String) {
+    _ = writeln!(out, "{}", audit.program[id].name);
+}
+
+/// `--find_pointers_to`: the name and the member, for each pointer to a type with one of `names`.
+pub fn pointers(audit: &Audit<'_>, id: RecordId, names: &[String], out: &mut String) {
+    audit.pointers_to(id, names).for_each(|member| _ = writeln!(out, "{}: {}", audit.program[id].name, member.name));
+}
