@@ -83,9 +83,9 @@ impl Store {
         UnitId(self.units.fetch_add(1, Ordering::Relaxed))
     }
 
-    /// The node with this fingerprint, and the rank of the unit that built it.
-    pub fn find(&self, key: u64) -> Option<(TypeId, Rank)> {
-        self.shard(key).get(&key).map(|slot| (slot.id, slot.rank))
+    /// The node with this fingerprint, if a unit no later than `rank` built it.
+    pub fn find(&self, key: u64, rank: Rank) -> Option<TypeId> {
+        self.shard(key).get(&key).filter(|slot| slot.rank <= rank).map(|slot| slot.id)
     }
 
     /// Adds a node, or replaces the copy from a later unit.

@@ -3,10 +3,10 @@
 use gimli::{DwTag, constants as dw};
 
 use super::Scanner;
-use super::entries::{Attributes, Reference, integer, unsigned};
+use super::entries::{Attributes, Reference, integer, read_entry, unsigned};
 use super::fingerprint::{View, mix};
 use super::index::At;
-use super::plan::{is_pointer, is_record, is_template_argument, is_typedef};
+use super::plan::Kind;
 use crate::abi::Scalar;
 use crate::dwarf::store::{Node, Place};
 use crate::input::Error;
@@ -46,20 +46,20 @@ impl<'a> Scanner<'a> {
         at: At,
         build: impl FnOnce(&mut Self) -> Result<Node, Error>,
     ) -> Result<TypeId, Error> {
-        if let Some(&(id, _)) = self.seen.get(&key).filter(|(_, rank)| *rank <= self.rank) {
+        if let Some(&id) = self.seen.get(&key).filter(|_| self.is_latest) {
             return Ok(id);
         }
-        let known = match self.store.find(key).filter(|(_, rank)| *rank <= self.rank) {
-            Some(known) => known,
+        let id = match self.store.find(key, self.rank) {
+            Some(id) => id,
             None => {
                 self.descend()?;
                 let node = build(self)?;
                 self.depth -= 1;
-                (self.store.insert(key, self.rank, self.entries.entry(at).offset, node), self.rank)
+                self.store.insert(key, self.rank, self.entries.entry(at).offset, node)
             }
         };
-        self.seen.insert(key, known);
-        Ok(known.0)
+        self.seen.insert(key, id);
+        Ok(id)
     }
 
     pub fn foreign(&mut self, place: Place) -> Result<TypeId, Error> {
@@ -93,7 +93,7 @@ impl<'a> Scanner<'a> {
             (View::Name, _) => {
                 Ok(Node::Type(Type::Named { keyword: keyword(this.entries.tag(at)), name: Box::new(this.name(at)?) }))
             }
-            _ if is_record(this.entries.tag(at)) => this.record(at).map(|record| Node::Record(Box::new(record))),
+            _ if this.entries.kind(at) == Kind::Record => this.record(at).map(|record| Node::Record(Box::new(record))),
             _ => this.build(at, view, key).map(Node::Type),
         })
     }
@@ -116,7 +116,7 @@ impl<'a> Scanner<'a> {
 
     fn arguments(&mut self, at: At, arguments: &mut Vec<Argument>) -> Result<(), Error> {
         let entries = self.entries;
-        for child in entries.index.children(at).filter(|&child| is_template_argument(entries.tag(child))) {
+        for child in entries.index.children(at).filter(|&child| entries.kind(child) == Kind::TemplateArgument) {
             let attributes = entries.attributes(child)?;
             match (attributes.get(dw::DW_AT_GNU_template_name), attributes.get(dw::DW_AT_const_value).and_then(integer))
             {
@@ -161,7 +161,7 @@ impl<'a> Scanner<'a> {
             }
             dw::DW_TAG_unspecified_type if name == b"void" => return Ok(Type::Void),
             dw::DW_TAG_enumeration_type => return self.enumeration(at, &attributes, target),
-            _ if is_typedef(tag) => {
+            _ if self.entries.kind(at) == Kind::Typedef => {
                 return Ok(Type::Typedef { name: Box::new(self.name(at)?), target, align: alignment(&attributes) });
             }
             dw::DW_TAG_const_type | dw::DW_TAG_immutable_type => qualified(Qualifier::Const),
@@ -179,7 +179,7 @@ impl<'a> Scanner<'a> {
                 Type::Pointer { kind: PointerKind::Plain, target: TypeId::VOID, size: pointer_size }
             }
             dw::DW_TAG_subroutine_type => self.function(at, &attributes, target)?,
-            _ if is_pointer(tag) => {
+            _ if matches!(self.entries.kind(at), Kind::Pointer | Kind::MemberPointer) => {
                 let kind = match tag {
                     dw::DW_TAG_reference_type => PointerKind::Reference,
                     dw::DW_TAG_rvalue_reference_type => PointerKind::RvalueReference,
@@ -237,15 +237,12 @@ impl<'a> Scanner<'a> {
 
     fn enumeration(&mut self, at: At, attributes: &Attributes<'a>, target: TypeId) -> Result<Type, Error> {
         let mut values = Vec::new();
-        let mut raw = self.entries.raw(self.entries.entry(at).offset as usize);
-        let mut entry = gimli::DebuggingInformationEntry::null();
-        raw.read_entry(&mut entry)?;
-        while raw.next_depth() == 1 && raw.read_entry(&mut entry)? && entry.tag() == dw::DW_TAG_enumerator {
-            let name = entry.attr_value_raw(dw::DW_AT_name).map(|value| self.entries.strings.get(value)).transpose()?;
-            values.push((
-                text(name.unwrap_or_default()),
-                entry.attr_value_raw(dw::DW_AT_const_value).and_then(integer).unwrap_or(0),
-            ));
+        let (entries, mut offset) = (self.entries, self.entries.entry(at).offset as usize);
+        let mut next = || read_entry(entries.bytes, entries.header, entries.plans, &mut offset);
+        let has_values = next()?.is_some_and(|(plan, _)| entries.plans.strides[plan].has_children);
+        let is_value = |(plan, _): &(usize, _)| entries.plans.plans[*plan].tag == dw::DW_TAG_enumerator;
+        while let Some((_, value)) = has_values.then(&mut next).transpose()?.flatten().filter(is_value) {
+            values.push((text(entries.name(&value)?), value.get(dw::DW_AT_const_value).and_then(integer).unwrap_or(0)));
         }
         Ok(Type::Enum(Box::new(Enum {
             name: self.name(at)?,

@@ -1,13 +1,15 @@
 //! Decoding the entries of one unit, on demand.
 
+use std::sync::LazyLock;
+
 use gimli::{
-    Attribute, AttributeValue, DebugStrOffsets, DebugStrOffsetsBase, DwAt, DwTag, EntriesRaw, UnitHeader, UnitOffset,
-    constants as dw,
+    Abbreviations, Attribute, AttributeSpecification, AttributeValue, DebugStrOffsets, DebugStrOffsetsBase, DwAt,
+    DwTag, EntriesRaw, Reader as _, UnitHeader, UnitOffset, constants as dw,
 };
 
 use super::Home;
 use super::index::{At, Entry, Index};
-use super::plan::{Plan, Plans, is_qualifier, is_typedef};
+use super::plan::{Kind, Plan, Plans};
 use crate::dwarf::Reader;
 use crate::dwarf::sections::Tables;
 use crate::dwarf::store::Place;
@@ -62,7 +64,8 @@ impl<'a> Strings<'a> {
 }
 
 /// The decoded attributes of one entry.
-pub struct Attributes<'a>(pub Vec<Attribute<Reader<'a>>>);
+#[derive(Default)]
+pub struct Attributes<'a>(Vec<Attribute<Reader<'a>>>);
 
 impl<'a> Attributes<'a> {
     pub fn get(&self, name: DwAt) -> Option<Value<'a>> {
@@ -90,11 +93,34 @@ pub fn integer(value: Value<'_>) -> Option<i128> {
         AttributeValue::Data16(number) => Some(number as i128),
         AttributeValue::Block(bytes) if bytes.len() <= 16 => {
             let append = |number: u128, byte: &u8| number << 8 | u128::from(*byte);
-            let big_endian = gimli::Endianity::is_big_endian(gimli::Reader::endian(&bytes));
+            let big_endian = gimli::Endianity::is_big_endian(bytes.endian());
             Some(if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) } as i128)
         }
         _ => unsigned(value).map(i128::from),
     }
+}
+
+/// A reader of attributes, from an offset that lies inside the unit. [`Plans`] stands in for its abbreviations.
+#[inline(always)]
+pub fn raw<'a>(unit: Reader<'a>, header: &UnitHeader<Reader<'a>>, offset: usize) -> EntriesRaw<'static, Reader<'a>> {
+    static NONE: LazyLock<Abbreviations> = LazyLock::new(Abbreviations::default);
+    EntriesRaw::new(unit.range_from(offset..), header.encoding(), &NONE, UnitOffset(offset))
+}
+
+/// Decodes the entry at `offset` and steps over it. Returns the place of its plan, unless it is a null entry.
+pub fn read_entry<'a>(
+    unit: Reader<'a>,
+    header: &UnitHeader<Reader<'a>>,
+    plans: &Plans,
+    offset: &mut usize,
+) -> gimli::Result<Option<(usize, Attributes<'a>)>> {
+    let mut reader = unit.range_from(*offset..);
+    let code @ 1.. = reader.read_uleb128()? else { return Ok(None) };
+    let (plan, _) = plans.find(code)?;
+    let (mut raw, mut attributes) = (raw(unit, header, unit.len() - reader.len()), Attributes::default());
+    raw.read_attributes(plans.attributes(plan), &mut attributes.0)?;
+    *offset = raw.next_offset().0;
+    Ok(Some((plan, attributes)))
 }
 
 /// A unit that has been indexed.
@@ -126,29 +152,28 @@ impl<'a> Entries<'a> {
         self.plan(at).tag
     }
 
-    /// A reader from an offset that lies inside the unit.
+    #[inline]
+    pub fn kind(&self, at: At) -> Kind {
+        self.entry(at).kind
+    }
+
+    /// What an entry's attributes are, and a reader at the first.
     #[inline(always)]
-    pub fn raw(&self, offset: usize) -> EntriesRaw<'a, Reader<'a>> {
-        EntriesRaw::new(
-            self.bytes.range_from(offset..),
-            self.header.encoding(),
-            &self.plans.abbreviations,
-            UnitOffset(offset),
-        )
+    pub fn start(&self, at: At) -> (&'a [AttributeSpecification], EntriesRaw<'static, Reader<'a>>) {
+        let entry = self.entry(at);
+        (self.plans.attributes(entry.plan as usize), raw(self.bytes, self.header, entry.attributes()))
     }
 
     pub fn attributes(&self, at: At) -> gimli::Result<Attributes<'a>> {
-        let mut attributes = Vec::new();
-        self.raw(self.entry(at).attributes as usize)
-            .read_attributes(self.plans.attributes(self.plan(at)), &mut attributes)?;
-        Ok(Attributes(attributes))
+        Ok(read_entry(self.bytes, self.header, self.plans, &mut (self.entry(at).offset as usize))?
+            .unwrap_or_default()
+            .1)
     }
 
     /// One attribute of an entry.
     pub fn attribute(&self, at: At, name: DwAt) -> gimli::Result<Option<Value<'a>>> {
-        let specs = self.plans.attributes(self.plan(at));
+        let (specs, mut raw) = self.start(at);
         let Some(position) = specs.iter().position(|spec| spec.name() == name) else { return Ok(None) };
-        let mut raw = self.raw(self.entry(at).attributes as usize);
         raw.skip_attributes(&specs[..position])?;
         Ok(Some(raw.read_attribute(specs[position])?.raw_value()))
     }
@@ -190,7 +215,7 @@ impl<'a> Entries<'a> {
     pub fn peel(&self, mut reference: Reference) -> gimli::Result<Option<At>> {
         for _ in 0..64 {
             let Reference::Local(at) = reference else { break };
-            if !is_typedef(self.tag(at)) && !is_qualifier(self.tag(at)) {
+            if !matches!(self.kind(at), Kind::Typedef | Kind::Qualifier) {
                 return Ok(Some(at));
             }
             reference = self.follow(at, dw::DW_AT_type)?;

@@ -1,14 +1,15 @@
 //! Telling whether a type has been seen before, without building it.
 //!
-//! Two entries with one fingerprint describe the same type. The converse need not hold: linking merges the rest.
+//! Two entries with one fingerprint are the same type, or records with one name and layout. The converse need not
+//! hold: linking merges the rest.
 
-use gimli::{AttributeValue, DwAt, Endianity, Reader as _, constants as dw};
+use gimli::{AttributeValue, DebugStrOffsetsIndex, DwAt, Endianity, Reader as _, constants as dw};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Scanner;
 use super::entries::{Reference, Strings, Value, integer};
 use super::index::At;
-use super::plan::{Read, is_pointer, is_qualifier, is_record, is_template_argument, is_typedef};
+use super::plan::{Kind, Part};
 use crate::dwarf::store::Place;
 use crate::input::Error;
 use crate::model::MAX_DEPTH;
@@ -33,10 +34,10 @@ pub fn mix(a: u64, b: u64) -> u64 {
     (product >> 64) as u64 ^ product as u64
 }
 
-/// The share of one numeric attribute. Shares are added, so the form and order that a unit chose do not matter.
+/// What a numeric attribute is multiplied by. The products are added, so the form and order of attributes do not matter.
 #[inline]
-pub fn weigh(name: DwAt, value: u64) -> u64 {
-    mix(name.0.into(), value)
+pub fn weight(name: DwAt) -> u64 {
+    mix(name.0.into(), 0) | 1
 }
 
 /// The attributes of one entry that identify a type.
@@ -56,56 +57,60 @@ pub struct Digest {
 impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn digest(&self, at: At) -> Result<Digest, Error> {
-        let (entries, plan) = (&self.entries, self.entries.plan(at));
-        let (bytes, endian) = (entries.bytes.slice(), entries.bytes.endian());
-        let mut digest = Digest { numbers: plan.constant, ..Digest::default() };
-        // The index has been over these bytes, so every field lies inside the unit.
-        let mut offset = entries.entry(at).attributes as usize;
-        for step in entries.plans.steps(plan) {
-            offset += step.skip as usize;
-            let field = &bytes[offset..];
-            offset += usize::from(step.width);
-            match step.read {
-                Read::Number => {
-                    let value = match step.width {
-                        1 => field[0].into(),
-                        2 => endian.read_u16(field).into(),
-                        _ => endian.read_u32(field).into(),
-                    };
-                    digest.numbers = digest.numbers.wrapping_add(weigh(step.spec.name(), value));
+        let (entries, entry, plan) = (&self.entries, self.entries.entry(at), self.entries.plan(at));
+        let (bytes, start) = (entries.bytes.slice(), entry.attributes() + usize::from(entry.name_length));
+        let window = bytes[start..]
+            .first_chunk()
+            .filter(|_| entry.name_length < u8::MAX && entries.bytes.endian().is_little_endian());
+        let Some((fields, window)) = plan.fields.as_ref().zip(window) else { return self.decode_digest(at) };
+        let share =
+            |index: usize| fields.weights[index].wrapping_mul(u64::from(fields.numbers[index].read(window)) + 1);
+        let name = fields.name.read(window) as usize;
+        Ok(Digest {
+            numbers: fields.constant.wrapping_add(share(0)).wrapping_add(share(1)).wrapping_add(share(2)),
+            name: match fields.name.mask {
+                0 if entry.name_length == 0 => 0,
+                0 => xxh3_64(&bytes[entry.attributes()..start - 1]),
+                _ if fields.name_is_index => {
+                    self.text_key(AttributeValue::DebugStrOffsetsIndex(DebugStrOffsetsIndex(name)))?
                 }
-                Read::Name => digest.name = self.string_key(endian.read_u32(field) as usize)?,
-                Read::Type => digest.ty = entries.local(endian.read_u32(field) as usize),
-                Read::General | Read::Pass => {
-                    offset = self.digest_general(bytes.len() - field.len(), step, &mut digest)?
+                _ => self.string_key(name)?,
+            },
+            ty: if fields.ty.mask == 0 { Reference::Absent } else { entries.local(fields.ty.read(window) as usize) },
+            declaration: plan.declares,
+            ..Digest::default()
+        })
+    }
+
+    /// The same digest, for an entry in any form.
+    #[inline(never)]
+    fn decode_digest(&self, at: At) -> Result<Digest, Error> {
+        let (specs, mut raw) = self.entries.start(at);
+        let mut digest = Digest::default();
+        for &spec in specs {
+            let value = raw.read_attribute_inline(spec)?.raw_value();
+            match Part::of(spec.name(), self.entries.kind(at)) {
+                Part::Nothing => {}
+                Part::Name => digest.name = self.text_key(value)?,
+                Part::Type => digest.ty = self.entries.reference(Some(value)),
+                Part::Origin => digest.origin = self.entries.reference(Some(value)),
+                Part::Other => digest.other = self.entries.reference(Some(value)),
+                Part::Declaration => digest.declaration = !matches!(value, AttributeValue::Flag(false)),
+                Part::Number => {
+                    let number = match (value, value.exprloc_value()) {
+                        (_, Some(expression)) => xxh3_64(&expression.0),
+                        (AttributeValue::Flag(flag), _) => flag.into(),
+                        _ if spec.name() == dw::DW_AT_GNU_template_name => self.text_key(value)?,
+                        _ => integer(value).map_or(mix(0, 0), |number| {
+                            u64::try_from(number).unwrap_or(mix(number as u64, (number >> 64) as u64))
+                        }),
+                    };
+                    digest.numbers =
+                        digest.numbers.wrapping_add(weight(spec.name()).wrapping_mul(number.wrapping_add(1)));
                 }
             }
         }
         Ok(digest)
-    }
-
-    fn digest_general(&self, offset: usize, step: &super::plan::Step, digest: &mut Digest) -> Result<usize, Error> {
-        let mut raw = self.entries.raw(offset);
-        let value = raw.read_attribute_inline(step.spec)?.raw_value();
-        match step.spec.name() {
-            _ if step.read == Read::Pass => {}
-            dw::DW_AT_name => digest.name = self.text_key(value)?,
-            dw::DW_AT_type => digest.ty = self.entries.reference(Some(value)),
-            dw::DW_AT_specification | dw::DW_AT_abstract_origin => digest.origin = self.entries.reference(Some(value)),
-            dw::DW_AT_signature | dw::DW_AT_containing_type => digest.other = self.entries.reference(Some(value)),
-            dw::DW_AT_declaration => digest.declaration = !matches!(value, AttributeValue::Flag(false)),
-            name => {
-                let number = match (value, value.exprloc_value()) {
-                    (_, Some(expression)) => xxh3_64(&expression.0),
-                    (AttributeValue::Flag(flag), _) => flag.into(),
-                    _ if name == dw::DW_AT_GNU_template_name => self.text_key(value)?,
-                    _ => integer(value)
-                        .map_or(u64::MAX - 1, |number| number as u64 ^ ((number >> 64) as u64).rotate_left(1) >> 1),
-                };
-                digest.numbers = digest.numbers.wrapping_add(weigh(name, number));
-            }
-        }
-        Ok(raw.next_offset().0)
     }
 
     /// A linker stores each string once, so its offset tells it from the others without reading it.
@@ -136,31 +141,16 @@ impl<'a> Scanner<'a> {
     /// The view that makes a difference to this entry, so that one fingerprint serves every view that is alike.
     #[inline]
     pub fn narrow(&self, at: At, view: View) -> View {
-        let plan = self.entries.plan(at);
-        match view {
-            _ if is_qualifier(plan.tag) || plan.tag == dw::DW_TAG_array_type => {
-                if view == View::Whole {
-                    view
-                } else {
-                    View::Spelling
-                }
-            }
-            _ if matches!(plan.tag, dw::DW_TAG_namespace | dw::DW_TAG_subprogram) => View::Name,
-            _ if !is_record(plan.tag) && !is_typedef(plan.tag) && plan.tag != dw::DW_TAG_enumeration_type => {
-                View::Whole
-            }
-            View::Spelling => {
-                if plan.named {
-                    View::Name
-                } else {
-                    View::Whole
-                }
-            }
-            _ => view,
+        match (self.entries.kind(at), view) {
+            (Kind::Namespace | Kind::Subprogram, _) => View::Name,
+            (_, View::Whole) => view,
+            (Kind::Qualifier | Kind::Array, _) => View::Spelling,
+            (kind, _) if kind.has_identity() && (view == View::Name || self.entries.plan(at).named) => View::Name,
+            _ => View::Whole,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn reference_key(&mut self, reference: Reference, view: View, owner: u64) -> Result<u64, Error> {
         match reference {
             Reference::Local(at) => self.key(at, view, owner),
@@ -171,7 +161,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The fingerprint of an entry. `owner` tells a type without a name from its lookalikes elsewhere.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Error> {
         let view = self.narrow(at, view);
         match self.keys[at as usize][usize::from(view != View::Whole)] {
@@ -180,6 +170,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[inline(never)]
     fn compute_key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Error> {
         let slot = usize::from(view != View::Whole);
         self.keys[at as usize][slot] = OPEN;
@@ -206,21 +197,22 @@ impl<'a> Scanner<'a> {
 
     /// What an entry really gives: a declaration has only a name, and a stub stands for a type unit.
     pub fn resolve(&self, at: At, view: View, digest: &Digest) -> (View, Option<Place>) {
-        let tag = self.entries.tag(at);
+        let kind = self.entries.kind(at);
         match (digest.other, digest.origin) {
-            (Reference::Foreign(place), _) if !is_pointer(tag) => (view, Some(place)),
-            (_, Reference::Foreign(place)) if digest.name == 0 && tag != dw::DW_TAG_subprogram => (view, Some(place)),
-            _ if digest.declaration && is_record(tag) => (View::Name, None),
+            (Reference::Foreign(place), _) if kind != Kind::MemberPointer => (view, Some(place)),
+            (_, Reference::Foreign(place)) if digest.name == 0 && kind != Kind::Subprogram => (view, Some(place)),
+            _ if digest.declaration && kind == Kind::Record => (View::Name, None),
             _ => (view, None),
         }
     }
 
     /// The entry that has the name and the entry that has the scope, which a definition leaves to its declaration.
+    #[inline(always)]
     pub fn naming(&self, at: At, digest: &Digest) -> Result<(At, u64, At), Error> {
         let (mut named, mut name, mut scoped, mut origin) = (at, digest.name, at, digest.origin);
         for _ in 0..8 {
             let Reference::Local(next) = origin else { break };
-            let digest = self.digest(next)?;
+            let digest = self.decode_digest(next)?;
             (scoped, origin) = (next, digest.origin);
             if name == 0 {
                 (named, name) = (next, digest.name);
@@ -229,6 +221,7 @@ impl<'a> Scanner<'a> {
         Ok((named, name, self.entries.entry(scoped).parent))
     }
 
+    #[inline(always)]
     fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Error> {
         let (named, name, scope) = self.naming(at, digest)?;
         let mut key =
@@ -240,9 +233,11 @@ impl<'a> Scanner<'a> {
     }
 
     /// Whether it is a template instance whose name leaves out the arguments, as `-gsimple-template-names` does.
+    #[inline]
     pub fn lacks_arguments(&self, at: At, named: At) -> Result<bool, Error> {
         let entries = &self.entries;
-        if !self.may_shorten_names || !entries.index.children(at).any(|child| is_template_argument(entries.tag(child)))
+        if !self.may_shorten_names
+            || !entries.index.children(at).any(|child| entries.kind(child) == Kind::TemplateArgument)
         {
             return Ok(false);
         }
@@ -253,7 +248,7 @@ impl<'a> Scanner<'a> {
     fn arguments_key(&mut self, at: At, mut key: u64) -> Result<u64, Error> {
         self.descend()?;
         let entries = self.entries;
-        for child in entries.index.children(at).filter(|&child| is_template_argument(entries.tag(child))) {
+        for child in entries.index.children(at).filter(|&child| entries.kind(child) == Kind::TemplateArgument) {
             let digest = self.digest(child)?;
             key = mix(mix(key, digest.numbers), self.reference_key(digest.ty, View::Spelling, key)?);
             key = self.arguments_key(child, key)?;
@@ -264,58 +259,63 @@ impl<'a> Scanner<'a> {
 
     /// The view in which an entry sees the type that it refers to.
     pub fn view_of_target(&self, at: At, view: View, target: Reference) -> Result<View, Error> {
-        Ok(match self.entries.tag(at) {
+        Ok(match self.entries.kind(at) {
             // A pointer to a member function is the wider for it, even through a typedef.
-            dw::DW_TAG_ptr_to_member_type
-                if self.entries.peel(target)?.is_some_and(|at| self.entries.tag(at) == dw::DW_TAG_subroutine_type) =>
+            Kind::MemberPointer
+                if self.entries.peel(target)?.is_some_and(|at| self.entries.kind(at) == Kind::Function) =>
             {
                 View::Whole
             }
-            tag if is_pointer(tag) || tag == dw::DW_TAG_subroutine_type => View::Spelling,
+            Kind::Pointer | Kind::MemberPointer | Kind::Function => View::Spelling,
             _ => view,
         })
     }
 
-    fn content_key(&mut self, at: At, view: View, owner: u64, digest: &Digest) -> Result<u64, Error> {
-        let tag = self.entries.tag(at);
-        let has_identity = is_record(tag) || is_typedef(tag) || tag == dw::DW_TAG_enumeration_type;
-        let (mut key, mut owner) = (mix(tag.0.into(), digest.name), owner);
-        if has_identity {
-            key = mix(
-                self.key(at, View::Name, 0)?,
-                if digest.name == 0 && digest.origin == Reference::Absent { owner } else { 0 },
-            );
+    #[inline(always)]
+    fn content_key(&mut self, at: At, view: View, mut owner: u64, digest: &Digest) -> Result<u64, Error> {
+        let kind = self.entries.kind(at);
+        let mut key = digest.name.wrapping_add(self.entries.tag(at).0.into());
+        if kind.has_identity() {
+            let is_nameless = digest.name == 0 && digest.origin == Reference::Absent;
+            key = mix(self.name_key(at, digest)?, if is_nameless { owner } else { 0 });
             owner = key;
         }
         let target = self.reference_key(digest.ty, self.view_of_target(at, view, digest.ty)?, owner)?;
         key = mix(mix(key, digest.numbers ^ self.salt), target);
-        if tag == dw::DW_TAG_ptr_to_member_type {
+        if kind == Kind::MemberPointer {
             key = mix(key, self.reference_key(digest.other, View::Name, 0)?);
         }
-        if self.entries.plan(at).has_children { self.children_key(at, key) } else { Ok(key) }
+        if self.entries.entry(at).end > at + 1 { self.children_key(at, key) } else { Ok(key) }
     }
 
     fn children_key(&mut self, at: At, mut key: u64) -> Result<u64, Error> {
-        let (entries, owner) = (self.entries, key);
-        for child in entries.index.children(at) {
-            let view = match entries.tag(child) {
-                dw::DW_TAG_member | dw::DW_TAG_inheritance => View::Whole,
-                dw::DW_TAG_formal_parameter | dw::DW_TAG_unspecified_parameters | dw::DW_TAG_subrange_type => {
-                    View::Spelling
+        let (index, owner) = (self.entries.index, key);
+        for child in index.children(at) {
+            let (digest, target) = match self.entries.kind(child) {
+                Kind::Member if self.entries.plan(child).declares => continue,
+                Kind::Member => {
+                    let digest = self.digest(child)?;
+                    let target = match digest.ty {
+                        _ if digest.declaration => continue,
+                        // What a member points to is no part of a record's layout, and is most of a C header.
+                        Reference::Local(ty) if self.entries.kind(ty) == Kind::Pointer => 4,
+                        ty => self.reference_key(ty, View::Whole, owner ^ digest.name)?,
+                    };
+                    (digest, target)
                 }
-                dw::DW_TAG_variant_part | dw::DW_TAG_variant => {
+                Kind::Parameter | Kind::Subrange => {
+                    let digest = self.digest(child)?;
+                    (digest, self.reference_key(digest.ty, View::Spelling, owner)?)
+                }
+                Kind::Variant => {
                     self.descend()?;
-                    key = self.children_key(child, mix(key, self.digest(child)?.numbers))?;
+                    let inner = self.children_key(child, key)?;
                     self.depth -= 1;
-                    continue;
+                    (self.decode_digest(child)?, inner)
                 }
                 _ => continue,
             };
-            let digest = self.digest(child)?;
-            if !digest.declaration {
-                let target = self.reference_key(digest.ty, view, owner ^ digest.name)?;
-                key = mix(key.wrapping_add(digest.name), digest.numbers ^ target);
-            }
+            key = mix(key.wrapping_add(digest.name), digest.numbers ^ target);
         }
         Ok(key)
     }

@@ -12,12 +12,12 @@ mod variable;
 use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashSet};
-use gimli::{DebugAbbrev, UnitType, constants as dw};
+use gimli::{UnitType, constants as dw};
 
 use self::entries::{Entries, Reference};
 use self::fingerprint::{View, mix};
 use self::index::{At, Index};
-use self::plan::{Plans, is_record, is_type, is_typedef};
+use self::plan::{Kind, Plans};
 use self::root::{Files, Root};
 use super::split::Piece;
 use super::store::{Declaration, Node, Place, Rank, Store};
@@ -28,7 +28,7 @@ use crate::text::clean;
 use crate::units::Bits;
 
 /// How many abbreviation tables a thread keeps. Type units and dwz's units share theirs.
-const KEPT_TABLES: usize = 16;
+const KEPT_TABLES: usize = 4;
 
 /// The file that a unit lies in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,7 +96,9 @@ pub struct Scratch {
     tables: Vec<((u64, usize, gimli::Encoding), Plans)>,
     index: Index,
     keys: Vec<[u64; 2]>,
-    seen: HashMap<u64, (TypeId, Rank)>,
+    /// The nodes that the units up to `latest` have.
+    seen: HashMap<u64, TypeId>,
+    latest: Rank,
 }
 
 /// The state of one scan.
@@ -116,7 +118,9 @@ pub struct Scanner<'a> {
     files: Files<'a>,
     /// For each entry, its fingerprints whole and by name, or 0.
     keys: &'a mut [[u64; 2]],
-    seen: &'a mut HashMap<u64, (TypeId, Rank)>,
+    seen: &'a mut HashMap<u64, TypeId>,
+    /// Whether all that this thread has seen comes from earlier units.
+    is_latest: bool,
     depth: usize,
     open_records: Vec<At>,
     defined_functions: Option<HashSet<At>>,
@@ -129,9 +133,9 @@ pub fn split_id(piece: Piece<'_>) -> Option<u64> {
     if let UnitType::SplitCompilation(id) = header.type_() {
         return Some(id.0);
     }
-    let abbreviations =
-        header.abbreviations(&DebugAbbrev::from(piece.tables.reader(piece.tables.abbreviations))).ok()?;
-    Root::read(piece, &header, &abbreviations, true).ok()?.split_id
+    let mut plans = Plans::default();
+    plans.read(piece.tables.reader(piece.tables.abbreviations), &header).ok()?;
+    Root::read(piece, &header, &plans, true).ok()?.split_id
 }
 
 pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Error> {
@@ -144,23 +148,24 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
     );
     let plans = match scratch.tables.iter().rposition(|(known, _)| *known == table) {
         Some(position) => scratch.tables.remove(position).1,
-        None => Plans::new(header.abbreviations(&DebugAbbrev::from(tables.reader(tables.abbreviations)))?),
+        None => {
+            let mut plans =
+                if scratch.tables.len() < KEPT_TABLES { Plans::default() } else { scratch.tables.remove(0).1 };
+            plans.read(tables.reader(tables.abbreviations), &header)?;
+            plans
+        }
     };
-    if scratch.tables.len() == KEPT_TABLES {
-        scratch.tables.remove(0);
-    }
-    let position = scratch.tables.len();
     scratch.tables.push((table, plans));
-    let plans = &mut scratch.tables[position].1;
+    let plans = &scratch.tables[scratch.tables.len() - 1].1;
 
-    let root = Root::read(piece, &header, &plans.abbreviations, scan.home == Home::Split)?;
+    let root = Root::read(piece, &header, plans, scan.home == Home::Split)?;
     if let Some(id) = root.split_id.filter(|_| scan.home == Home::Main && !root.split_name.is_empty()) {
         return Ok(Outcome::Skeleton(Box::new(Skeleton { id, root })));
     }
     let bytes = tables.reader(piece.bytes);
     scratch.index.build(bytes, &header, plans)?;
     scratch.keys.clear();
-    scratch.keys.resize(scratch.index.entries.len(), [0; 2]);
+    scratch.keys.resize(scratch.index.len(), [0; 2]);
     let entries = Entries {
         bytes,
         header: &header,
@@ -170,7 +175,9 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
         home: scan.home,
         start: scan.offset,
     };
-    let mut scanner = Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen)?;
+    scratch.latest = scratch.latest.max(scan.rank);
+    let mut scanner =
+        Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen, scratch.latest == scan.rank)?;
     if scan.wanted.is_none() || scan.home == Home::Shared {
         scanner.roots()?;
     }
@@ -193,7 +200,8 @@ impl<'a> Scanner<'a> {
         root: Root<'a>,
         entries: Entries<'a>,
         keys: &'a mut [[u64; 2]],
-        seen: &'a mut HashMap<u64, (TypeId, Rank)>,
+        seen: &'a mut HashMap<u64, TypeId>,
+        is_latest: bool,
     ) -> Result<Self, Error> {
         let producer = clean(root.producer);
         let compiler = Compiler::of(&producer);
@@ -232,6 +240,7 @@ impl<'a> Scanner<'a> {
             files: Files::new(root, skeleton),
             keys,
             seen,
+            is_latest,
             depth: 0,
             open_records: Vec::new(),
             defined_functions: None,
@@ -243,24 +252,25 @@ impl<'a> Scanner<'a> {
     fn roots(&mut self) -> Result<(), Error> {
         let entries = self.entries;
         let mut nameless = Vec::new();
-        for at in 1..entries.entry(0).end {
-            let plan = entries.plan(at);
-            match plan.tag {
-                dw::DW_TAG_base_type => self.found.has_types = true,
-                dw::DW_TAG_variable if plan.located => {
+        self.found.has_types = entries.index.entries[..entries.index.len()]
+            .iter()
+            .any(|entry| matches!(entry.kind, Kind::Scalar | Kind::Record));
+        for &at in entries.index.roots() {
+            match entries.kind(at) {
+                Kind::Record if entries.plan(at).named => self.root_record(at)?,
+                Kind::Record => nameless.push(at),
+                Kind::Typedef if self.may_name_record(at)? => _ = self.type_at(at, View::Whole)?,
+                Kind::Variable => {
                     if let Some(address) = self.address(at)? {
                         let declaration = self.declaration(at)?;
                         self.found.variables.push((address, declaration));
                     }
                 }
-                dw::DW_TAG_imported_unit => {
+                Kind::Import => {
                     if let Reference::Foreign(place) = entries.follow(at, dw::DW_AT_import)? {
                         self.found.imports.push(place);
                     }
                 }
-                tag if is_typedef(tag) && self.may_name_record(at)? => _ = self.type_at(at, View::Whole)?,
-                tag if is_record(tag) && !plan.named => nameless.push(at),
-                tag if is_record(tag) => self.root_record(at)?,
                 _ => {}
             }
         }
@@ -278,11 +288,8 @@ impl<'a> Scanner<'a> {
     }
 
     fn root_record(&mut self, at: At) -> Result<(), Error> {
-        self.found.has_types = true;
-        if !self.entries.plan(at).declares {
-            let id = self.type_at(at, View::Whole)?;
-            self.found.records.push(id);
-        }
+        let id = self.type_at(at, View::Whole)?;
+        self.found.records.push(id);
         Ok(())
     }
 
@@ -290,12 +297,14 @@ impl<'a> Scanner<'a> {
     fn may_name_record(&self, at: At) -> Result<bool, Error> {
         let entries = &self.entries;
         let parent = entries.entry(at).parent;
-        if parent == 0 || entries.tag(parent) == dw::DW_TAG_namespace {
-            return Ok(true);
-        }
-        Ok(
-            matches!(self.digest(at)?.ty, Reference::Local(target) if is_record(entries.tag(target)) && !entries.plan(target).named),
-        )
+        let is_global = parent == 0 || entries.kind(parent) == Kind::Namespace;
+        Ok(match self.digest(at)?.ty {
+            Reference::Local(target) if is_global => {
+                !matches!(entries.kind(target), Kind::Scalar | Kind::Enum | Kind::Function)
+            }
+            Reference::Local(target) => entries.kind(target) == Kind::Record && !entries.plan(target).named,
+            other => is_global && other != Reference::Absent,
+        })
     }
 
     /// Makes every type, and the other entries at `wanted`, known to the units that refer to them.
@@ -305,7 +314,7 @@ impl<'a> Scanner<'a> {
             let offset = entries.start + u64::from(entries.entry(at).offset);
             let id = match entries.tag(at) {
                 _ if at == 0 => TypeId::UNKNOWN,
-                tag if is_type(tag) => self.type_at(at, View::Whole)?,
+                _ if entries.kind(at).is_type() => self.type_at(at, View::Whole)?,
                 dw::DW_TAG_variable | dw::DW_TAG_member if wanted.binary_search(&offset).is_ok() => {
                     let key = mix(self.place_key(entries.place(offset)), 0);
                     self.intern(key, at, |this| Ok(Node::Variable(Box::new(this.declaration(at)?))))?

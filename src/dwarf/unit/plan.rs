@@ -1,243 +1,114 @@
 //! Abbreviations, compiled: how to skip an entry, and where the attributes that identify a type lie in it.
+//!
+//! gimli's own table allocates for each abbreviation, which costs a tenth of the run on a kernel. This one is flat.
 
-use gimli::{Abbreviation, Abbreviations, AttributeSpecification, DwTag, Format, UnitHeader, constants as dw};
+use gimli::{AttributeSpecification, DwAt, DwForm, DwTag, Reader as _, UnitHeader, constants as dw};
 
-use super::fingerprint::weigh;
+use super::fingerprint::weight;
 use crate::dwarf::Reader;
-
-/// Codes up to this are looked up in a table. Compilers number them from 1.
-const DENSE_CODES: u64 = 1 << 14;
-
-/// Whether an entry goes into the index.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Keep {
-    Never,
-    Always,
-    /// Only as the child of a function type.
-    Parameter,
-}
-
-/// How one attribute is read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Read {
-    /// A constant of `width` bytes.
-    Number,
-    /// `DW_AT_name` as a 4-byte offset into the strings.
-    Name,
-    /// `DW_AT_type` as a 4-byte offset into the unit.
-    Type,
-    /// Anything else, which gimli decodes.
-    General,
-    /// An attribute of no interest whose length varies.
-    Pass,
-}
-
-/// One attribute to read, after skipping those before it.
-#[derive(Clone, Copy)]
-pub struct Step {
-    pub skip: u32,
-    pub width: u8,
-    pub read: Read,
-    pub spec: AttributeSpecification,
-}
-
-/// A compiled abbreviation.
-#[derive(Clone, Copy)]
-pub struct Plan {
-    pub code: u64,
-    pub tag: DwTag,
-    pub keep: Keep,
-    pub has_children: bool,
-    /// The length of its attributes, unless that varies.
-    pub size: Option<u32>,
-    /// Whether it ends in a 4-byte `DW_AT_sibling` that jumps over children of no interest.
-    pub jumps: bool,
-    /// Whether it has a location that is an expression, as a static variable does.
-    pub located: bool,
-    pub named: bool,
-    /// Whether it is surely a declaration.
-    pub declares: bool,
-    /// The share in the fingerprint of the attributes whose values are in the abbreviation.
-    pub constant: u64,
-    steps: (u32, u32),
-}
-
-/// An abbreviation table, compiled as its codes are met.
-pub struct Plans {
-    pub abbreviations: Abbreviations,
-    pub plans: Vec<Plan>,
-    steps: Vec<Step>,
-    /// For each small code, one more than the index of its plan.
-    dense: Vec<u32>,
-    sparse: foldhash::HashMap<u64, u32>,
-}
-
-impl Plans {
-    pub fn new(abbreviations: Abbreviations) -> Plans {
-        Plans {
-            abbreviations,
-            plans: Vec::with_capacity(128),
-            steps: Vec::with_capacity(256),
-            dense: vec![0; 256],
-            sparse: Default::default(),
-        }
-    }
-
-    /// The index of the plan for a code.
-    #[inline(always)]
-    pub fn find(&mut self, code: u64, header: &UnitHeader<Reader<'_>>) -> gimli::Result<u32> {
-        match self.dense.get(code as usize) {
-            Some(&known) if known > 0 => Ok(known - 1),
-            _ => self.compile(code, header),
-        }
-    }
-
-    pub fn steps(&self, plan: &Plan) -> &[Step] {
-        &self.steps[plan.steps.0 as usize..plan.steps.1 as usize]
-    }
-
-    pub fn attributes(&self, plan: &Plan) -> &[AttributeSpecification] {
-        self.abbreviations.get(plan.code).map_or(&[], Abbreviation::attributes)
-    }
-
-    #[cold]
-    fn compile(&mut self, code: u64, header: &UnitHeader<Reader<'_>>) -> gimli::Result<u32> {
-        if let Some(&known) = self.sparse.get(&code) {
-            return Ok(known);
-        }
-        let abbreviation = self.abbreviations.get(code).ok_or(gimli::Error::InvalidAbbreviationCode(code))?;
-        let (tag, specs) = (abbreviation.tag(), abbreviation.attributes());
-        if specs.len() > MOST_ATTRIBUTES {
-            return Err(gimli::Error::InvalidAbbreviationCode(code));
-        }
-        let form_of = |name| specs.iter().find(|spec| spec.name() == name).map(AttributeSpecification::form);
-        let location = form_of(dw::DW_AT_location);
-        let located = location.is_some_and(|form| {
-            matches!(
-                form,
-                dw::DW_FORM_exprloc
-                    | dw::DW_FORM_block1
-                    | dw::DW_FORM_block2
-                    | dw::DW_FORM_block4
-                    | dw::DW_FORM_block
-                    | dw::DW_FORM_indirect
-            )
-        });
-        let keep = if location.is_some() && !located { Keep::Never } else { keep(tag) };
-        let first = self.steps.len() as u32;
-        let constant = if keep == Keep::Never { 0 } else { add_steps(&mut self.steps, tag, specs, header) };
-        let ends_in_sibling =
-            specs.last().is_some_and(|spec| (spec.name(), spec.form()) == (dw::DW_AT_sibling, dw::DW_FORM_ref4));
-        self.plans.push(Plan {
-            code,
-            tag,
-            keep,
-            has_children: abbreviation.has_children(),
-            size: specs.iter().map(|spec| spec.size(header).map(|size| size as u32)).sum(),
-            jumps: ends_in_sibling
-                && matches!(tag, dw::DW_TAG_enumeration_type | dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site),
-            located,
-            named: form_of(dw::DW_AT_name).is_some(),
-            declares: form_of(dw::DW_AT_declaration) == Some(dw::DW_FORM_flag_present),
-            constant,
-            steps: (first, self.steps.len() as u32),
-        });
-        let index = self.plans.len() as u32 - 1;
-        if code < DENSE_CODES {
-            self.dense.resize(self.dense.len().max(code as usize + 1), 0);
-            self.dense[code as usize] = index + 1;
-        } else {
-            self.sparse.insert(code, index);
-        }
-        Ok(index)
-    }
-}
 
 /// An abbreviation with more attributes than this is damage: those that take no room would make reading quadratic.
 const MOST_ATTRIBUTES: usize = 256;
+/// The bytes at the start of an entry in which [`Fields`] can lie.
+pub const WINDOW: usize = 64;
 
-pub fn is_record(tag: DwTag) -> bool {
-    matches!(tag, dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type)
+/// The tags that holes reads, in groups that it treats alike.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
+pub enum Kind {
+    #[default]
+    Other,
+    /// Read only as the child of a function type.
+    Parameter,
+    /// A member or a base.
+    Member,
+    Subrange,
+    /// A variant, or the part that holds them.
+    Variant,
+    TemplateArgument,
+    Namespace,
+    Subprogram,
+    Variable,
+    Import,
+    // Every kind from here on is a type.
+    Scalar,
+    Pointer,
+    MemberPointer,
+    Function,
+    Qualifier,
+    Array,
+    // Every kind from here on has an identity of its own.
+    Typedef,
+    Enum,
+    Record,
 }
 
-pub fn is_qualifier(tag: DwTag) -> bool {
-    matches!(
-        tag,
-        dw::DW_TAG_const_type
+impl Kind {
+    fn of(tag: DwTag) -> Kind {
+        match tag {
+            dw::DW_TAG_formal_parameter | dw::DW_TAG_unspecified_parameters => Kind::Parameter,
+            dw::DW_TAG_member | dw::DW_TAG_inheritance => Kind::Member,
+            dw::DW_TAG_subrange_type => Kind::Subrange,
+            dw::DW_TAG_variant_part | dw::DW_TAG_variant => Kind::Variant,
+            dw::DW_TAG_template_type_parameter
+            | dw::DW_TAG_template_value_parameter
+            | dw::DW_TAG_GNU_template_parameter_pack
+            | dw::DW_TAG_GNU_template_template_param => Kind::TemplateArgument,
+            dw::DW_TAG_namespace => Kind::Namespace,
+            dw::DW_TAG_subprogram => Kind::Subprogram,
+            dw::DW_TAG_variable => Kind::Variable,
+            dw::DW_TAG_imported_unit => Kind::Import,
+            dw::DW_TAG_base_type | dw::DW_TAG_unspecified_type => Kind::Scalar,
+            dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => Kind::Pointer,
+            dw::DW_TAG_ptr_to_member_type => Kind::MemberPointer,
+            dw::DW_TAG_subroutine_type => Kind::Function,
+            dw::DW_TAG_const_type
             | dw::DW_TAG_volatile_type
             | dw::DW_TAG_restrict_type
             | dw::DW_TAG_atomic_type
             | dw::DW_TAG_packed_type
-            | dw::DW_TAG_immutable_type
-    )
-}
+            | dw::DW_TAG_immutable_type => Kind::Qualifier,
+            dw::DW_TAG_array_type => Kind::Array,
+            dw::DW_TAG_typedef | dw::DW_TAG_template_alias => Kind::Typedef,
+            dw::DW_TAG_enumeration_type => Kind::Enum,
+            dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => Kind::Record,
+            _ => Kind::Other,
+        }
+    }
 
-pub fn is_pointer(tag: DwTag) -> bool {
-    matches!(
-        tag,
-        dw::DW_TAG_pointer_type
-            | dw::DW_TAG_reference_type
-            | dw::DW_TAG_rvalue_reference_type
-            | dw::DW_TAG_ptr_to_member_type
-    )
-}
+    pub fn is_type(self) -> bool {
+        self >= Kind::Scalar
+    }
 
-pub fn is_typedef(tag: DwTag) -> bool {
-    matches!(tag, dw::DW_TAG_typedef | dw::DW_TAG_template_alias)
-}
-
-pub fn is_type(tag: DwTag) -> bool {
-    is_record(tag)
-        || is_qualifier(tag)
-        || is_pointer(tag)
-        || is_typedef(tag)
-        || matches!(
-            tag,
-            dw::DW_TAG_base_type
-                | dw::DW_TAG_unspecified_type
-                | dw::DW_TAG_array_type
-                | dw::DW_TAG_enumeration_type
-                | dw::DW_TAG_subroutine_type
-        )
-}
-
-pub fn is_template_argument(tag: DwTag) -> bool {
-    matches!(
-        tag,
-        dw::DW_TAG_template_type_parameter
-            | dw::DW_TAG_template_value_parameter
-            | dw::DW_TAG_GNU_template_parameter_pack
-            | dw::DW_TAG_GNU_template_template_param
-    )
-}
-
-fn keep(tag: DwTag) -> Keep {
-    match tag {
-        dw::DW_TAG_formal_parameter | dw::DW_TAG_unspecified_parameters => Keep::Parameter,
-        dw::DW_TAG_member
-        | dw::DW_TAG_inheritance
-        | dw::DW_TAG_subrange_type
-        | dw::DW_TAG_variant_part
-        | dw::DW_TAG_variant
-        | dw::DW_TAG_namespace
-        | dw::DW_TAG_subprogram
-        | dw::DW_TAG_variable
-        | dw::DW_TAG_imported_unit => Keep::Always,
-        _ if is_type(tag) || is_template_argument(tag) => Keep::Always,
-        _ => Keep::Never,
+    pub fn has_identity(self) -> bool {
+        self >= Kind::Typedef
     }
 }
 
-/// Adds the steps that read what identifies a type, and returns the share of the attributes that need no reading.
-fn add_steps(
-    steps: &mut Vec<Step>,
-    tag: DwTag,
-    specs: &[AttributeSpecification],
-    header: &UnitHeader<Reader<'_>>,
-) -> u64 {
-    let (mut skip, mut constant, mut needed) = (0, 0u64, steps.len());
-    for &spec in specs {
-        let is_number = match spec.name() {
+/// What an attribute is to a fingerprint.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Nothing,
+    Number,
+    Name,
+    Type,
+    Declaration,
+    /// The declaration that the entry completes.
+    Origin,
+    /// The type unit that it stands for, or the class of a member pointer.
+    Other,
+}
+
+impl Part {
+    pub fn of(name: DwAt, kind: Kind) -> Part {
+        match name {
+            dw::DW_AT_name => Part::Name,
+            dw::DW_AT_type => Part::Type,
+            dw::DW_AT_declaration => Part::Declaration,
+            dw::DW_AT_specification | dw::DW_AT_abstract_origin => Part::Origin,
+            dw::DW_AT_signature => Part::Other,
+            dw::DW_AT_containing_type if kind == Kind::MemberPointer => Part::Other,
+            // An enum's values are not read, so its line stands in for them.
+            dw::DW_AT_decl_line if kind == Kind::Enum => Part::Number,
             dw::DW_AT_byte_size
             | dw::DW_AT_bit_size
             | dw::DW_AT_bit_offset
@@ -255,43 +126,193 @@ fn add_steps(
             | dw::DW_AT_prototyped
             | dw::DW_AT_GNU_vector
             | dw::DW_AT_GNU_template_name
-            | dw::DW_AT_enum_class => true,
-            // An enum's values are not read, so its line stands in for them.
-            dw::DW_AT_decl_line => tag == dw::DW_TAG_enumeration_type,
-            _ => false,
-        };
-        let is_link = matches!(
-            spec.name(),
-            dw::DW_AT_name
-                | dw::DW_AT_type
-                | dw::DW_AT_declaration
-                | dw::DW_AT_specification
-                | dw::DW_AT_abstract_origin
-                | dw::DW_AT_signature
-        ) || spec.name() == dw::DW_AT_containing_type && tag == dw::DW_TAG_ptr_to_member_type;
-        let size = spec.size(header);
-        let read = match (spec.name(), spec.form()) {
-            (name, dw::DW_FORM_implicit_const | dw::DW_FORM_flag_present) if is_number => {
-                constant = constant.wrapping_add(weigh(name, spec.implicit_const_value().unwrap_or(1) as u64));
-                continue;
-            }
-            (_, dw::DW_FORM_data1 | dw::DW_FORM_data2 | dw::DW_FORM_data4) if is_number => Read::Number,
-            (dw::DW_AT_name, dw::DW_FORM_strp) if header.format() == Format::Dwarf32 => Read::Name,
-            (dw::DW_AT_type, dw::DW_FORM_ref4) => Read::Type,
-            _ if is_number || is_link => Read::General,
-            _ => match size {
-                Some(size) => {
-                    skip += size as u32;
-                    continue;
-                }
-                None => Read::Pass,
-            },
-        };
-        steps.push(Step { skip: std::mem::take(&mut skip), width: size.unwrap_or(0) as u8, read, spec });
-        if read != Read::Pass {
-            needed = steps.len();
+            | dw::DW_AT_enum_class => Part::Number,
+            _ => Part::Nothing,
         }
     }
-    steps.truncate(needed);
-    constant
+}
+
+/// A little-endian number at a fixed place. Its mask is 0 if the entry has no such number.
+#[derive(Clone, Copy, Default)]
+pub struct Field {
+    pub mask: u32,
+    pub at: u8,
+}
+
+impl Field {
+    #[inline(always)]
+    pub fn read(self, window: &[u8; WINDOW + 4]) -> u32 {
+        let at = usize::from(self.at) % WINDOW;
+        u32::from_le_bytes([window[at], window[at + 1], window[at + 2], window[at + 3]]) & self.mask
+    }
+}
+
+/// Where the parts of a fingerprint lie, for the usual entry in which all are at fixed places.
+#[derive(Clone, Copy, Default)]
+pub struct Fields {
+    /// The share of the attributes whose values are in the abbreviation.
+    pub constant: u64,
+    pub weights: [u64; 3],
+    pub numbers: [Field; 3],
+    pub name: Field,
+    pub ty: Field,
+    /// Whether `name` is an index into the string offsets.
+    pub name_is_index: bool,
+}
+
+/// What the first pass needs of an abbreviation.
+#[derive(Clone, Copy, Default)]
+pub struct Stride {
+    /// The length of its attributes, but for a name at its start.
+    pub size: u16,
+    pub kind: Kind,
+    pub has_children: bool,
+    /// Whether it starts with its name.
+    pub starts_with_name: bool,
+    /// Whether its length varies in any other way.
+    pub varies: bool,
+    /// Whether it ends in a 4-byte `DW_AT_sibling` that jumps over children of no interest.
+    pub jumps: bool,
+    /// Whether it is looked at for its own sake, and not only when something refers to it.
+    pub is_root: bool,
+}
+
+/// The rest of a compiled abbreviation.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    pub tag: DwTag,
+    pub named: bool,
+    pub declares: bool,
+    pub fields: Option<Fields>,
+    specs: (u32, u32),
+}
+
+/// An abbreviation table.
+#[derive(Default)]
+pub struct Plans {
+    pub strides: Vec<Stride>,
+    pub plans: Vec<Plan>,
+    specs: Vec<AttributeSpecification>,
+    /// The place of each code, unless they are numbered from 1 as compilers do.
+    places: Option<foldhash::HashMap<u64, usize>>,
+}
+
+impl Plans {
+    /// Reads the table of a unit, in place of what this one held.
+    pub fn read(&mut self, mut table: Reader<'_>, header: &UnitHeader<Reader<'_>>) -> gimli::Result<()> {
+        (self.strides.clear(), self.plans.clear(), self.specs.clear(), self.places.take());
+        table.skip(header.debug_abbrev_offset().0)?;
+        let size_of = |form: DwForm| {
+            let constant = (form == dw::DW_FORM_implicit_const).then_some(0);
+            AttributeSpecification::new(dw::DW_AT_name, form, constant).size(header)
+        };
+        let sizes: [Option<u8>; 0x30] = std::array::from_fn(|form| size_of(DwForm(form as u16)).map(|size| size as u8));
+        let size_of =
+            |form: DwForm| sizes.get(usize::from(form.0)).map_or_else(|| size_of(form), |size| size.map(usize::from));
+        while let code @ 1.. = if table.is_empty() { 0 } else { table.read_uleb128()? } {
+            if code != self.plans.len() as u64 + 1 || self.places.is_some() {
+                let count = self.plans.len();
+                self.places.get_or_insert_with(|| (1..).zip(0..count).collect()).insert(code, count);
+            }
+            let (tag, has_children) = (DwTag(table.read_uleb128_u16()?), table.read_u8()? != 0);
+            let first = self.specs.len();
+            while let (name @ 1.., form) = (table.read_uleb128_u16()?, DwForm(table.read_uleb128_u16()?)) {
+                let constant = (form == dw::DW_FORM_implicit_const).then(|| table.read_sleb128()).transpose()?;
+                self.specs.push(AttributeSpecification::new(DwAt(name), form, constant));
+            }
+            if self.specs.len() - first > MOST_ATTRIBUTES {
+                return Err(gimli::Error::InvalidAbbreviationCode(code));
+            }
+            self.compile(tag, has_children, first, size_of);
+        }
+        Ok(())
+    }
+
+    fn compile(&mut self, tag: DwTag, has_children: bool, first: usize, size_of: impl Fn(DwForm) -> Option<usize>) {
+        let specs = &self.specs[first..];
+        let is = |spec: Option<&AttributeSpecification>, name, form| {
+            spec.is_some_and(|spec| spec.name() == name && spec.form() == form)
+        };
+        let mut stride = Stride {
+            kind: Kind::of(tag),
+            has_children,
+            starts_with_name: is(specs.first(), dw::DW_AT_name, dw::DW_FORM_string),
+            jumps: is(specs.last(), dw::DW_AT_sibling, dw::DW_FORM_ref4) && is_of_no_interest_inside(tag),
+            ..Stride::default()
+        };
+        let mut plan = Plan {
+            tag,
+            named: stride.starts_with_name,
+            declares: false,
+            fields: Some(Fields::default()),
+            specs: (first as u32, self.specs.len() as u32),
+        };
+        for spec in &specs[usize::from(stride.starts_with_name)..] {
+            let size = size_of(spec.form());
+            match Part::of(spec.name(), stride.kind) {
+                _ if stride.kind == Kind::Other => {}
+                // Only an expression can give a static address. A list of them is for something on the stack.
+                Part::Nothing if spec.name() == dw::DW_AT_location && stride.kind == Kind::Variable => {
+                    stride.is_root = size.is_none() && spec.form() != dw::DW_FORM_loclistx;
+                    stride.kind = if stride.is_root { Kind::Variable } else { Kind::Other };
+                }
+                Part::Nothing => {}
+                Part::Declaration if spec.form() == dw::DW_FORM_flag_present => plan.declares = true,
+                part => {
+                    plan.named |= part == Part::Name;
+                    let place = u8::try_from(stride.size).ok().filter(|&at| !stride.varies && usize::from(at) < WINDOW);
+                    plan.fields.take_if(|fields| fields.add(part, spec, place, size).is_none());
+                }
+            }
+            stride.varies |= size.is_none();
+            stride.size += size.unwrap_or(0) as u16;
+        }
+        stride.is_root |=
+            matches!(stride.kind, Kind::Import | Kind::Typedef) || stride.kind == Kind::Record && !plan.declares;
+        self.strides.push(stride);
+        self.plans.push(plan);
+    }
+
+    /// The place of a code in `strides` and `plans`, and its stride.
+    #[inline(always)]
+    pub fn find(&self, code: u64) -> gimli::Result<(usize, Stride)> {
+        let place = match &self.places {
+            None => (code as usize).wrapping_sub(1),
+            Some(places) => places.get(&code).copied().unwrap_or(usize::MAX),
+        };
+        self.strides.get(place).map(|&stride| (place, stride)).ok_or(gimli::Error::InvalidAbbreviationCode(code))
+    }
+
+    pub fn attributes(&self, place: usize) -> &[AttributeSpecification] {
+        let (first, end) = self.plans[place].specs;
+        &self.specs[first as usize..end as usize]
+    }
+}
+
+fn is_of_no_interest_inside(tag: DwTag) -> bool {
+    matches!(tag, dw::DW_TAG_enumeration_type | dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site)
+}
+
+impl Fields {
+    /// Notes where a part lies, unless it has to be decoded.
+    fn add(&mut self, part: Part, spec: &AttributeSpecification, at: Option<u8>, size: Option<usize>) -> Option<()> {
+        let field = || Some(Field { at: at?, mask: u32::MAX >> (32 - 8 * size?) });
+        match (part, spec.form()) {
+            (Part::Number, dw::DW_FORM_implicit_const | dw::DW_FORM_flag_present) => {
+                let value = (spec.implicit_const_value().unwrap_or(1) as u64).wrapping_add(1);
+                self.constant = self.constant.wrapping_add(weight(spec.name()).wrapping_mul(value));
+            }
+            (Part::Number, dw::DW_FORM_data1 | dw::DW_FORM_data2 | dw::DW_FORM_data4) => {
+                let free = self.numbers.iter().position(|number| number.mask == 0)?;
+                (self.numbers[free], self.weights[free]) = (field()?, weight(spec.name()));
+            }
+            (Part::Name, dw::DW_FORM_strp) if size == Some(4) => self.name = field()?,
+            (Part::Name, dw::DW_FORM_strx1 | dw::DW_FORM_strx2 | dw::DW_FORM_strx3 | dw::DW_FORM_strx4) => {
+                (self.name, self.name_is_index) = (field()?, true);
+            }
+            (Part::Type, dw::DW_FORM_ref1 | dw::DW_FORM_ref2 | dw::DW_FORM_ref4) => self.ty = field()?,
+            _ => return None,
+        }
+        Some(())
+    }
 }

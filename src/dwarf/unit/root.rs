@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use gimli::{
-    Abbreviations, DebugInfo, DebugLine, DebugLineOffset, DebugStrOffsetsBase, DebugTypes, DwLang, DwTag,
-    DwarfFileType, LineProgramHeader, SectionId, UnitHeader, UnitType, constants as dw,
+    DebugInfo, DebugLine, DebugLineOffset, DebugStrOffsetsBase, DebugTypes, DwLang, DwTag, DwarfFileType,
+    LineProgramHeader, SectionId, UnitHeader, UnitType, constants as dw,
 };
 
-use super::entries::{Attributes, Strings};
+use super::entries::{Strings, read_entry};
+use super::plan::Plans;
 use crate::dwarf::Reader;
 use crate::dwarf::split::Piece;
 use crate::input::Error;
@@ -46,11 +47,12 @@ impl<'a> Root<'a> {
     pub fn read(
         piece: Piece<'a>,
         header: &UnitHeader<Reader<'a>>,
-        abbreviations: &Abbreviations,
+        plans: &Plans,
         split: bool,
     ) -> Result<Root<'a>, Error> {
-        let entry = header.entry(abbreviations, header.root_offset())?;
-        let (tag, attributes) = (entry.tag(), Attributes(entry.attrs));
+        let entry = read_entry(piece.tables.reader(piece.bytes), header, plans, &mut header.header_size())?;
+        let (plan, attributes) = entry.ok_or_else(|| Error::Damaged("it has no entry".into()))?;
+        let tag = plans.plans[plan].tag;
         let offset = |names: &[_]| names.iter().find_map(|&name| attributes.number(name)).map(|offset| offset as usize);
         let kind = if split { DwarfFileType::Dwo } else { DwarfFileType::Main };
         let usual_base = DebugStrOffsetsBase::default_for_encoding_and_file(header.encoding(), kind).0;
