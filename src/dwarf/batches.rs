@@ -1,24 +1,40 @@
 //! Cutting a section into runs of whole units, so that threads can scan some while the rest still inflates.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use gimli::{Reader as _, RunTimeEndian};
 
 use super::Reader;
-use crate::input::{Error, Inflater};
+use crate::input::{Bytes, Error, Inflater};
 
 /// How much a thread takes at a time: enough to make taking it cheap, little enough to stay in its cache.
 pub const BATCH: usize = 256 << 10;
+/// The same while inflating, where handing over to a waiting thread stops the inflater for a moment.
+const INFLATED_BATCH: usize = 1 << 20;
+/// How much is inflated before any unit can be scanned.
+const MOST_AHEAD: usize = 64 << 20;
 
 /// A section, and how far it has been handed out.
 pub struct Batches<'a> {
-    source: Source<'a>,
+    /// The whole units at hand.
+    ready: &'a [u8],
+    /// What is still to come, with the start of a unit that has been inflated and not handed out.
+    inflating: Option<(Inflater<'a>, Vec<u8>)>,
     endian: RunTimeEndian,
     offset: usize,
 }
 
-enum Source<'a> {
-    Whole(&'a [u8]),
-    /// With the start of a unit that has been inflated and not handed out.
-    Inflating(Inflater<'a>, Vec<u8>),
+/// Inflates the start of a section until there is something else to do.
+pub fn inflate_ahead(inflater: &mut Inflater<'_>, stop: &AtomicBool) -> Result<(Bytes<'static>, usize), Error> {
+    let mut length = 0;
+    let bytes = Bytes::filled(inflater.remaining().min(MOST_AHEAD), |buffer| {
+        for chunk in buffer.chunks_mut(BATCH).take_while(|_| !stop.load(Ordering::Relaxed)) {
+            inflater.fill(chunk)?;
+            length += chunk.len();
+        }
+        Ok(())
+    })?;
+    Ok((bytes, length))
 }
 
 /// The length of the unit that `bytes` starts with, its length field included.
@@ -40,13 +56,20 @@ pub fn units(bytes: &[u8], endian: RunTimeEndian) -> impl Iterator<Item = (usize
     std::iter::from_fn(next).filter(|(_, unit)| unit.len() > 4 || unit.iter().any(|&byte| byte != 0))
 }
 
-impl<'a> Batches<'a> {
-    pub fn whole(bytes: &'a [u8], endian: RunTimeEndian) -> Self {
-        Batches { source: Source::Whole(bytes), endian, offset: 0 }
+/// The length of the whole units at the start of `bytes`.
+fn whole_units(bytes: &[u8], endian: RunTimeEndian) -> usize {
+    let mut whole = 0;
+    while let Some(length) = unit_length(&bytes[whole..], endian).filter(|&length| length <= bytes.len() - whole) {
+        whole += length;
     }
+    whole
+}
 
-    pub fn inflating(inflater: Inflater<'a>, endian: RunTimeEndian) -> Self {
-        Batches { source: Source::Inflating(inflater, Vec::new()), endian, offset: 0 }
+impl<'a> Batches<'a> {
+    /// A section that starts with `bytes`, and goes on with what an inflater still has.
+    pub fn new(bytes: &'a [u8], rest: Option<Inflater<'a>>, endian: RunTimeEndian) -> Self {
+        let (ready, carried) = bytes.split_at(if rest.is_some() { whole_units(bytes, endian) } else { bytes.len() });
+        Batches { ready, inflating: rest.map(|inflater| (inflater, carried.to_vec())), endian, offset: 0 }
     }
 
     /// The next batch and its offset. After an error there is none.
@@ -54,20 +77,19 @@ impl<'a> Batches<'a> {
     where
         'a: 'b,
     {
-        let batch = match &mut self.source {
-            Source::Whole(rest) => {
-                let mut ends = units(rest, self.endian).map(|(offset, unit)| offset + unit.len());
-                let (batch, after) = rest.split_at(ends.find(|&end| end >= BATCH).unwrap_or(rest.len()));
-                *rest = after;
-                batch
-            }
-            Source::Inflating(inflater, carried) => match inflate(inflater, carried, buffer, self.endian) {
+        let batch = match &mut self.inflating {
+            Some((inflater, carried)) if self.ready.is_empty() => match inflate(inflater, carried, buffer, self.endian)
+            {
                 Ok(length) => &buffer[..length],
                 Err(error) => {
-                    self.source = Source::Whole(&[]);
+                    self.inflating = None;
                     return Some(Err(error));
                 }
             },
+            _ => {
+                let mut ends = units(self.ready, self.endian).map(|(offset, unit)| offset + unit.len());
+                self.ready.split_off(..ends.find(|&end| end >= BATCH).unwrap_or(self.ready.len()))?
+            }
         };
         self.offset += batch.len();
         (!batch.is_empty()).then_some(Ok((self.offset - batch.len(), batch)))
@@ -87,18 +109,15 @@ fn inflate(
     buffer.resize(buffer.len().max(filled), 0);
     buffer[..filled].copy_from_slice(carried);
     let mut whole = 0;
-    while whole < BATCH / 2 && inflater.remaining() > 0 {
+    while whole < INFLATED_BATCH && inflater.remaining() > 0 {
         let needed =
             unit_length(&buffer[whole..filled], endian).map_or(0, |length| length.saturating_add(whole + PEEK));
         // A length is only a claim, so the buffer grows with what really arrives.
-        let step = needed.saturating_sub(filled).clamp(BATCH / 4, filled.max(BATCH)).min(inflater.remaining());
+        let step = needed.saturating_sub(filled).clamp(BATCH / 2, filled.max(INFLATED_BATCH)).min(inflater.remaining());
         buffer.resize(buffer.len().max(filled + step), 0);
         inflater.fill(&mut buffer[filled..filled + step])?;
         filled += step;
-        while let Some(length) = unit_length(&buffer[whole..filled], endian).filter(|&length| length <= filled - whole)
-        {
-            whole += length;
-        }
+        whole += whole_units(&buffer[whole..filled], endian);
     }
     let length = if inflater.remaining() == 0 { filled } else { whole };
     carried.clear();

@@ -1,6 +1,7 @@
 //! Reading one object file: every unit of it, and of the files that it refers to.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::{HashMap, HashSet};
@@ -8,7 +9,7 @@ use gimli::SectionId;
 use rayon::prelude::*;
 
 use super::Context;
-use super::batches::{self, BATCH, Batches};
+use super::batches::{self, BATCH, Batches, inflate_ahead};
 use super::sections::{Sections, Tables, unit_sections};
 use super::split::{Piece, Split};
 use super::store::{Place, Rank, lock};
@@ -101,30 +102,34 @@ impl Reading<'_> {
         let main = unit_sections(debug, false);
         let size: u64 = main.iter().map(|&(_, section)| debug.size(section)).fold(0, u64::saturating_add);
         self.context.options.progress.total.fetch_add(size, Relaxed);
-        // A section that must be patched is ready by the time the tables are.
+        // While the tables load, the units are patched or start to inflate.
+        let tables_are_ready = AtomicBool::new(false);
         let prepare = |&(_, section): &(_, _)| match debug.stream(section)? {
-            Some(_) => Ok(None),
-            None => debug.load(section).map(Some),
+            Some(mut inflater) => inflate_ahead(&mut inflater, &tables_are_ready).map(|start| (start, Some(inflater))),
+            None => debug.load(section).map(|bytes| ((bytes, usize::MAX), None)),
         };
-        let load_tables = || Sections::load(debug, false, size as usize > BATCH);
-        let (sections, loaded) =
+        let load_tables =
+            || (Sections::load(debug, false, size as usize > BATCH), tables_are_ready.store(true, Relaxed)).0;
+        let (sections, prepared) =
             rayon::join(load_tables, || main.iter().map(prepare).collect::<Result<Vec<_>, Error>>());
-        let (sections, mut loaded) = (sections?, loaded?);
+        let sections = sections?;
         let tables = Tables {
             shared_strings: shared.as_ref().map_or(&[], |shared| shared.tables().strings),
             ..sections.tables()
         };
 
-        let mut passes = Vec::new();
+        let (mut passes, mut loaded) = (Vec::new(), Vec::new());
         let mut start = 0u64;
-        for (&(kind, section), bytes) in main.iter().zip(&loaded) {
-            let pass = Pass { kind, tables, home: Home::Main, start, wanted: None };
-            let batches = match (bytes, debug.stream(section)?) {
-                (None, Some(inflater)) => Batches::inflating(inflater, tables.endian),
-                _ => Batches::whole(bytes.as_deref().unwrap_or_default(), tables.endian),
-            };
-            this.section(pass, batches, debug.size(section), debug);
+        for (&(kind, section), ((bytes, length), rest)) in main.iter().zip(prepared?) {
+            let (pass, is_whole) = (Pass { kind, tables, home: Home::Main, start, wanted: None }, rest.is_none());
+            this.section(
+                pass,
+                Batches::new(&bytes[..length.min(bytes.len())], rest, tables.endian),
+                debug.size(section),
+                debug,
+            );
             passes.push(pass);
+            loaded.push(is_whole.then_some(bytes));
             start = start.saturating_add(debug.size(section));
         }
         if let Some(package) = &package {
@@ -155,7 +160,7 @@ impl Reading<'_> {
                 };
                 this.section(
                     Pass { wanted: Some(&in_main), ..*pass },
-                    Batches::whole(bytes, tables.endian),
+                    Batches::new(bytes, None, tables.endian),
                     bytes.len() as u64,
                     debug,
                 );
@@ -168,7 +173,7 @@ impl Reading<'_> {
                     start,
                     wanted: Some(&in_shared),
                 };
-                this.section(pass, Batches::whole(bytes, tables.endian), bytes.len() as u64, debug);
+                this.section(pass, Batches::new(bytes, None, tables.endian), bytes.len() as u64, debug);
             }
         }
         this.finish(scanned, &asked)

@@ -6,6 +6,8 @@ use object::{
     SectionKind, SymbolKind, SymbolSection, elf,
 };
 
+use rayon::slice::ParallelSliceMut;
+
 use super::Binary;
 use crate::model::{Region, Storage, Symbol, Variable};
 use crate::units::Align;
@@ -245,48 +247,53 @@ impl Image {
             .then(|| after - 1)
     }
 
-    fn symbol_at(&mut self, address: Address) -> Option<&mut Symbol> {
+    /// The area and the place in it of the symbol at an address.
+    fn symbol_at(&self, address: Address) -> Option<(usize, usize)> {
         let area = self.area_at(address)?;
-        let symbols = &mut self.areas[area].region.symbols;
-        symbols.binary_search_by_key(&address.value, |symbol| symbol.address).ok().map(|index| &mut symbols[index])
+        Some((
+            area,
+            self.areas[area].region.symbols.binary_search_by_key(&address.value, |symbol| symbol.address).ok()?,
+        ))
     }
 
     /// Marks the weak and common symbols that are among `seen`, and adds the others to it.
     pub fn mark_repeats(&mut self, seen: &mut HashSet<Box<[u8]>>) {
         for (name, address) in std::mem::take(&mut self.shared) {
             if !seen.insert(name)
-                && let Some(symbol) = self.symbol_at(address)
+                && let Some((area, symbol)) = self.symbol_at(address)
             {
-                symbol.repeated = true;
+                self.areas[area].region.symbols[symbol].repeated = true;
             }
         }
     }
 
-    /// Adds a variable, unless the linker dropped it. `own_name` is its name without scopes.
-    pub fn add(&mut self, mut address: Address, own_name: &str, variable: Variable) {
+    /// The region and the address of a variable, unless the linker dropped it. `own_name` is its name without scopes.
+    pub fn place(&self, mut address: Address, own_name: &str) -> Option<(usize, u64)> {
         let in_ram = Address { value: address.value | AVR_RAM, ..address };
         if self.avr && address.value > 0 && self.symbol_at(address).is_none() && self.area_at(in_ram).is_some() {
             address = in_ram;
         }
-        let Some(index) = self.area_at(address) else { return };
-        let is_live = match self.symbol_at(address).copied() {
-            Some(symbol) if symbol.repeated => false,
-            _ if !self.linked || !self.has_symbols => !self.linked || address != Address::default(),
+        let area = self.area_at(address)?;
+        let is_live = match (self.linked, self.has_symbols) {
+            (false, _) => {
+                self.symbol_at(address).is_none_or(|(area, symbol)| !self.areas[area].region.symbols[symbol].repeated)
+            }
+            (_, false) => address != Address::default(),
             _ if address == Address::default() => {
                 self.names_at_zero.iter().any(|symbol| is_symbol_of(symbol, own_name))
             }
-            symbol => symbol.is_some() || !self.areas[index].code,
+            _ => !self.areas[area].code || self.symbol_at(address).is_some(),
         };
-        if is_live {
-            self.areas[index].region.variables.push(Variable { address: address.value, ..variable });
-        }
+        is_live.then_some((area, address.value))
     }
 
-    /// The regions, with their variables by address.
-    pub fn into_regions(self) -> impl Iterator<Item = Region> {
+    /// The regions, given the variables that were placed in them.
+    pub fn into_regions(mut self, mut variables: Vec<(usize, Variable)>) -> impl Iterator<Item = Region> {
+        variables.par_sort_by_key(|(area, variable)| (*area, variable.address));
+        variables.dedup_by(|(a, later), (b, first)| (a, later.address, &later.name) == (b, first.address, &first.name));
+        variables.into_iter().for_each(|(area, variable)| self.areas[area].region.variables.push(variable));
         self.areas.into_iter().map(|Area { mut region, code, .. }| {
-            region.variables.sort_by_key(|variable| variable.address);
-            region.all_data |= !code && region.align > Align::BYTE && !region.variables.is_empty();
+            region.all_data |= !code && !region.variables.is_empty();
             region
         })
     }

@@ -88,7 +88,7 @@ impl Default for Bytes<'_> {
 
 impl Bytes<'_> {
     /// A buffer of `length` bytes that `fill` writes.
-    pub(super) fn filled(length: usize, fill: impl FnOnce(&mut [u8]) -> Result<(), Error>) -> Result<Self, Error> {
+    pub fn filled(length: usize, fill: impl FnOnce(&mut [u8]) -> Result<(), Error>) -> Result<Self, Error> {
         if length < LARGE {
             let mut bytes = vec![0; length];
             return fill(&mut bytes).map(|()| Bytes::Small(bytes));

@@ -66,6 +66,6 @@ pub struct Region {
     pub placed: bool,
     /// Its data symbols, by address.
     pub symbols: Vec<Symbol>,
-    /// Its variables, by address. A variable that several units describe appears once for each.
+    /// Its variables, by address. Aliases and merged constants share one.
     pub variables: Vec<Variable>,
 }

@@ -6,10 +6,12 @@ mod names;
 mod rust;
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::object::Scanned;
 use super::store::{Declaration, Node, Rank, Store};
 use super::unit::ScannedUnit;
+use crate::input::Address;
 use crate::model::{Language, Name, Naming, Program, Record, RecordId, Type, TypeId, Unit, Variable};
 
 /// How long a chain of references to references may be.
@@ -150,34 +152,24 @@ fn add_variables(program: &mut Program, objects: &mut [Scanned], declarations: &
     for object in objects {
         let mut image = std::mem::take(&mut object.image);
         image.mark_repeats(&mut shared);
-        let mut addresses = HashSet::default();
-        for unit in &mut object.units {
-            for (address, first) in std::mem::take(&mut unit.variables) {
-                let chain =
-                    || std::iter::successors(Some(&first), |last| declarations.get(&last.origin?)).take(MOST_HOPS);
-                let name: &Name = chain()
-                    .map(|declaration| &declaration.name)
-                    .filter(|name| !name.text.is_empty())
-                    .last()
-                    .unwrap_or(&first.name);
-                // clang describes string literals as variables without a name, and gcc does not.
-                let Some(ty) = chain().find_map(|declaration| declaration.ty).filter(|_| !name.text.is_empty()) else {
-                    continue;
-                };
-                if !addresses.insert((address, name.text.clone())) {
-                    continue;
-                }
-                let source = chain().find_map(|declaration| declaration.source.clone());
-                let variable = Variable {
-                    name: program.qualified(name, Language::Cpp).into(),
-                    ty,
-                    address: 0,
-                    unit: unit.id,
-                    source,
-                };
-                image.add(address, &name.text, variable);
-            }
-        }
-        program.regions.extend(image.into_regions());
+        let live = |(address, first): &(Address, Declaration), unit| {
+            let chain = || std::iter::successors(Some(first), |last| declarations.get(&last.origin?)).take(MOST_HOPS);
+            // clang describes string literals as variables without a name, and gcc does not.
+            let name: &Name =
+                chain().map(|declaration| &declaration.name).filter(|name| !name.text.is_empty()).last()?;
+            let ty = chain().find_map(|declaration| declaration.ty)?;
+            let (region, address) = image.place(*address, &name.text)?;
+            let source = chain().find_map(|declaration| declaration.source.clone());
+            Some((region, Variable { name: program.qualified(name, Language::Cpp).into(), ty, address, unit, source }))
+        };
+        let of_unit = |unit: &mut ScannedUnit| {
+            let id = unit.id;
+            std::mem::take(&mut unit.variables)
+                .into_par_iter()
+                .with_min_len(1024)
+                .filter_map(move |sighting| live(&sighting, id))
+        };
+        let variables = object.units.par_iter_mut().with_min_len(16).flat_map(of_unit).collect();
+        program.regions.extend(image.into_regions(variables));
     }
 }
