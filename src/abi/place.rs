@@ -117,6 +117,8 @@ pub struct Placer<'a> {
     /// In the Microsoft dialect, the size of the open bitfield unit, which ends at `reach`.
     unit: Bits,
     empties: Vec<(ClassId, Bits)>,
+    /// Whether it has a member that keeps it from being an empty class.
+    has_data: bool,
 }
 
 impl<'a> Placer<'a> {
@@ -132,7 +134,17 @@ impl<'a> Placer<'a> {
         };
         let zero = Bits::ZERO;
         let required = attributes.aligned;
-        Placer { abi, attributes, next: zero, reach: zero, align, required, unit: zero, empties: Vec::new() }
+        Placer {
+            abi,
+            attributes,
+            next: zero,
+            reach: zero,
+            align,
+            required,
+            unit: zero,
+            empties: Vec::new(),
+            has_data: false,
+        }
     }
 
     /// The first free bit.
@@ -141,8 +153,8 @@ impl<'a> Placer<'a> {
     }
 
     /// Equal for two placers of one record that will place what remains alike.
-    pub fn state(&self) -> (Bits, Bits, Bits, Align) {
-        (self.next, self.reach.max(self.next), self.unit, self.align)
+    pub fn state(&self) -> (Bits, Bits, Bits, Align, bool) {
+        (self.next, self.reach.max(self.next), self.unit, self.align, self.has_data)
     }
 
     /// The bitfield rules in force.
@@ -172,6 +184,7 @@ impl<'a> Placer<'a> {
             (self.reach, self.next, self.unit) = (self.reach.max(self.next), Bits::ZERO, Bits::ZERO);
             self.empties.clear();
         }
+        self.has_data |= !field.vanishes() && !matches!(field.kind, Kind::Bitfield { width: Bits::ZERO, .. });
         self.required = self.required.max(field.aligned).max(field.shape.required);
         match (field.kind, self.dialect()) {
             (Kind::Bitfield { width, .. }, Dialect::Microsoft) => self.place_in_unit(field, width),
@@ -342,7 +355,7 @@ impl<'a> Placer<'a> {
             self.next = self.next.byte_up();
             self.place_virtual_bases(fields, offsets, &mut bases);
         }
-        let empty = bases.is_empty() && fields.iter().all(|field| field.vanishes() || is_zero_width(field));
+        let empty = bases.is_empty() && !self.has_data;
         if empty {
             self.reach = self.reach.max(Bits::BYTE);
             empties.push((id, Bits::ZERO));
@@ -394,10 +407,6 @@ impl<'a> Placer<'a> {
             *offset = bases.iter().find(|base| base.id() == id).map_or(Bits::ZERO, |base| base.offset);
         }
     }
-}
-
-fn is_zero_width(field: &Field) -> bool {
-    matches!(field.kind, Kind::Bitfield { width: Bits::ZERO, .. })
 }
 
 /// Every virtual base of a class with these members, in inheritance order. The first class to claim one as its

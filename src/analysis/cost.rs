@@ -42,6 +42,8 @@ impl std::iter::Sum for Freed {
 pub struct Cost {
     /// Its instances in static variables, through arrays, nesting and bases.
     pub instances: u64,
+    /// Those of them in RAM.
+    pub ram_instances: u64,
     /// Its instances within those that the user counted.
     pub heap_instances: u64,
     /// What its best order alone frees, with every enclosing type laid out again.
@@ -137,6 +139,7 @@ impl Instances {
             let [as_base, complete] = alternatives.into_values().max_by_key(|counts| counts[1]).unwrap_or_default();
             if let Some(root) = self.roots.get(&holder) {
                 cost.instances = cost.instances.saturating_add(complete.saturating_mul(root.all));
+                cost.ram_instances = cost.ram_instances.saturating_add(complete.saturating_mul(root.ram));
                 cost.heap_instances = cost.heap_instances.saturating_add(complete.saturating_mul(root.heap));
                 cost.holders.push((holder, complete));
             }

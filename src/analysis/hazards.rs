@@ -95,11 +95,12 @@ fn conflicts(layouts: &Layouts<'_>, records: &[RecordId]) -> Vec<Finding> {
         rivals.sort_by_key(|&id| program[id].unit.0);
         let (first, other) = (rivals[0], *rivals.get(1)?);
         let place = |slot: &Slot<'_>| (slot.member.name.clone(), slot.offset, slot.size);
-        let is_alike = |id: RecordId| {
-            layouts[id].size == layouts[first].size
-                && layouts[id].slots.iter().map(place).eq(layouts[first].slots.iter().map(place))
+        let places = |id: RecordId| {
+            layouts[id].slots.iter().filter(|slot| !slot.member.role.is_base() || slot.covers > Bits::ZERO).map(place)
         };
-        let is_known = |id: RecordId| layouts[id].slots.iter().all(|slot| slot.size.is_some());
+        let is_alike = |id: RecordId| layouts[id].size == layouts[first].size && places(id).eq(places(first));
+        let is_known =
+            |id: RecordId| !program[id].hides_members() && layouts[id].slots.iter().all(|slot| slot.size.is_some());
         let shares_a_unit = program[other].rival_units.iter().any(|unit| program[first].rival_units.contains(unit));
         let other = rivals
             .iter()

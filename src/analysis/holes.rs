@@ -146,8 +146,8 @@ impl Layouts<'_> {
                 "a last member of no size must lie inside the object".to_owned()
             }
             _ if hole.offset.align_up(align) < hole.run_end => "the rest of a bitfield's unit".to_owned(),
-            Some(name) => format!("the size rounds up to the {align}-byte alignment of {name}"),
-            None => format!("the size rounds up to the type's {align}-byte alignment"),
+            Some(name) => format!("{name} makes the size a multiple of {align}"),
+            None => format!("its alignment makes the size a multiple of {align}"),
         }
     }
 
@@ -161,7 +161,7 @@ impl Layouts<'_> {
             |align: &crate::units::Align| hole.kind != HoleKind::Bits && hole.offset.align_up(*align) == hole.run_end;
         match (align.filter(accounts_for_it), next) {
             (Some(align), Some(slot)) => format!("{} needs {align}-byte alignment", self.label(slot.member)),
-            (Some(align), None) => format!("the size rounds up to the type's {align}-byte alignment"),
+            (Some(align), None) => format!("its alignment makes the size a multiple of {align}"),
             _ if self[id].rule.verdict == Verdict::Unexplained => "unexplained: perhaps an unnamed bitfield".to_owned(),
             _ => "the reason is not recorded".to_owned(),
         }

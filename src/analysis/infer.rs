@@ -9,7 +9,7 @@ use super::reading::{Choice, Fit, Reading};
 use super::shapes::Shaper;
 use super::{Layouts, Verdict};
 use crate::abi::{Attributes, Compiler, Dialect, Field, Kind, Packing, Placer, Pod, Shape, lay_out};
-use crate::model::{Record, RecordId, Role};
+use crate::model::{Language, Record, RecordId, Role};
 use crate::units::{Align, Bits};
 
 /// The largest n of `#pragma pack(n)`.
@@ -81,7 +81,8 @@ impl<'a, 'p> Inference<'a, 'p> {
             .or_else(|| {
                 [natural].into_iter().chain(self.packings()).find_map(|attributes| first(attributes, Freedom::Nested))
             })
-            .or_else(|| self.with_a_packed_member().next())?;
+            .or_else(|| self.with_a_packed_member().next())
+            .or_else(|| self.with_an_atomic_member())?;
         Some(self.without_implied_alignment(fit))
     }
 
@@ -127,6 +128,24 @@ impl<'a, 'p> Inference<'a, 'p> {
         suspects
             .into_iter()
             .filter_map(move |index| self.check_choices(self.plain.attributes, vec![(index, packed.clone())]))
+    }
+
+    /// Before DWARF 5, a member that `_Atomic` enlarges or aligns shows only in where it and the next one lie.
+    fn with_an_atomic_member(&self) -> Option<Fit> {
+        let program = self.shaper.layouts.program;
+        let unit = &program[self.record.unit];
+        let misplaced = self.first_difference(&lay_out(&self.shaper.abi, self.plain.attributes, &self.fields).offsets);
+        let last = misplaced
+            .or(self.fields.len().checked_sub(1))
+            .filter(|_| !unit.records_atomics && unit.language == Language::C)?;
+        let can_be = |&index: &usize| {
+            self.fields[index].kind == Kind::Plain && program.elements(self.record.members[index].ty).1 == 1
+        };
+        let atomic = Choice { atomic: Some(Box::new(self.shaper.abi)), ..Choice::default() };
+        (last.saturating_sub(1)..=last)
+            .rev()
+            .filter(can_be)
+            .find_map(|index| self.check_choices(self.plain.attributes, vec![(index, atomic.clone())]))
     }
 
     /// gcc repeats a member's alignment on its record, and clang that of a `#pragma pack`. Neither was declared there.

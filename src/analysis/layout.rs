@@ -107,7 +107,7 @@ pub struct Layout<'p> {
     /// Whether it has no data at all, as an empty base.
     pub(super) hollow: bool,
     pub(super) has_virtual_bases: bool,
-    /// Whether one of its bases is unknown, and so may have virtual bases anywhere in its tail.
+    /// Whether its tail may hold what is not recorded, such as the virtual bases of an unknown base.
     pub(super) open_ended: bool,
     /// Where its data ends, virtual bases apart.
     pub(super) data_end: Bits,

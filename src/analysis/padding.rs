@@ -72,6 +72,7 @@ impl<'p> Layouts<'p> {
             if let Type::Record(inner) = *self.program.peel(slot.member.ty) { Some(&self[inner]) } else { None }
         };
         let is_hollow = |slot: &Slot<'_>| inner(slot).is_some_and(|inner| inner.hollow);
+        layout.open_ended = record.hides_members();
         let mut starts: Option<Vec<Bits>> = None;
         for index in 0..layout.slots.len() {
             let slot = layout.slots[index];
@@ -116,6 +117,7 @@ impl<'p> Layouts<'p> {
         let class = layout.shape.as_ref().and_then(|shape| shape.class.as_ref());
         let in_cpp = self.program[record.unit].language == crate::model::Language::Cpp;
         layout.hollow = in_cpp
+            && !layout.open_ended
             && layout.slots.iter().all(|slot| is_hollow(slot) && slot.member.role != Role::VirtualBase)
             && layout.size <= layout.align.map(|align| align.bits()).or(Some(Bits::BYTE));
         let own_end =

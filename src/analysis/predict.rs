@@ -86,18 +86,11 @@ impl<'p> Layouts<'p> {
 
     /// Whether a record has the same size, offsets and widths in `other`, and so do the records inside it.
     pub fn is_same_in(&self, other: &Layouts<'_>, id: RecordId) -> bool {
-        let (mut pending, mut seen) = (vec![id], foldhash::HashSet::default());
-        while let Some(id) = pending.pop() {
-            let place = |slot: &Slot<'_>| (slot.offset, slot.size);
-            if self[id].size != other[id].size
-                || !self[id].slots.iter().map(place).eq(other[id].slots.iter().map(place))
-            {
-                return false;
-            }
-            let inner = self.program[id].members.iter().filter_map(|member| self.program.held(member.ty));
-            pending.extend(inner.map(|(inner, _)| inner).filter(|&inner| seen.insert(inner)));
-        }
-        true
+        let place = |slot: &Slot<'_>| (slot.offset, slot.size);
+        let is_same = |id: RecordId| {
+            self[id].size == other[id].size && self[id].slots.iter().map(place).eq(other[id].slots.iter().map(place))
+        };
+        is_same(id) && self.program.within(id).all(is_same)
     }
 
     /// Why a record's layout is another in `other`: one line for each cause.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Layouts;
 use super::shapes::Shaper;
-use crate::abi::{Attributes, Class, Compiler, Field, Kind, Pod, Shape};
+use crate::abi::{Abi, Attributes, Class, Compiler, Field, Kind, Pod, Shape};
 use crate::model::{Keyword, Language, Member, PointerKind, RecordId, Role, Type};
 use crate::units::{Align, Bits};
 
@@ -17,6 +17,8 @@ pub(super) struct Choice {
     pub own_alignment: bool,
     /// It is `[[no_unique_address]]`.
     pub overlapping: bool,
+    /// It is `_Atomic` under these rules.
+    pub atomic: Option<Box<Abi>>,
     /// Its class is no POD.
     pub lends_tail: bool,
     /// Its record has this alignment, from another reading of that record.
@@ -103,6 +105,9 @@ impl Shaper<'_, '_> {
             None => {}
         }
         Some(match choice {
+            Some(choice) if choice.atomic.is_some() => {
+                Choice { atomic: Some(Box::new(self.abi)), ..choice.clone() }.applied(field, member)
+            }
             Some(choice) => choice.applied(field, member),
             None => field,
         })
@@ -133,6 +138,9 @@ impl Choice {
             field.shape.class = Some(class.clone());
         }
         field.shape.align = self.nested_align.unwrap_or(field.shape.align);
+        if let Some(abi) = &self.atomic {
+            (field.shape.size, field.shape.align) = abi.atomic(field.shape.size, field.shape.align);
+        }
         field
     }
 }

@@ -63,6 +63,11 @@ impl<'p> Layouts<'p> {
         match (fit, excuse, &inference) {
             (Some(fit), ..) => {
                 layout.rule = self.explained(id, &fit);
+                for (index, choice) in fit.reading.choices.iter().filter(|(_, choice)| choice.atomic.is_some()) {
+                    let member = &record.members[*index];
+                    layout.slots[*index] =
+                        Slot::new(member, None, shaper.field(member, Some(choice)).map(|field| field.shape.size));
+                }
                 self.adopt(&mut layout, &fit.offsets, fit.shape);
             }
             (None, None, Some(inference)) if shaper.language != Language::Rust => {
@@ -116,6 +121,12 @@ impl<'p> Layouts<'p> {
         if record.size.is_none() {
             return Some((Verdict::Incomplete, "its size is known only at run time".into()));
         }
+        if record.hides_members() {
+            return Some((
+                Verdict::Incomplete,
+                "its members are not recorded, as gcc does for a transparent union".into(),
+            ));
+        }
         for Slot { member, size, offset, .. } in &layout.slots {
             let missing = match self.held(member.ty).map(|inner| inner.rule.verdict) {
                 _ if size.is_none() => "no unit defines it with one size",
@@ -165,6 +176,7 @@ impl<'p> Layouts<'p> {
             let inner = || self.program.held(member.ty).map_or("", |(inner, _)| &self.program[inner].name);
             let assumption = match choice {
                 _ if choice.packed && !choice.own_alignment => format!("packed member {}", self.label(member)),
+                _ if choice.atomic.is_some() => format!("_Atomic on {}", self.label(member)),
                 _ if choice.overlapping => format!("no_unique_address on {}", self.label(member)),
                 _ if self.held(member.ty).is_some_and(|inner| inner.align.is_none()) => continue,
                 _ if choice.nested_align.is_some() => format!("packed nested type {}", inner()),

@@ -1,6 +1,6 @@
 //! Holding a build to its baseline and to the rules of `holes.toml`.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::config::patterns;
 use super::{Change, Config, Diff, Error, Rule};
@@ -221,21 +221,14 @@ impl Gate<'_, '_> {
 
     /// The first change of shape in a record or in anything that it holds.
     fn thawed(&self, id: RecordId) -> Option<Finding> {
-        let program = self.audit.program;
-        let (mut pending, mut seen) = (vec![id], HashSet::default());
-        while let Some(next) = pending.pop() {
-            if let Some(change) = self.changes.get(&next).filter(|change| change.reshaped) {
-                let subject = if next == id { "its layout".into() } else { format!("{} within it", change.name) };
-                return Some(Finding::new(
-                    FROZEN,
-                    Level::Error,
-                    format!("it is frozen, and {subject} changed: {}", change.reason()),
-                    ACCEPT,
-                ));
-            }
-            let inner = program[next].members.iter().filter_map(|member| program.held(member.ty));
-            pending.extend(inner.map(|(inner, _)| inner).filter(|&inner| seen.insert(inner)));
-        }
-        None
+        let reshaped = |inner| Some((inner, *self.changes.get(&inner).filter(|change| change.reshaped)?));
+        let (inner, change) = self.audit.program.within(id).find_map(reshaped)?;
+        let subject = if inner == id { "its layout".into() } else { format!("{} within it", change.name) };
+        Some(Finding::new(
+            FROZEN,
+            Level::Error,
+            format!("it is frozen, and {subject} changed: {}", change.reason()),
+            ACCEPT,
+        ))
     }
 }

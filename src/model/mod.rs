@@ -44,6 +44,8 @@ pub struct Unit {
     pub language: Language,
     /// Its layout rules, unless the machine is unknown.
     pub abi: Option<Abi>,
+    /// Whether it records `_Atomic`, which DWARF does from version 5.
+    pub records_atomics: bool,
 }
 
 /// A file that the user named.
@@ -109,6 +111,17 @@ impl Program {
     /// The typedefs, qualifiers and arrays between a type and its innermost element, and that element.
     pub fn layers(&self, id: TypeId) -> impl Iterator<Item = &Type> {
         std::iter::successors(Some(&self[id]), |ty| ty.inner().map(|inner| &self[inner])).take(MAX_DEPTH)
+    }
+
+    /// A record, and then each record that it holds by value, however deep.
+    pub fn within(&self, id: RecordId) -> impl Iterator<Item = RecordId> {
+        let (mut pending, mut seen) = (vec![id], foldhash::HashSet::default());
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            let inner = self[next].members.iter().filter_map(|member| self.held(member.ty));
+            pending.extend(inner.map(|(inner, _)| inner).filter(|&inner| seen.insert(inner)));
+            Some(next)
+        })
     }
 
     /// Whether a type or its elements carry a qualifier.

@@ -194,6 +194,11 @@ impl Record {
         Some(distance / size_of::<Member>()).filter(|&index| index < self.members.len())
     }
 
+    /// Whether it is a union whose members the compiler left out.
+    pub fn hides_members(&self) -> bool {
+        self.keyword == Keyword::Union && self.members.is_empty() && self.size > Some(Bits::BYTE)
+    }
+
     /// Whether its members overlay each other.
     pub fn overlays(&self) -> bool {
         matches!(self.keyword, Keyword::Union | Keyword::Enum)

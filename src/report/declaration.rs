@@ -87,7 +87,10 @@ pub fn write(audit: &Audit<'_>, id: RecordId, reorder: bool, look: &Look, out: &
         printer.typedefs(id, out);
     }
     if let Some((best, subject)) = best.zip(spelling(program, id, name)) {
-        let (size, relation) = (best.size.bytes(), if layout.size == Some(best.size) { "==" } else { "<=" });
+        // It shrinks further if it is packed in a way that left no trace, or when a type inside it is reordered too.
+        let is_exact =
+            layout.size == Some(best.size) && program.within(id).skip(1).all(|inner| audit.best(inner).is_none());
+        let (size, relation) = (best.size.bytes(), if is_exact { "==" } else { "<=" });
         _ = match language {
             Language::Rust => writeln!(out, "const _: () = assert!(size_of::<{subject}>() {relation} {size});"),
             Language::Go => writeln!(out, "var _ [{size} - unsafe.Sizeof({subject}{{}})]byte"),

@@ -174,6 +174,7 @@ impl Answer<'_, '_> {
             best: best(audit, id),
             cost: wire::Cost {
                 instances: cost.instances,
+                ram_instances: cost.ram_instances,
                 ram_freed: cost.freed.ram,
                 rom_freed: cost.freed.rom,
                 heap_instances: cost.heap_instances,

@@ -112,12 +112,9 @@ impl Table<'_, '_> {
                         &mut line,
                     );
                     pad(2 + indent, &mut line);
-                    let text = format!("({}) {why}", if hole.size < Bits::BYTE { "spare" } else { hole.kind.as_str() });
-                    look.line(
-                        WASTE,
-                        &(line + &shortened(&text, look.width.saturating_sub(MARGIN + indent).max(30))),
-                        out,
-                    );
+                    let text =
+                        format!("{line}({}) {why}", if hole.size < Bits::BYTE { "spare" } else { hole.kind.as_str() });
+                    look.prose(WASTE, &text, &" ".repeat(MARGIN + 2 + indent), out);
                 }
             }
         }
@@ -202,7 +199,9 @@ fn frees(audit: &Audit<'_>, id: RecordId) -> String {
         .map(|(bytes, place)| format!("{} {place}", counted(*bytes, "byte")))
         .collect();
     match parts.is_empty() {
-        true if cost.instances == 0 => "it has no static instances (--count adds others)".into(),
+        true if cost.instances == 0 => {
+            "frees no static data, since it has no instances there (--count adds others)".into()
+        }
         true => "frees nothing, since the types that hold it keep their size".into(),
         false => format!("frees {}", parts.join(" and ")),
     }
@@ -315,9 +314,9 @@ pub fn write_reordered(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Loo
     let proof = if best.proven { "the smallest possible" } else { "the smallest found" };
     let sizes =
         format!("{} → {} bytes", grouped(layouts[id].size.unwrap_or_default().bytes()), grouped(best.size.bytes()));
-    look.prose(GAIN, &format!("{sizes}, {proof}; {}", frees(audit, id)), "  ", out);
+    look.prose(GAIN, &format!("{sizes}, {proof}:"), "  ", out);
     moves(audit, id).iter().for_each(|step| look.prose(Style::new(), &format!("  {step}"), "    ", out));
-    out.push('\n');
+    look.prose(GAIN, &format!("This {}.\n", frees(audit, id)), "", out);
     Table::write(audit, id, &after, detail, look, out);
     if detail {
         for (label, layout) in [("\nBefore", &layouts[id]), ("After", &after)] {

@@ -55,7 +55,7 @@ impl Look {
 
     /// A paragraph, wrapped. Its later lines start with `indent`.
     fn prose(&self, style: Style, text: &str, indent: &str, out: &mut String) {
-        if text.len() <= self.width {
+        if text.len() <= self.width && !text.contains('\n') {
             return self.line(style, text, out);
         }
         let options = textwrap::Options::new(self.width)

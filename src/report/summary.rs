@@ -82,13 +82,10 @@ pub fn page(audit: &Audit<'_>, ranking: &Ranking, warnings: usize, look: &Look) 
     let (program, layouts, footprint) = (audit.program, audit.layouts(), audit.footprint());
     let mut page = Page::default();
     let padded = program.record_ids().filter(|&id| layouts[id].padding.bytes > 0).count();
-    page.heading(format!(
-        "{} · {} · {} with padding · {}",
-        title(audit),
-        counted(program.records.len() as u64, "type"),
-        grouped(padded as u64),
-        agreement(audit)
-    ));
+    let (title, agreement) = (title(audit), agreement(audit));
+    let counts = format!("{} · {} with padding", counted(program.records.len() as u64, "type"), grouped(padded as u64));
+    let fits = title.chars().count() + counts.chars().count() + agreement.chars().count() + 6 <= look.width;
+    page.heading(format!("{title}{}{counts} · {agreement}", if fits { " · " } else { "\n" }));
 
     let freed = audit.total_freed();
     let bytes = |count: u64| format!("{} B", grouped(count));

@@ -172,6 +172,8 @@ pub struct Best {
 pub struct Cost<'a> {
     /// In static variables.
     pub instances: u64,
+    /// Those of them in RAM.
+    pub ram_instances: u64,
     pub ram_freed: u64,
     pub rom_freed: u64,
     /// Within the instances given by --count and [counts].

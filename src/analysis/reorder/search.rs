@@ -182,7 +182,7 @@ struct Search<'a> {
 impl Search<'_> {
     fn extend(&mut self, partial: &Partial<'_>, floor: Bits) {
         let fields = self.problem.fields();
-        let (position, reach, unit, align) = partial.placer.state();
+        let (position, reach, unit, align, _) = partial.placer.state();
         if self.order.len() == self.problem.movable.len() {
             self.steps += self.order.len() as u32;
             let size = self.problem.size(&self.order);

@@ -217,6 +217,7 @@ impl<'a> Scanner<'a> {
                 input: scan.input,
                 language: root.language.unwrap_or_default(),
                 abi,
+                records_atomics: entries.header.version() >= 5,
             },
             place: Some(entries.place(scan.offset + u64::from(entries.entry(0).offset))),
             knows_producer: !producer.is_empty(),

@@ -97,11 +97,23 @@ impl<'a> Scanner<'a> {
             _ => Role::Field,
         };
         let width = attributes.number(dw::DW_AT_bit_size).map(|width| Bits(width).min(Bits::LIMIT));
+        let in_union = self.entries.tag(self.entries.entry(at).parent) == dw::DW_TAG_union_type;
+        let offset = match role {
+            Role::VirtualBase => None,
+            // gcc counts this from a unit that may start before the union, and does not say where.
+            _ if in_union
+                && attributes.has(dw::DW_AT_bit_offset)
+                && !attributes.has(dw::DW_AT_data_member_location) =>
+            {
+                Some(Bits::ZERO)
+            }
+            _ => self.offset(attributes, width)?,
+        };
         Ok(Member {
             name: text(name),
             ty: self.type_of(attributes, View::Whole)?,
             role,
-            offset: if role == Role::VirtualBase { None } else { self.offset(attributes, width)? },
+            offset,
             width,
             align: alignment(attributes),
             variant: None,

@@ -65,7 +65,11 @@ impl<'a> Root<'a> {
             tag,
             name: text(&[dw::DW_AT_name])?,
             folder: text(&[dw::DW_AT_comp_dir])?,
-            producer: text(&[dw::DW_AT_producer])?,
+            // Under `-fno-ident`, clang leaves it empty.
+            producer: match text(&[dw::DW_AT_producer])? {
+                b"" if attributes.has(dw::DW_AT_producer) => b"clang",
+                producer => producer,
+            },
             language: attributes.number(dw::DW_AT_language).map(|code| language(DwLang(code as u16))),
             strings,
             addresses_base: offset(&[dw::DW_AT_addr_base, dw::DW_AT_GNU_addr_base]).unwrap_or(0),

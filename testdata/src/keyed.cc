@@ -1,0 +1,3 @@
+#include "keyed.h"
+
+void Keyed::key() {}

@@ -1,0 +1,14 @@
+//! The tests that need compilers and other tools. `.ci/tools` installs them, and `.ci/run` runs these.
+
+mod browser;
+mod c_records;
+mod classes;
+mod fixes;
+mod projects;
+#[path = "../support/mod.rs"]
+mod support;
+
+/// The random source of a differential test. `HOLES_SEED` gives another.
+fn random() -> fastrand::Rng {
+    fastrand::Rng::with_seed(std::env::var("HOLES_SEED").map_or(1, |seed| seed.parse().unwrap()))
+}
