@@ -1,5 +1,7 @@
 //! Each hole of a record, and why it is there.
 
+use std::cmp::Reverse;
+
 use super::{Layout, Layouts, Slot, Verdict};
 use crate::abi::{Dialect, Field, Kind, Placer};
 use crate::model::{RecordId, Role};
@@ -59,7 +61,8 @@ impl Layout<'_> {
         for gap in if self.padding.unused_bits > 0 { self.gaps() } else { Vec::new() } {
             let first_byte = gap.start.byte_up().min(gap.end);
             let last_byte = Bits::from_bytes(gap.end.bytes()).max(first_byte);
-            let bytes = if Some(gap.end) == self.size { HoleKind::Tail } else { HoleKind::Gap };
+            let is_last = Some(gap.end) == self.size && self.slots.iter().all(|slot| slot.offset < self.size);
+            let bytes = if is_last { HoleKind::Tail } else { HoleKind::Gap };
             let parts = [
                 (gap.start, first_byte, HoleKind::Bits),
                 (first_byte, last_byte, bytes),
@@ -70,14 +73,28 @@ impl Layout<'_> {
         }
         holes
     }
-
-    /// How many holes of a kind it has.
-    pub fn count_holes(&self, kind: HoleKind) -> usize {
-        self.holes().iter().filter(|hole| hole.kind == kind).count()
-    }
 }
 
 impl Layouts<'_> {
+    /// The gaps between a record's members and the holes in its bitfields' units, as pahole counts them.
+    pub fn count_holes(&self, id: RecordId) -> (usize, usize) {
+        let (layout, mut counts) = (&self[id], (0, 0));
+        let unit_end = |slot: &Slot<'_>| {
+            let unit = slot.member.width.and_then(|_| self.size_of(slot.member.ty, self.program[id].unit))?;
+            Some((slot.end()?, Bits(slot.end()?.0.checked_next_multiple_of(unit.0)?)))
+        };
+        let unit_ends: foldhash::HashMap<Bits, Bits> = layout.slots.iter().filter_map(unit_end).collect();
+        let last = layout.slots.iter().filter_map(|slot| slot.offset).max();
+        for gap in layout.gaps().into_iter().filter(|gap| Some(gap.end) <= last) {
+            let unit_end = unit_ends.get(&gap.start).copied().unwrap_or(gap.start);
+            counts = (
+                counts.0 + usize::from(unit_end + Bits::BYTE <= gap.end),
+                counts.1 + usize::from(unit_end > gap.start),
+            );
+        }
+        counts
+    }
+
     /// The holes of a record, as it is or reordered, each with why it is there.
     pub fn explained_holes(&self, id: RecordId, layout: &Layout<'_>) -> Vec<(Hole, String)> {
         let holes = layout.holes();
@@ -93,13 +110,24 @@ impl Layouts<'_> {
             .slots
             .iter()
             .enumerate()
-            .filter(|(_, slot)| slot.covers > Bits::ZERO)
+            .filter(|(_, slot)| slot.covers > Bits::ZERO || slot.member.role == Role::Field)
             .filter_map(|(index, slot)| Some((slot.offset?, index)))
             .collect();
         starts.sort_unstable();
         let why = |hole: &Hole| {
-            let next = starts.get(starts.partition_point(|&(start, _)| start < hole.run_end)).map(|&(_, index)| index);
-            let next = next.map(|index| &layout.slots[index]);
+            // Of the members that start where the hole ends, the most aligned one is its cause.
+            let there = starts[starts.partition_point(|&(start, _)| start < hole.run_end)..]
+                .iter()
+                .take_while(|&&(start, _)| start == hole.run_end);
+            let alignment = |slot: &&Slot<'_>| {
+                rules
+                    .as_ref()
+                    .zip(self.program[id].index_of(slot.member))
+                    .map(|((placer, fields), index)| placer.alignment(&fields[index]))
+            };
+            let next = there
+                .map(|&(_, index)| &layout.slots[index])
+                .min_by_key(|slot| (Reverse(alignment(slot)), slot.covers == Bits::ZERO));
             match (&rules, next.map(|slot| (slot, self.program[id].index_of(slot.member)))) {
                 _ if layout.hollow || layout.slots.is_empty() && rules.is_some() => {
                     "an empty type still takes room".to_owned()

@@ -1,9 +1,9 @@
 //! The same declarations under other rules.
 
 use super::{Layout, Layouts, Rule, Slot, Verdict};
-use crate::abi::{Abi, Machine, Packing, Scalar, lay_out};
+use crate::abi::{Abi, Dialect, Machine, Packing, Scalar, lay_out};
 use crate::model::{Language, Member, RecordId, Role, Type, Unit};
-use crate::units::Align;
+use crate::units::{Align, Bits};
 
 /// Other rules to lay declarations out under. The default changes nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -101,8 +101,16 @@ impl<'p> Layouts<'p> {
             return Vec::new();
         }
         let mut causes: Vec<(String, Vec<String>)> = Vec::new();
-        for member in &record.members {
-            let Some(cause) = self.cause(other, id, member, (here, there)) else { continue };
+        // The unused bits before a member, or before the end.
+        let gap = |layout: &Layout<'_>, index: usize| {
+            let start = layout.slots.get(index).map_or(layout.size, |slot| slot.offset);
+            Some(start? - index.checked_sub(1).map_or(Some(Bits::ZERO), |before| layout.slots[before].end())?)
+        };
+        let has_shifted = |index| gap(&self[id], index) != gap(&other[id], index);
+        let is_rounded_anew = self[id].align != other[id].align && has_shifted(self[id].slots.len());
+        for (index, member) in record.members.iter().enumerate() {
+            let matters = is_rounded_anew || has_shifted(index) || member.width.is_some() && has_shifted(index + 1);
+            let Some(cause) = self.cause(other, id, member, matters, (here, there)) else { continue };
             match causes.iter_mut().find(|(known, _)| *known == cause) {
                 Some((_, members)) => members.push(self.label(member)),
                 None => causes.push((cause, vec![self.label(member)])),
@@ -111,7 +119,15 @@ impl<'p> Layouts<'p> {
         causes.into_iter().map(|(cause, members)| format!("{cause} ({})", crate::text::listed(members, 4))).collect()
     }
 
-    fn cause(&self, other: &Layouts<'_>, id: RecordId, member: &Member, (here, there): (Abi, Abi)) -> Option<String> {
+    /// `matters` says whether the padding around the member changed, without which its alignment is no cause.
+    fn cause(
+        &self,
+        other: &Layouts<'_>,
+        id: RecordId,
+        member: &Member,
+        matters: bool,
+        (here, there): (Abi, Abi),
+    ) -> Option<String> {
         let unit = self.program[id].unit;
         let (old, new) = (self.shaper(unit).shape(member.ty)?, other.shaper(unit).shape(member.ty)?);
         let (element, count) = self.program.elements(member.ty);
@@ -132,19 +148,20 @@ impl<'p> Layouts<'p> {
                 self.program.spell(named.take(64).last()?, self.program[unit].language)
             }
         };
-        let each = |size: crate::units::Bits| size.bytes() / count.max(1);
+        let each = |size: Bits| size.bytes() / count.max(1);
+        // AAPCS differs from System V only in unnamed bitfields.
+        let rules = |abi: Abi| if abi.dialect == Dialect::Aapcs { Dialect::SystemV } else { abi.dialect };
+        let has_moved_inside = || self.program.held(member.ty).is_some_and(|(inner, _)| !self.is_same_in(other, inner));
         Some(match other.target.pack {
             _ if old.size != new.size => format!("{subject} is {} bytes, not {}", each(new.size), each(old.size)),
+            _ if !matters => return has_moved_inside().then(|| format!("members move within {subject}")),
             Some(limit) if limit < new.align => format!("pack({limit}) lowers alignments"),
-            _ if member.width.is_some() && here.dialect != there.dialect => {
+            _ if member.width.is_some() && rules(here) != rules(there) => {
                 format!("bitfields follow the {} rules, not {}", there.dialect.name(), here.dialect.name())
             }
             _ if old.align != new.align => format!("{subject} aligns to {}, not {}", new.align, old.align),
             Some(limit) if member.width.is_some() => format!("pack({limit}) lets bitfields cross their units"),
-            _ if self.program.held(member.ty).is_some_and(|(inner, _)| !self.is_same_in(other, inner)) => {
-                format!("members move within {subject}")
-            }
-            _ => return None,
+            _ => return has_moved_inside().then(|| format!("members move within {subject}")),
         })
     }
 }

@@ -80,6 +80,13 @@ impl Shaper<'_, '_> {
         if member.unsized_tail {
             shape.size = Bits::ZERO;
         }
+        // rustc describes a function item, which has no size, as a pointer that is not aligned.
+        let is_unaligned = self.language == Language::Rust
+            && member.align == Some(Align::BYTE)
+            && self.origin.unwrap_or(self.abi).word > 1;
+        if is_unaligned && matches!(self.layouts.program.elements(member.ty).0, Type::Pointer { .. }) {
+            shape = Shape::default();
+        }
         let kind = match (member.role, member.width) {
             (_, Some(width)) if self.origin.is_some() && width > shape.size => return None,
             (_, Some(width)) => Kind::Bitfield { width, named: !member.name.is_empty() },

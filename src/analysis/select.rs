@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use globset::{GlobBuilder, GlobSet};
 use rayon::prelude::*;
 
-use super::{Audit, HoleKind};
+use super::Audit;
 use crate::model::{Keyword, Program, RecordId, Type};
 use crate::text::{clean, listed, shortened};
 
@@ -127,7 +127,7 @@ pub struct Filter {
     pub min_padding: u64,
     /// The least number of gaps between its members.
     pub min_holes: usize,
-    /// The least number of runs of spare bits.
+    /// The least number of holes in its bitfields' units.
     pub min_bit_holes: usize,
     /// Whether it is a union.
     pub union: Option<bool>,
@@ -162,7 +162,7 @@ impl Audit<'_> {
     pub fn select(&self, records: Vec<RecordId>, filter: &Filter) -> Vec<RecordId> {
         let (program, layouts) = (self.program, self.layouts());
         let pointees = self.names_of(&filter.points_to);
-        let has_holes = |id: RecordId, kind, least: usize| least == 0 || layouts[id].count_holes(kind) >= least;
+        let has_holes = |(gaps, bits): (usize, usize)| gaps >= filter.min_holes && bits >= filter.min_bit_holes;
         let passes = |&id: &RecordId| {
             let (record, layout) = (&program[id], &layouts[id]);
             layout.size.unwrap_or_default().bytes() >= filter.min_size
@@ -172,8 +172,7 @@ impl Audit<'_> {
                 && !filter.excluded.matches(program, id)
                 && (filter.sources.is_empty()
                     || record.source.as_ref().is_some_and(|source| filter.sources.is_match(&source.file.path)))
-                && has_holes(id, HoleKind::Gap, filter.min_holes)
-                && has_holes(id, HoleKind::Bits, filter.min_bit_holes)
+                && (has_holes((0, 0)) || has_holes(layouts.count_holes(id)))
                 && (filter.contains.is_empty()
                     || record.members.iter().any(|member| {
                         program.held(member.ty).is_some_and(|(inner, _)| filter.contains.contains(&inner))

@@ -130,7 +130,7 @@ pub struct Selection {
     /// Only types with at least this many gaps between members
     #[arg(short = 'H', long, value_name = "N")]
     pub holes: Option<usize>,
-    /// Only types with at least this many runs of spare bits
+    /// Only types with at least this many holes in bitfields' units
     #[arg(short = 'B', long = "bit_holes", alias = "bit-holes", value_name = "N")]
     pub bit_holes: Option<usize>,
     /// Only structs and classes

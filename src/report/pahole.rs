@@ -2,14 +2,14 @@
 
 use std::fmt::Write;
 
-use crate::analysis::{Audit, HoleKind};
+use crate::analysis::Audit;
 use crate::model::RecordId;
 
 /// `--sizes`: name, size, and the number of gaps between members.
 pub fn size(audit: &Audit<'_>, id: RecordId, out: &mut String) {
     let layout = &audit.layouts()[id];
     let size = layout.size.map_or("?".into(), |size| size.bytes().to_string());
-    _ = writeln!(out, "{}\t{size}\t{}", audit.program[id].name, layout.count_holes(HoleKind::Gap));
+    _ = writeln!(out, "{}\t{size}\t{}", audit.program[id].name, audit.layouts().count_holes(id).0);
 }
 
 /// `--packable`: name, size, best size, and the saving.

@@ -12,6 +12,13 @@ pub struct Ordered { a: u8, b: u64, none: (), c: u16 }
 #[repr(C)]
 pub struct Packet<T: ?Sized> { length: u32, kind: u8, body: T }
 
+pub struct Calls<F> { count: u32, pointer: fn(), item: F }
+
+#[unsafe(no_mangle)]
+pub fn calls(pointer: fn()) -> u32 {
+    core::hint::black_box(&Calls { count: 1, pointer, item: calls }).count
+}
+
 #[unsafe(no_mangle)]
 pub fn entry(_: &Tagged, _: &Niche, _: &Huge, _: &Lopsided, _: &Shuffled, _: &Ordered, _: &Packet<[u16]>) {}
 

@@ -131,7 +131,7 @@ fn a_prediction_is_what_the_other_compiler_does() {
     }
     holes(&[&firmware(), "-C", "wire_hdr,log_rec", "--as", "x86_64,avr"])
         .ends(0)
-        .says("long is 8 bytes, not 4 (sent_at)")
+        .says("x86_64: long is 8 bytes, not 4 (sent_at)")
         .says("an enum is 4 bytes, not 1");
     let packed = report(&data("bin/other/textbook.o"), &["--pack", "2"]);
     assert_eq!(

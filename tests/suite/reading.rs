@@ -46,8 +46,10 @@ fn debug_files_and_archives_can_be_named_themselves() {
 #[test]
 fn a_variable_is_found_in_every_container() {
     let files = fixtures("objects").into_iter().chain(fixtures("linked")).chain(fixtures("elsewhere"));
-    let has_places =
-        |file: &String| !["dwo", "dwp", "dSYM", "debug", "slim-lto.o"].iter().any(|end| file.ends_with(end));
+    // These have no addresses, and clang's LTO breaks the variable up.
+    let has_places = |file: &String| {
+        !["dwo", "dwp", "dSYM", "debug", "slim-lto.o", "clang-lto"].iter().any(|end| file.ends_with(end))
+    };
     for file in files.filter(has_places).filter(|file| !file.contains("traps") && !file.contains("enums")) {
         let report = report(&file, &[]);
         let is_cpp = items(&report, "types").iter().any(|ty| ty["name"] == "Join");
@@ -104,6 +106,8 @@ fn a_rust_enum_is_one_type_with_variants() {
     );
     assert_eq!(named(named(&report, "types", "enums::Lopsided"), "variants", "Frame")["dominant"], true);
     assert_eq!(named(named(&report, "types", "enums::Packet<[u16]>"), "members", "body")["bit_size"], 0);
+    let calls = named(&report, "types", "enums::Calls<fn(fn()) -> u32>");
+    assert_eq!(json!(["pointer", "item"].map(|name| &named(calls, "members", name)["bit_size"])), json!([64, 0]));
     assert_eq!(named(&report, "types", "enums::Shuffled")["rule"]["verdict"], "unspecified");
     assert_eq!(named(&report, "types", "enums::Ordered")["best"]["size"], 16);
 }
