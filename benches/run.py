@@ -123,7 +123,10 @@ def peers(folder: Path, rounds: int) -> None:
 
     def row(file: Path) -> list[object]:
         ours: list[Command] = [[HOLES, file], [HOLES, file, "--all", "--format", "c"]]
-        theirs: list[Command] = [["pahole", "-F", "dwarf", f"-j{os.cpu_count()}", file], ["layout-audit", "inspect", file]]
+        theirs: list[Command] = [
+            ["pahole", "-F", "dwarf", f"-j{os.cpu_count()}", file],
+            ["layout-audit", "inspect", file],
+        ]
         costs = medians(ours + theirs, rounds)
         worst = Cost(max(must(c).seconds for c in costs[:2]), max(must(c).megabytes for c in costs[:2]))
         rivals = [cost for cost in costs[2:] if cost]

@@ -9,7 +9,7 @@ rm -rf bin
 mkdir -p bin/{objects,linked,elsewhere,refused,other}
 cd bin
 src=../src
-flags=(-w -Wno-packed-bitfield-compat -g -ffreestanding -fno-ident -fno-asynchronous-unwind-tables -fdebug-prefix-map="$PWD"=.)
+flags=(-w -Wno-packed-bitfield-compat -g -ffreestanding -fno-ident -fno-asynchronous-unwind-tables "-fdebug-prefix-map=$PWD=.")
 alone=(-nostdlib -static -no-pie "-Wl,-e,entry,--nmagic,--build-id,--unresolved-symbols=ignore-all,--no-warn-rwx-segments")
 by_lld=(-nostdlib -static -fuse-ld=lld-19 "-Wl,-e,entry,--nmagic,--unresolved-symbols=ignore-all")
 cpp=(-std=c++20 -fno-rtti -fno-exceptions)
@@ -57,7 +57,7 @@ wasm-ld-19 --no-entry --export-all --no-gc-sections linked/program.wasm -o linke
 # Debug information in another file. Each program is named `*.exe`.
 cd elsewhere
 src=../../src
-flags+=(-fdebug-prefix-map="$PWD"=.)
+flags+=("-fdebug-prefix-map=$PWD=.")
 objcopy --only-keep-debug ../linked/plain link.debug
 objcopy --strip-all --add-gnu-debuglink=link.debug ../linked/plain link.exe
 for version in 4 5; do

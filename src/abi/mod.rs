@@ -1,5 +1,6 @@
 //! The rule engine: targets as data, and the one placement loop.
 
+mod class;
 mod detect;
 mod place;
 mod shape;

@@ -23,6 +23,9 @@ pub struct Hit {
 /// How many members of anonymous records one record may bring along.
 const MOST_FLAT: usize = 1 << 17;
 
+/// How long the path to one may grow.
+const MOST_PATH: usize = 1000;
+
 /// A member of a record, or of a record without a name that is declared inside it.
 #[derive(Clone, Debug)]
 pub struct Flat<'p> {
@@ -48,8 +51,9 @@ impl<'p> Layouts<'p> {
         for slot in &self[owner].slots {
             let slot = Slot { offset: slot.offset.zip(base).map(|(offset, base)| offset + base), ..*slot };
             let holds = self.program.held(slot.member.ty).map(|(inner, _)| inner);
-            let inline =
-                holds.filter(|&inner| self.program[inner].naming == Naming::Member && members.len() < MOST_FLAT);
+            let inline = holds.filter(|&inner| {
+                self.program[inner].naming == Naming::Member && members.len() < MOST_FLAT && prefix.len() < MOST_PATH
+            });
             members.push(Flat { prefix: prefix.to_owned(), slot, owner, holds: holds.filter(|_| inline.is_none()) });
             if let Some(inner) = inline {
                 let indices = "[0]"

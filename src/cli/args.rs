@@ -38,7 +38,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Check every layout against the ABI's rules, and look for hazards
-    Verify(Verify),
+    Verify(Box<Verify>),
     /// Write a baseline to commit
     Snapshot(Snapshot),
     /// Show what changed between two builds, and why

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use object::{BinaryFormat, CompressionFormat, File, FileKind, Object, ObjectKind, ObjectSection, SectionIndex};
 
-use super::image::Addresses;
+use super::addresses::Addresses;
 use super::{Bytes, Error, Inflater, Mapped, machine, relocate};
 use crate::abi::Machine;
 

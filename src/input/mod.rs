@@ -1,5 +1,6 @@
 //! Files: mapping, containers, debug-file lookup, decompression and relocation. Nothing here reads DWARF.
 
+mod addresses;
 mod binary;
 mod container;
 mod error;
@@ -10,10 +11,11 @@ mod machine;
 mod map;
 mod relocate;
 
+pub use addresses::Address;
 pub use binary::{Binary, DebugSection};
 pub use container::{Member, members, resolve_bundle};
 pub use error::Error;
-pub use image::{Address, Image};
+pub use image::Image;
 pub use inflate::Inflater;
 pub use locate::{Found, Search};
 pub use map::{Bytes, Mapped};

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::summary::verdict_counts;
-use super::{changes, layout, stream, wire};
+use super::{advice, changes, layout, stream, wire};
 use crate::analysis::{self, Audit, Finding, Layouts, Slot, is_toolchain};
 use crate::gate::{ChangeKind, Diff, Snapshot};
 use crate::model::{RecordId, Source};
@@ -203,7 +203,7 @@ fn best(audit: &Audit<'_>, id: RecordId) -> Option<wire::Best> {
         size: best.size.bytes(),
         order,
         proven: best.proven,
-        moves: layout::moves(audit, id),
+        moves: advice::moves(audit, id),
         bit_offsets,
     })
 }

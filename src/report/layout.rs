@@ -2,11 +2,12 @@
 
 use anstyle::Style;
 
-use super::rows::{CacheLines, Row, amount, rows};
+use super::advice::{caution, frees, moves, no_better_order};
+use super::rows::{CacheLines, Row, rows};
 use super::summary::next_command;
 use super::{FAINT, GAIN, Look, STRONG, WASTE, byte_map, pad};
 use crate::analysis::{Audit, Hit, Layout, Layouts, Slot, Verdict};
-use crate::model::{Language, Naming, RecordId, Role};
+use crate::model::{Naming, RecordId, Role};
 use crate::text::{counted, grouped, listed, shortened};
 use crate::units::Bits;
 
@@ -187,65 +188,6 @@ fn totals(audit: &Audit<'_>, id: RecordId) -> String {
     parts.extend(audit.cache_line(id).map(|line| counted(size.div_ceil(line), "cache line")));
     parts.push(verdict(layout));
     parts.join(" · ")
-}
-
-/// `frees 4,224 bytes of RAM`.
-fn frees(audit: &Audit<'_>, id: RecordId) -> String {
-    let cost = audit.cost(id);
-    let parts = [(cost.freed.ram, "of RAM"), (cost.freed.rom, "of ROM"), (cost.freed.heap, "in counted instances")];
-    let parts: Vec<String> = parts
-        .iter()
-        .filter(|(bytes, _)| *bytes > 0)
-        .map(|(bytes, place)| format!("{} {place}", counted(*bytes, "byte")))
-        .collect();
-    match parts.is_empty() {
-        true if cost.instances == 0 => {
-            "frees no static data, since it has no instances there (--count adds others)".into()
-        }
-        true => "frees nothing, since the types that hold it keep their size".into(),
-        false => format!("frees {}", parts.join(" and ")),
-    }
-}
-
-/// Why no order is suggested, and what would help.
-pub(super) fn no_better_order(audit: &Audit<'_>, id: RecordId) -> String {
-    let layouts = audit.layouts();
-    if let Some(reason) =
-        audit.why_not_reordered(id).filter(|_| !audit.program[id].overlays() || layouts.packed(id).is_none())
-    {
-        return format!("No order is suggested: {reason}.");
-    }
-    let Some((packed, size)) = layouts.packed(id).zip(layouts[id].size) else { return "No order is smaller.".into() };
-    let names = packed.misaligned.iter().map(|&index| layouts.label(&audit.program[id].members[index]));
-    let cost = if packed.misaligned.is_empty() { "no member".into() } else { listed(names, 6) };
-    format!("No order is smaller. packed would save {}, and misalign {cost}.", amount(size - packed.size))
-}
-
-/// What a reorder can break.
-pub(super) fn caution(language: Language) -> &'static str {
-    match language {
-        Language::Cpp => {
-            "A reorder breaks positional initialisers and stored or transmitted data, and changes the order of construction."
-        }
-        Language::Rust => {
-            "A reorder breaks foreign code and stored or transmitted data, and changes the order of drops."
-        }
-        _ => "A reorder breaks positional initialisers, and stored or transmitted data.",
-    }
-}
-
-/// `move valid after channel`, for each member that moves.
-pub(super) fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
-    let layouts = audit.layouts();
-    let name = |index: usize| layouts.label(&audit.program[id].members[index]);
-    let describe = |(member, after): (usize, Option<usize>)| {
-        format!(
-            "move {} {}",
-            name(member),
-            after.map_or("to the start".into(), |after| format!("after {}", name(after)))
-        )
-    };
-    audit.best(id).map_or(Vec::new(), |best| layouts.moves(id, best).into_iter().map(describe).collect())
 }
 
 fn map(audit: &Audit<'_>, id: RecordId, layout: &Layout<'_>, look: &Look, out: &mut String) {

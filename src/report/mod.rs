@@ -1,5 +1,6 @@
 //! Rendering only: table, C, JSON, Markdown, SARIF and HTML.
 
+mod advice;
 mod byte_map;
 pub mod changes;
 pub mod compare;

@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::layout::moves;
+use super::advice::moves;
 use crate::analysis::{Audit, Code, Finding, Level};
 use crate::model::RecordId;
 use crate::text::{counted, listed};

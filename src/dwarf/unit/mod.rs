@@ -17,7 +17,7 @@ use gimli::{UnitType, constants as dw};
 use self::entries::{Entries, Reference};
 use self::fingerprint::{View, mix};
 use self::index::{At, Index};
-use self::plan::{Kind, Plans};
+use self::plan::{Kind, Plans, RecentPlans};
 use self::root::{Files, Root};
 use super::split::Piece;
 use super::store::{Declaration, Node, Place, Rank, Store};
@@ -26,9 +26,6 @@ use crate::input::{Address, Error};
 use crate::model::{Language, TypeId, Unit, UnitId};
 use crate::text::clean;
 use crate::units::Bits;
-
-/// How many abbreviation tables a thread keeps. Type units and dwz's units share theirs.
-const KEPT_TABLES: usize = 4;
 
 /// The file that a unit lies in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,8 +89,7 @@ pub enum Outcome<'a> {
 /// What a thread keeps from unit to unit.
 #[derive(Default)]
 pub struct Scratch {
-    /// The most recent last.
-    tables: Vec<((u64, usize, gimli::Encoding), Plans)>,
+    tables: RecentPlans,
     index: Index,
     keys: Vec<[u64; 2]>,
     /// The nodes that the units up to `latest` have.
@@ -141,23 +137,7 @@ pub fn split_id(piece: Piece<'_>) -> Option<u64> {
 pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Error> {
     let (piece, tables) = (scan.piece, scan.piece.tables);
     let header = root::header(piece)?;
-    let table = (
-        tables.id,
-        tables.abbreviations.as_ptr().addr().wrapping_add(header.debug_abbrev_offset().0),
-        header.encoding(),
-    );
-    let plans = match scratch.tables.iter().rposition(|(known, _)| *known == table) {
-        Some(position) => scratch.tables.remove(position).1,
-        None => {
-            let mut plans =
-                if scratch.tables.len() < KEPT_TABLES { Plans::default() } else { scratch.tables.remove(0).1 };
-            plans.read(tables.reader(tables.abbreviations), &header)?;
-            plans
-        }
-    };
-    scratch.tables.push((table, plans));
-    let plans = &scratch.tables[scratch.tables.len() - 1].1;
-
+    let plans = scratch.tables.get(piece, &header)?;
     let root = Root::read(piece, &header, plans, scan.home == Home::Split)?;
     if let Some(id) = root.split_id.filter(|_| scan.home == Home::Main && !root.split_name.is_empty()) {
         return Ok(Outcome::Skeleton(Box::new(Skeleton { id, root })));

@@ -6,6 +6,7 @@ use gimli::{AttributeSpecification, DwAt, DwForm, DwTag, Reader as _, UnitHeader
 
 use super::fingerprint::weight;
 use crate::dwarf::Reader;
+use crate::dwarf::split::Piece;
 
 /// An abbreviation with more attributes than this is damage: those that take no room would make reading quadratic.
 const MOST_ATTRIBUTES: usize = 256;
@@ -200,7 +201,10 @@ pub struct Plans {
 impl Plans {
     /// Reads the table of a unit, in place of what this one held.
     pub fn read(&mut self, mut table: Reader<'_>, header: &UnitHeader<Reader<'_>>) -> gimli::Result<()> {
-        (self.strides.clear(), self.plans.clear(), self.specs.clear(), self.places.take());
+        self.strides.clear();
+        self.plans.clear();
+        self.specs.clear();
+        self.places = None;
         table.skip(header.debug_abbrev_offset().0)?;
         let size_of = |form: DwForm| {
             let constant = (form == dw::DW_FORM_implicit_const).then_some(0);
@@ -286,6 +290,46 @@ impl Plans {
     pub fn attributes(&self, place: usize) -> &[AttributeSpecification] {
         let (first, end) = self.plans[place].specs;
         &self.specs[first as usize..end as usize]
+    }
+}
+
+/// The tables that a thread has read, the most recent last. Type units and dwz's units share theirs.
+#[derive(Default)]
+pub struct RecentPlans(Vec<Recent>);
+
+struct Recent {
+    /// The file, the place in it, and the encoding.
+    key: (u64, usize, gimli::Encoding),
+    plans: Plans,
+    /// Whether reading it again would cost little beside reading its unit.
+    is_cheap: bool,
+}
+
+impl RecentPlans {
+    /// The table of a unit.
+    pub fn get(&mut self, piece: Piece<'_>, header: &UnitHeader<Reader<'_>>) -> gimli::Result<&Plans> {
+        const KEPT: usize = 64;
+        let tables = piece.tables;
+        let key = (
+            tables.id,
+            tables.abbreviations.as_ptr().addr().wrapping_add(header.debug_abbrev_offset().0),
+            header.encoding(),
+        );
+        let plans = match self.0.iter().rposition(|recent| recent.key == key) {
+            Some(found) => self.0.remove(found).plans,
+            None => {
+                let spare = self.0.iter().rposition(|recent| recent.is_cheap || recent.key.0 != key.0).or((self
+                    .0
+                    .len()
+                    == KEPT)
+                    .then_some(0));
+                let mut plans = spare.map_or_else(Plans::default, |spare| self.0.remove(spare).plans);
+                plans.read(tables.reader(tables.abbreviations), header)?;
+                plans
+            }
+        };
+        self.0.push(Recent { key, is_cheap: plans.specs.len() < 256 + piece.bytes.len() / 8, plans });
+        Ok(&self.0[self.0.len() - 1].plans)
     }
 }
 

@@ -1,14 +1,14 @@
-//! Records as source: annotated as pahole does, and fit to paste.
+//! The text of one declaration, with the types that are defined inside it.
 
 use std::fmt::Write;
 
-use super::layout::{caution, moves, no_better_order, verdict};
-use super::rows::{CacheLines, Row, amount, rows};
-use super::{Look, pad};
+use super::{comment, indent, unscoped};
 use crate::abi::{Attributes, Field, Packing};
 use crate::analysis::{Audit, HoleKind, Layout, Layouts, Slot, Verdict};
 use crate::model::{Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId};
-use crate::text::listed;
+use crate::report::layout::verdict;
+use crate::report::rows::{CacheLines, Row, amount, rows};
+use crate::report::{Look, pad};
 use crate::units::Bits;
 
 /// How many members of nested records one declaration may bring along.
@@ -16,7 +16,7 @@ const MOST_NESTED: usize = 100_000;
 const TYPE_WIDTH: usize = 26;
 const NAME_WIDTH: usize = 21;
 
-struct Printer<'a, 'p> {
+pub struct Printer<'a, 'p> {
     layouts: &'a Layouts<'p>,
     program: &'p Program,
     look: &'a Look,
@@ -30,143 +30,30 @@ struct Printer<'a, 'p> {
     nested_members: usize,
 }
 
-/// Text that cannot end the comment it is in.
-fn comment(text: &str, depth: usize, out: &mut String) {
-    indent(depth, out);
-    out.extend(["/* ", &text.replace("*/", "* /"), " */\n"]);
-}
-
-fn indent(depth: usize, out: &mut String) {
-    out.extend(std::iter::repeat_n('\t', depth.min(16)));
-}
-
-/// A record as it is, or with `reorder` in its best order and with an assertion of its size.
-pub fn write(audit: &Audit<'_>, id: RecordId, reorder: bool, look: &Look, out: &mut String) {
-    let (program, layouts, record) = (audit.program, audit.layouts(), &audit.program[id]);
-    let language = program[record.unit].language;
-    let best = reorder.then(|| audit.best(id)).flatten();
-    let reordered = best.and_then(|best| layouts.reordered(id, best));
-    let layout = reordered.as_ref().unwrap_or(&layouts[id]);
-    if let Some(source) = &record.source {
-        comment(&source.to_string(), 0, out);
-    }
-    if let Some(best) = best {
-        comment(
-            &format!(
-                "{} -> {} bytes: {}.",
-                layouts[id].size.unwrap_or_default().bytes(),
-                best.size.bytes(),
-                listed(moves(audit, id), 12)
-            ),
-            0,
-            out,
-        );
-        comment(caution(language), 0, out);
-    } else if reorder {
-        comment(&no_better_order(audit, id), 0, out);
-    }
-    if best.is_some() && language == Language::Cpp {
-        comment("Only the data members are shown: keep their access and initialisers.", 0, out);
-    }
-    let replaces = record.source.as_ref().filter(|_| reorder && language == Language::C);
-    let lines = CacheLines::new(audit.cache_line(id));
-    let mut printer = Printer {
-        layouts,
-        program,
-        look,
-        language,
-        lines,
-        replaces,
-        defined: Vec::new(),
-        open: Vec::new(),
-        nested_members: 0,
-    };
-    let name = if reorder { unscoped(&record.name, language) } else { &record.name };
-    printer.outermost(id, name, layout, out);
-    if reorder && language == Language::C {
-        printer.typedefs(id, out);
-    }
-    if let Some((best, subject)) = best.zip(spelling(program, id, name)) {
-        // It shrinks further if it is packed in a way that left no trace, or when a type inside it is reordered too.
-        let is_exact =
-            layout.size == Some(best.size) && program.within(id).skip(1).all(|inner| audit.best(inner).is_none());
-        let (size, relation) = (best.size.bytes(), if is_exact { "==" } else { "<=" });
-        _ = match language {
-            Language::Rust => writeln!(out, "const _: () = assert!(size_of::<{subject}>() {relation} {size});"),
-            Language::Go => writeln!(out, "var _ [{size} - unsafe.Sizeof({subject}{{}})]byte"),
-            _ => {
-                writeln!(out, "{}(sizeof({subject}) {relation} {size}, \"unexpected size\");", assert_keyword(language))
-            }
-        };
-    }
-}
-
-fn assert_keyword(language: Language) -> &'static str {
-    if language == Language::Cpp { "static_assert" } else { "_Static_assert" }
-}
-
-/// A name as its own scope knows it.
-fn unscoped(name: &str, language: Language) -> &str {
-    let stem = name.split(['<', '[']).next().unwrap_or(name);
-    let separators: &[char] = if language == Language::Go { &['.'] } else { &[':'] };
-    &name[stem.rfind(separators).map_or(0, |at| at + 1)..]
-}
-
-/// How source code refers to a record, if it can.
-fn spelling(program: &Program, id: RecordId, name: &str) -> Option<String> {
-    match (program[id].naming, program[program[id].unit].language) {
-        (Naming::Tag(_), Language::C) => Some(format!("{} {name}", program[id].keyword.as_str())),
-        (Naming::Tag(_) | Naming::Typedef(_), _) => Some(name.to_owned()),
-        _ => None,
-    }
-}
-
-/// Assertions that hold a record to its size, alignment and offsets.
-pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
-    let (program, layout) = (layouts.program, &layouts[id]);
-    let (name, language) = (&program[id].name, program[program[id].unit].language);
-    let subject = spelling(program, id, name).filter(|_| matches!(language, Language::C | Language::Cpp));
-    let Some((mut subject, size)) = subject.zip(layout.size) else {
-        return comment(&format!("{name} cannot be named in C, or has no constant size."), 0, out);
-    };
-    // offsetof is a macro, which a comma in the name would confuse.
-    if subject.contains(',') {
-        _ = writeln!(out, "using holes_type_{} = {subject};", id.0);
-        subject = format!("holes_type_{}", id.0);
-    }
-    let mut assert = |condition: String, what: &str| {
-        _ = writeln!(out, "{}({condition}, {:?});", assert_keyword(language), format!("{name}: {what} changed"))
-    };
-    assert(format!("sizeof({subject}) == {}", size.bytes()), "size");
-    let own = if let Naming::Typedef(typedef) = program[id].naming {
-        layouts.align_of(typedef, program[id].unit)
-    } else {
-        layout.align
-    };
-    let align_of = if language == Language::Cpp { "alignof" } else { "_Alignof" };
-    match (own, layouts.uncertain_alignment(id)) {
-        // A record without padding may be packed, which leaves no trace.
-        (Some(align), Some(most)) => assert(format!("{align_of}({subject}) <= {}", most.max(align)), "alignment"),
-        (Some(align), None) => assert(format!("{align_of}({subject}) == {align}"), "alignment"),
-        _ => {}
-    }
-    for flat in layouts.flattened(id) {
-        let member = flat.slot.member;
-        if let Some(offset) =
-            flat.slot.offset.filter(|_| member.role == Role::Field && member.width.is_none() && !member.name.is_empty())
-        {
-            let path = flat.prefix + &member.name;
-            assert(format!("offsetof({subject}, {path}) == {}", offset.bytes()), &format!("offset of {path}"));
+impl<'a, 'p> Printer<'a, 'p> {
+    /// With `to_paste`, the text is fit to replace the record's own declaration.
+    pub fn new(audit: &'a Audit<'p>, id: RecordId, to_paste: bool, look: &'a Look) -> Self {
+        let (program, layouts, lines) = (audit.program, audit.layouts(), CacheLines::new(audit.cache_line(id)));
+        let language = program[program[id].unit].language;
+        let replaces = program[id].source.as_ref().filter(|_| to_paste && language == Language::C);
+        Printer {
+            layouts,
+            program,
+            look,
+            language,
+            lines,
+            replaces,
+            defined: Vec::new(),
+            open: Vec::new(),
+            nested_members: 0,
         }
     }
-}
 
-impl Printer<'_, '_> {
     fn attributes(&self, id: RecordId) -> Attributes {
         self.layouts[id].rule.reading.as_ref().map_or(Attributes::default(), |reading| reading.attributes)
     }
 
-    fn outermost(&mut self, id: RecordId, name: &str, layout: &Layout<'_>, out: &mut String) {
+    pub fn outermost(&mut self, id: RecordId, name: &str, layout: &Layout<'_>, out: &mut String) {
         let (program, attributes) = (self.program, self.attributes(id));
         let record = &program[id];
         match self.language {
@@ -238,7 +125,7 @@ impl Printer<'_, '_> {
     }
 
     /// The other typedefs that the original declaration may have made. C11 allows repeating one.
-    fn typedefs(&self, id: RecordId, out: &mut String) {
+    pub fn typedefs(&self, id: RecordId, out: &mut String) {
         let (program, record) = (self.program, &self.program[id]);
         let mut written = vec![record.name.to_string()];
         for &typedef in &record.typedefs {

@@ -1,0 +1,93 @@
+//! Records as source: annotated as pahole does, and fit to paste.
+
+mod asserts;
+mod printer;
+
+use std::fmt::Write;
+
+pub use self::asserts::write_asserts;
+use self::printer::Printer;
+use super::Look;
+use super::advice::{caution, moves, no_better_order};
+use crate::analysis::Audit;
+use crate::model::{Language, Naming, Program, RecordId};
+use crate::text::listed;
+
+/// Text that cannot end the comment it is in.
+fn comment(text: &str, depth: usize, out: &mut String) {
+    indent(depth, out);
+    out.extend(["/* ", &text.replace("*/", "* /"), " */\n"]);
+}
+
+fn indent(depth: usize, out: &mut String) {
+    out.extend(std::iter::repeat_n('\t', depth.min(16)));
+}
+
+/// A record as it is, or with `reorder` in its best order and with an assertion of its size.
+pub fn write(audit: &Audit<'_>, id: RecordId, reorder: bool, look: &Look, out: &mut String) {
+    let (program, layouts, record) = (audit.program, audit.layouts(), &audit.program[id]);
+    let language = program[record.unit].language;
+    let best = reorder.then(|| audit.best(id)).flatten();
+    let reordered = best.and_then(|best| layouts.reordered(id, best));
+    let layout = reordered.as_ref().unwrap_or(&layouts[id]);
+    if let Some(source) = &record.source {
+        comment(&source.to_string(), 0, out);
+    }
+    if let Some(best) = best {
+        comment(
+            &format!(
+                "{} -> {} bytes: {}.",
+                layouts[id].size.unwrap_or_default().bytes(),
+                best.size.bytes(),
+                listed(moves(audit, id), 12)
+            ),
+            0,
+            out,
+        );
+        comment(caution(language), 0, out);
+    } else if reorder {
+        comment(&no_better_order(audit, id), 0, out);
+    }
+    if best.is_some() && language == Language::Cpp {
+        comment("Only the data members are shown: keep their access and initialisers.", 0, out);
+    }
+    let mut printer = Printer::new(audit, id, reorder, look);
+    let name = if reorder { unscoped(&record.name, language) } else { &record.name };
+    printer.outermost(id, name, layout, out);
+    if reorder && language == Language::C {
+        printer.typedefs(id, out);
+    }
+    if let Some((best, subject)) = best.zip(spelling(program, id, name)) {
+        // It shrinks further if it is packed in a way that left no trace, or when a type inside it is reordered too.
+        let is_exact =
+            layout.size == Some(best.size) && program.within(id).skip(1).all(|inner| audit.best(inner).is_none());
+        let (size, relation) = (best.size.bytes(), if is_exact { "==" } else { "<=" });
+        _ = match language {
+            Language::Rust => writeln!(out, "const _: () = assert!(size_of::<{subject}>() {relation} {size});"),
+            Language::Go => writeln!(out, "var _ [{size} - unsafe.Sizeof({subject}{{}})]byte"),
+            _ => {
+                writeln!(out, "{}(sizeof({subject}) {relation} {size}, \"unexpected size\");", assert_keyword(language))
+            }
+        };
+    }
+}
+
+fn assert_keyword(language: Language) -> &'static str {
+    if language == Language::Cpp { "static_assert" } else { "_Static_assert" }
+}
+
+/// A name as its own scope knows it.
+fn unscoped(name: &str, language: Language) -> &str {
+    let stem = name.split(['<', '[']).next().unwrap_or(name);
+    let separators: &[char] = if language == Language::Go { &['.'] } else { &[':'] };
+    &name[stem.rfind(separators).map_or(0, |at| at + 1)..]
+}
+
+/// How source code refers to a record, if it can.
+fn spelling(program: &Program, id: RecordId, name: &str) -> Option<String> {
+    match (program[id].naming, program[program[id].unit].language) {
+        (Naming::Tag(_), Language::C) => Some(format!("{} {name}", program[id].keyword.as_str())),
+        (Naming::Tag(_) | Naming::Typedef(_), _) => Some(name.to_owned()),
+        _ => None,
+    }
+}
