@@ -83,6 +83,7 @@ impl Instances {
     pub fn new(layouts: &Layouts<'_>, footprint: &Footprint<'_>, counts: &[(RecordId, u64)]) -> Instances {
         let program = layouts.program;
         let mut roots: HashMap<RecordId, Roots> = HashMap::default();
+        roots.reserve(footprint.variables.len().min(program.records.len()));
         for (index, live) in footprint.variables.iter().enumerate() {
             let Some((id, count)) = program.held(live.variable.ty) else { continue };
             // An array that is declared without its length has it in its symbol.

@@ -1,5 +1,7 @@
 //! How much static data there is, and which variables it is.
 
+use rayon::prelude::*;
+
 use super::Layouts;
 use crate::model::{Region, Storage, Variable};
 use crate::units::{Align, total};
@@ -61,7 +63,7 @@ impl<'p> Footprint<'p> {
             for live in &mut footprint.variables[first..] {
                 let Variable { ty, unit, .. } = *live.variable;
                 if let Some((old, new)) =
-                    recorded.size_of(ty, unit).zip(predicted.and_then(|layouts| layouts.size_of(ty, unit)))
+                    predicted.and_then(|layouts| recorded.size_of(ty, unit).zip(layouts.size_of(ty, unit)))
                 {
                     live.size = live.size.saturating_sub(old.bytes()).saturating_add(new.bytes());
                 }
@@ -94,17 +96,20 @@ impl<'p> Footprint<'p> {
         // Each is a start, an end, and whether it is untyped data.
         let mut objects: Vec<(u64, bool, u64)> = Vec::with_capacity(region.variables.len() + region.symbols.len());
         let mut reached = region.start;
-        for variable in &region.variables {
+        let size_of = |variable: &Variable| {
             let declared = layouts.size_of(variable.ty, variable.unit).map(|size| size.bytes());
             // The symbol also counts the initialisers of a flexible array.
             let has_tail = || {
                 layouts.program.held(variable.ty).is_some_and(|(id, count)| count == 0 || layouts.ends_open(id))
                     || layouts.program.elements(variable.ty).1 == 0
             };
-            let size = match (declared, symbol_size(variable.address)) {
+            match (declared, symbol_size(variable.address)) {
                 (Some(declared), symbol) if declared >= symbol || !has_tail() => declared,
                 (_, symbol) => symbol,
-            };
+            }
+        };
+        let sizes: Vec<u64> = region.variables.par_iter().with_min_len(1024).map(size_of).collect();
+        for (variable, size) in region.variables.iter().zip(sizes) {
             if size > 0 && variable.address >= reached && size <= end - variable.address {
                 reached = variable.address + size;
                 objects.push((variable.address, false, reached));

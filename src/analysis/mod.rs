@@ -52,7 +52,7 @@ pub struct Settings {
     pub cache_line: Option<u64>,
 }
 
-/// Everything there is to say about a program. Each part is worked out when it is first asked for.
+/// Everything there is to say about a program. Orders and costs are worked out when first asked for.
 pub struct Audit<'p> {
     /// The program.
     pub program: &'p Program,
@@ -63,7 +63,8 @@ pub struct Audit<'p> {
     predicted: Option<Layouts<'p>>,
     best: Vec<OnceLock<Option<Box<Best>>>>,
     costs: Vec<OnceLock<Box<Cost>>>,
-    instances: OnceLock<(Footprint<'p>, Instances)>,
+    footprint: Footprint<'p>,
+    instances: OnceLock<Instances>,
 }
 
 impl<'p> Audit<'p> {
@@ -72,7 +73,8 @@ impl<'p> Audit<'p> {
         let recorded = Layouts::recorded(program);
         let predicted = (settings.target != Target::default()).then(|| recorded.predicted(settings.target));
         let (best, costs) = program.record_ids().map(|_| (OnceLock::new(), OnceLock::new())).unzip();
-        Audit { program, recorded, settings, predicted, best, costs, instances: OnceLock::new() }
+        let footprint = Footprint::measure(&recorded, predicted.as_ref());
+        Audit { program, recorded, settings, predicted, footprint, best, costs, instances: OnceLock::new() }
     }
 
     /// The layouts to report: the predicted ones if the settings name a target, else the recorded ones.
@@ -106,22 +108,18 @@ impl<'p> Audit<'p> {
         self.best(id).zip(self.layouts()[id].size).map_or(0, |(best, size)| (size - best.size).bytes())
     }
 
-    fn instances(&self) -> &(Footprint<'p>, Instances) {
-        self.instances.get_or_init(|| {
-            let footprint = Footprint::measure(&self.recorded, self.predicted.as_ref());
-            let instances = Instances::new(self.layouts(), &footprint, &self.settings.counts);
-            (footprint, instances)
-        })
+    fn instances(&self) -> &Instances {
+        self.instances.get_or_init(|| Instances::new(self.layouts(), &self.footprint, &self.settings.counts))
     }
 
     /// The static data.
     pub fn footprint(&self) -> &Footprint<'p> {
-        &self.instances().0
+        &self.footprint
     }
 
     /// A record's instances, and what its best order frees.
     pub fn cost(&self, id: RecordId) -> &Cost {
-        let instances = &self.instances().1;
+        let instances = self.instances();
         self.costs[id.index()].get_or_init(|| {
             Box::new(if instances.has_any(id) {
                 instances.cost(self.layouts(), id, self.order(id))
@@ -133,7 +131,7 @@ impl<'p> Audit<'p> {
 
     /// The variables that hold a record, with the instances in each, the most first.
     pub fn variables(&self, id: RecordId) -> Vec<(&Live<'p>, u64)> {
-        let (footprint, instances) = self.instances();
+        let (footprint, instances) = (&self.footprint, self.instances());
         let mut variables = instances.variables(self.cost(id));
         variables.sort_unstable_by_key(|&(index, count)| (std::cmp::Reverse(count), index));
         variables.into_iter().map(|(index, count)| (&footprint.variables[index], count)).collect()
@@ -141,7 +139,7 @@ impl<'p> Audit<'p> {
 
     /// What all the suggestions free together.
     pub fn total_freed(&self) -> Freed {
-        let instances = &self.instances().1;
+        let instances = self.instances();
         let ids: Vec<RecordId> = self.program.record_ids().filter(|&id| instances.has_any(id)).collect();
         let orders: Vec<_> = ids.par_iter().filter_map(|&id| Some((id, self.order(id)?))).collect();
         instances.freed(self.layouts(), orders)

@@ -1,5 +1,6 @@
 //! Cutting a section into runs of whole units, so that threads can scan some while the rest still inflates.
 
+use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gimli::{Reader as _, RunTimeEndian};
@@ -11,6 +12,8 @@ use crate::input::{Bytes, Error, Inflater};
 pub const BATCH: usize = 256 << 10;
 /// The same while inflating, where handing over to a waiting thread stops the inflater for a moment.
 const INFLATED_BATCH: usize = 1 << 20;
+/// Up to this size, a section is cut into batches before any is handed out.
+const SMALL_SECTION: usize = 32 << 20;
 /// How much is inflated before any unit can be scanned.
 const MOST_AHEAD: usize = 64 << 20;
 
@@ -18,6 +21,8 @@ const MOST_AHEAD: usize = 64 << 20;
 pub struct Batches<'a> {
     /// The whole units at hand.
     ready: &'a [u8],
+    /// Batches that have been cut ahead, with their offsets, the next one last.
+    queue: Vec<(usize, &'a [u8])>,
     /// What is still to come, with the start of a unit that has been inflated and not handed out.
     inflating: Option<(Inflater<'a>, Vec<u8>)>,
     endian: RunTimeEndian,
@@ -69,7 +74,28 @@ impl<'a> Batches<'a> {
     /// A section that starts with `bytes`, and goes on with what an inflater still has.
     pub fn new(bytes: &'a [u8], rest: Option<Inflater<'a>>, endian: RunTimeEndian) -> Self {
         let (ready, carried) = bytes.split_at(if rest.is_some() { whole_units(bytes, endian) } else { bytes.len() });
-        Batches { ready, inflating: rest.map(|inflater| (inflater, carried.to_vec())), endian, offset: 0 }
+        let mut batches = Batches {
+            ready,
+            queue: Vec::new(),
+            inflating: rest.map(|inflater| (inflater, carried.to_vec())),
+            endian,
+            offset: 0,
+        };
+        if batches.inflating.is_none() && bytes.len() <= SMALL_SECTION {
+            // A unit that is much of the section goes first, or one thread would end long after the others.
+            let mut queue: Vec<_> = std::iter::from_fn(|| batches.cut()).collect();
+            queue.sort_by_key(|&(offset, batch)| (batch.len() > (2 * BATCH).max(bytes.len() / 16), Reverse(offset)));
+            batches.queue = queue;
+        }
+        batches
+    }
+
+    /// Takes a batch from the units at hand.
+    fn cut(&mut self) -> Option<(usize, &'a [u8])> {
+        let mut ends = units(self.ready, self.endian).map(|(offset, unit)| offset + unit.len());
+        let batch = self.ready.split_off(..ends.find(|&end| end >= BATCH).unwrap_or(self.ready.len()))?;
+        self.offset += batch.len();
+        (!batch.is_empty()).then_some((self.offset - batch.len(), batch))
     }
 
     /// The next batch and its offset. After an error there is none.
@@ -77,22 +103,20 @@ impl<'a> Batches<'a> {
     where
         'a: 'b,
     {
-        let batch = match &mut self.inflating {
-            Some((inflater, carried)) if self.ready.is_empty() => match inflate(inflater, carried, buffer, self.endian)
-            {
-                Ok(length) => &buffer[..length],
-                Err(error) => {
-                    self.inflating = None;
-                    return Some(Err(error));
-                }
-            },
-            _ => {
-                let mut ends = units(self.ready, self.endian).map(|(offset, unit)| offset + unit.len());
-                self.ready.split_off(..ends.find(|&end| end >= BATCH).unwrap_or(self.ready.len()))?
+        if let Some(batch) = self.queue.pop().or_else(|| self.cut()) {
+            return Some(Ok(batch));
+        }
+        let (inflater, carried) = self.inflating.as_mut()?;
+        match inflate(inflater, carried, buffer, self.endian) {
+            Ok(length) => {
+                self.offset += length;
+                (length > 0).then_some(Ok((self.offset - length, &buffer[..length])))
             }
-        };
-        self.offset += batch.len();
-        (!batch.is_empty()).then_some(Ok((self.offset - batch.len(), batch)))
+            Err(error) => {
+                self.inflating = None;
+                Some(Err(error))
+            }
+        }
     }
 }
 

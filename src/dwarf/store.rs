@@ -31,6 +31,12 @@ pub enum Place {
     Signature(u64),
 }
 
+impl Default for Place {
+    fn default() -> Place {
+        Place::Main(0)
+    }
+}
+
 /// What is known of a variable, but for its address.
 #[derive(Clone, Debug, Default)]
 pub struct Declaration {

@@ -5,14 +5,16 @@ mod merge;
 mod names;
 mod rust;
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::object::Scanned;
-use super::store::{Declaration, Node, Rank, Store};
+use super::store::{Declaration, Node, Place, Rank, Store};
 use super::unit::ScannedUnit;
 use crate::input::Address;
-use crate::model::{Language, Name, Naming, Program, Record, RecordId, Type, TypeId, Unit, Variable};
+use crate::model::{Language, Name, Naming, Program, Record, RecordId, Type, TypeId, Unit, UnitId, Variable};
 
 /// How long a chain of references to references may be.
 const MOST_HOPS: usize = 64;
@@ -88,7 +90,9 @@ pub fn link(store: Store, mut objects: Vec<Scanned>) -> Program {
     linker.resolve_declarations();
     let absorbed = linker.complete_rust();
     linker.name_untagged();
-    linker.merge(&absorbed, objects.iter().flat_map(|object| &object.units))
+    let program = linker.merge(&absorbed, objects.iter().flat_map(|object| &object.units));
+    rayon::spawn(move || drop(objects));
+    program
 }
 
 /// Fills in what type units and dwz's units leave out, and numbers the units in the order of the input.
@@ -105,8 +109,12 @@ fn number_units(program: &mut Program, objects: &mut [Scanned]) {
         let first = program.units.len();
         for scanned in &object.units {
             let alike = by_language.get(&scanned.unit.language).copied();
-            let model =
-                scanned.place.and_then(|place| inherited.get(&place).copied()).or(alike).or(complete.first().copied());
+            let model = inherited
+                .get(&scanned.place)
+                .copied()
+                .filter(|_| !scanned.knows_language)
+                .or(alike)
+                .or(complete.first().copied());
             program.units.push(match model.filter(|_| !scanned.knows_producer) {
                 Some(model) if scanned.knows_language => Unit { language: scanned.unit.language, ..model.clone() },
                 Some(model) => model.clone(),
@@ -114,7 +122,7 @@ fn number_units(program: &mut Program, objects: &mut [Scanned]) {
             });
         }
         for (index, scanned) in object.units.iter_mut().enumerate() {
-            let number = crate::model::UnitId((first + index) as u32);
+            let number = UnitId((first + index) as u32);
             numbers.insert(std::mem::replace(&mut scanned.id, number), number);
         }
     }
@@ -124,24 +132,31 @@ fn number_units(program: &mut Program, objects: &mut [Scanned]) {
         record.unit = numbers.get(&record.unit).copied().unwrap_or_else(|| {
             *orphans.get_or_insert_with(|| {
                 program.units.push(Unit::default());
-                crate::model::UnitId(program.units.len() as u32 - 1)
+                UnitId(program.units.len() as u32 - 1)
             })
         });
     }
 }
 
-/// For each imported unit, the first complete unit that imports it.
-fn importers(units: &[ScannedUnit]) -> HashMap<super::store::Place, &Unit> {
-    let imports: HashMap<_, _> =
-        units.iter().filter(|unit| !unit.imports.is_empty()).map(|unit| (unit.place, &unit.imports)).collect();
+/// For each unit that others import or refer into, the first complete unit that does.
+fn importers(units: &[ScannedUnit]) -> HashMap<Place, &Unit> {
     let mut inherited = HashMap::default();
+    if units.iter().all(|unit| unit.knows_language) {
+        return inherited;
+    }
+    let mut by_place: BTreeMap<Place, Vec<&ScannedUnit>> = BTreeMap::new();
+    units.iter().for_each(|unit| by_place.entry(unit.place).or_default().push(unit));
     for importer in units.iter().filter(|unit| unit.knows_producer) {
-        let mut pending = importer.imports.clone();
-        while let Some(place) = pending.pop() {
-            inherited.entry(place).or_insert_with(|| {
-                pending.extend(imports.get(&Some(place)).into_iter().copied().flatten());
-                &importer.unit
-            });
+        let mut pending = vec![importer];
+        while let Some(unit) = pending.pop() {
+            let places =
+                unit.imports.iter().chain(&unit.references).filter(|place| !matches!(place, Place::Signature(_)));
+            for (&start, scans) in places.filter_map(|place| by_place.range(..=place).next_back()) {
+                inherited.entry(start).or_insert_with(|| {
+                    pending.extend(scans.iter().filter(|scan| !scan.knows_producer));
+                    &importer.unit
+                });
+            }
         }
     }
     inherited

@@ -73,7 +73,10 @@ impl Linker {
                 owners[id.index()] = owners[id.index()].min(Owner::Variable(&variable.name));
             }
         }
-        let untagged = program.record_ids().filter(|&id| !matches!(program[id].naming, Naming::Tag(_)));
+        let untagged = (0..program.records.len() as u32)
+            .into_par_iter()
+            .map(RecordId)
+            .filter(|&id| !matches!(program[id].naming, Naming::Tag(_)));
         let named = |id: RecordId| match owners[id.index()] {
             Owner::Typedef(_, typedef) => (id, Naming::Typedef(typedef), label(program, &owners, id)),
             Owner::Member(..) => (id, Naming::Member, label(program, &owners, id)),
@@ -102,7 +105,8 @@ impl Linker {
             };
             Some((record?, typedef))
         };
-        for (record, typedef) in self.typedefs.iter().filter_map(attachment).collect::<Vec<_>>() {
+        for (record, typedef) in self.typedefs.par_iter().with_min_len(1024).filter_map(attachment).collect::<Vec<_>>()
+        {
             self.program.records[record.index()].typedefs.push(typedef);
         }
     }

@@ -46,7 +46,7 @@ impl<'a> Scanner<'a> {
         at: At,
         build: impl FnOnce(&mut Self) -> Result<Node, Error>,
     ) -> Result<TypeId, Error> {
-        if let Some(&id) = self.seen.get(&key).filter(|_| self.is_latest) {
+        if let Some(&id) = self.seen.get(&key) {
             return Ok(id);
         }
         let id = match self.store.find(key, self.rank) {
@@ -85,7 +85,7 @@ impl<'a> Scanner<'a> {
         if view == View::Whole && self.open_records.contains(&at) {
             return Ok(TypeId::UNKNOWN);
         }
-        self.intern(key, at, |this| match this.resolve(at, view, &this.digest(at)?) {
+        self.intern(key, at, |this| match this.resolve(at, view, &this.digest(at)?)? {
             (_, Some(place)) => {
                 this.found.references.push(place);
                 Ok(Node::Foreign(this.rank.object, place))

@@ -25,6 +25,8 @@ pub enum View {
     Name,
 }
 
+/// How many declarations one definition may complete, each through the next.
+pub const MOST_ORIGINS: usize = 8;
 /// The fingerprint of an entry that is being fingerprinted, which is all that a cycle sees of it.
 const OPEN: u64 = 1;
 
@@ -176,7 +178,7 @@ impl<'a> Scanner<'a> {
         self.keys[at as usize][slot] = OPEN;
         self.descend()?;
         let digest = self.digest(at)?;
-        let key = match self.resolve(at, view, &digest) {
+        let key = match self.resolve(at, view, &digest)? {
             (_, Some(place)) => self.place_key(place),
             (View::Name, _) if view == View::Whole => self.key(at, View::Name, owner)?,
             (View::Name, _) => self.name_key(at, &digest)?,
@@ -196,21 +198,26 @@ impl<'a> Scanner<'a> {
     }
 
     /// What an entry really gives: a declaration has only a name, and a stub stands for a type unit.
-    pub fn resolve(&self, at: At, view: View, digest: &Digest) -> (View, Option<Place>) {
-        let kind = self.entries.kind(at);
-        match (digest.other, digest.origin) {
+    #[inline(always)]
+    pub fn resolve(&self, at: At, view: View, digest: &Digest) -> Result<(View, Option<Place>), Error> {
+        let (kind, mut origin) = (self.entries.kind(at), digest.origin);
+        for _ in 0..MOST_ORIGINS {
+            let Reference::Local(next) = origin else { break };
+            origin = self.decode_digest(next)?.origin;
+        }
+        Ok(match (digest.other, origin) {
             (Reference::Foreign(place), _) if kind != Kind::MemberPointer => (view, Some(place)),
-            (_, Reference::Foreign(place)) if digest.name == 0 && kind != Kind::Subprogram => (view, Some(place)),
+            (_, Reference::Foreign(place)) if view == View::Name => (view, Some(place)),
             _ if digest.declaration && kind == Kind::Record => (View::Name, None),
             _ => (view, None),
-        }
+        })
     }
 
     /// The entry that has the name and the entry that has the scope, which a definition leaves to its declaration.
     #[inline(always)]
     pub fn naming(&self, at: At, digest: &Digest) -> Result<(At, u64, At), Error> {
         let (mut named, mut name, mut scoped, mut origin) = (at, digest.name, at, digest.origin);
-        for _ in 0..8 {
+        for _ in 0..MOST_ORIGINS {
             let Reference::Local(next) = origin else { break };
             let digest = self.decode_digest(next)?;
             (scoped, origin) = (next, digest.origin);
@@ -277,7 +284,12 @@ impl<'a> Scanner<'a> {
         let mut key = digest.name.wrapping_add(self.entries.tag(at).0.into());
         if kind.has_identity() {
             let is_nameless = digest.name == 0 && digest.origin == Reference::Absent;
-            key = mix(self.name_key(at, digest)?, if is_nameless { owner } else { 0 });
+            let name = if digest.origin == Reference::Absent {
+                self.name_key(at, digest)?
+            } else {
+                self.key(at, View::Name, 0)?
+            };
+            key = mix(name, if is_nameless { owner } else { 0 });
             owner = key;
         }
         let target = self.reference_key(digest.ty, self.view_of_target(at, view, digest.ty)?, owner)?;

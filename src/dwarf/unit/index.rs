@@ -70,12 +70,16 @@ impl Index {
             if stride.starts_with_name {
                 name_length = 1 + bytes[at..].iter().position(|&byte| byte == 0).ok_or_else(cut_short)?;
             }
-            if stride.varies {
+            let short_expression =
+                || bytes.get(at + name_length + usize::from(stride.expression_at?)).filter(|&&length| length < 0x80);
+            if !stride.varies {
+                at += name_length + usize::from(stride.size);
+            } else if let Some(&length) = short_expression() {
+                at += name_length + usize::from(stride.size) + 1 + usize::from(length);
+            } else {
                 let mut raw = raw(unit, header, at);
                 raw.skip_attributes(plans.attributes(plan))?;
                 at = raw.next_offset().0;
-            } else {
-                at += name_length + usize::from(stride.size);
             }
             if count >= entries.len().min(roots.len()) {
                 entries.resize(count + count / 4 + 1024, Entry::default());

@@ -67,7 +67,7 @@ pub struct ScannedUnit {
     pub rank: Rank,
     pub unit: Unit,
     /// How an import refers to it.
-    pub place: Option<Place>,
+    pub place: Place,
     /// Type units and dwz's units do not say who made them, and the latter not from what language.
     pub knows_producer: bool,
     pub knows_language: bool,
@@ -115,8 +115,6 @@ pub struct Scanner<'a> {
     /// For each entry, its fingerprints whole and by name, or 0.
     keys: &'a mut [[u64; 2]],
     seen: &'a mut HashMap<u64, TypeId>,
-    /// Whether all that this thread has seen comes from earlier units.
-    is_latest: bool,
     depth: usize,
     open_records: Vec<At>,
     defined_functions: Option<HashSet<At>>,
@@ -155,9 +153,10 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
         home: scan.home,
         start: scan.offset,
     };
-    scratch.latest = scratch.latest.max(scan.rank);
-    let mut scanner =
-        Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen, scratch.latest == scan.rank)?;
+    if scan.rank < std::mem::replace(&mut scratch.latest, scan.rank) {
+        scratch.seen.clear();
+    }
+    let mut scanner = Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen)?;
     if scan.wanted.is_none() || scan.home == Home::Shared {
         scanner.roots()?;
     }
@@ -181,7 +180,6 @@ impl<'a> Scanner<'a> {
         entries: Entries<'a>,
         keys: &'a mut [[u64; 2]],
         seen: &'a mut HashMap<u64, TypeId>,
-        is_latest: bool,
     ) -> Result<Self, Error> {
         let producer = clean(root.producer);
         let compiler = Compiler::of(&producer);
@@ -199,7 +197,7 @@ impl<'a> Scanner<'a> {
                 abi,
                 records_atomics: entries.header.version() >= 5,
             },
-            place: Some(entries.place(scan.offset + u64::from(entries.entry(0).offset))),
+            place: entries.place(scan.offset + u64::from(entries.entry(0).offset)),
             knows_producer: !producer.is_empty(),
             knows_language: root.language.is_some(),
             minimal: producer.split(' ').any(|flag| matches!(flag, "-g1" | "-gline-tables-only")),
@@ -221,7 +219,6 @@ impl<'a> Scanner<'a> {
             files: Files::new(root, skeleton),
             keys,
             seen,
-            is_latest,
             depth: 0,
             open_records: Vec::new(),
             defined_functions: None,
@@ -300,7 +297,9 @@ impl<'a> Scanner<'a> {
                     let key = mix(self.place_key(entries.place(offset)), 0);
                     self.intern(key, at, |this| Ok(Node::Variable(Box::new(this.declaration(at)?))))?
                 }
-                dw::DW_TAG_namespace if wanted.binary_search(&offset).is_ok() => self.type_at(at, View::Name)?,
+                dw::DW_TAG_namespace | dw::DW_TAG_subprogram if wanted.binary_search(&offset).is_ok() => {
+                    self.type_at(at, View::Name)?
+                }
                 _ => continue,
             };
             self.found.exports.push((entries.place(offset), id));

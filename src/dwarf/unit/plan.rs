@@ -172,6 +172,8 @@ pub struct Stride {
     pub starts_with_name: bool,
     /// Whether its length varies in any other way.
     pub varies: bool,
+    /// Where its expression lies, if that is the only other way.
+    pub expression_at: Option<u16>,
     /// Whether it ends in a 4-byte `DW_AT_sibling` that jumps over children of no interest.
     pub jumps: bool,
     /// Whether it is looked at for its own sake, and not only when something refers to it.
@@ -268,8 +270,12 @@ impl Plans {
                     plan.fields.take_if(|fields| fields.add(part, spec, place, size).is_none());
                 }
             }
+            match (size, spec.form()) {
+                (Some(size), _) => stride.size += size as u16,
+                (_, dw::DW_FORM_exprloc) if !stride.varies => stride.expression_at = Some(stride.size),
+                _ => stride.expression_at = None,
+            }
             stride.varies |= size.is_none();
-            stride.size += size.unwrap_or(0) as u16;
         }
         stride.is_root |=
             matches!(stride.kind, Kind::Import | Kind::Typedef) || stride.kind == Kind::Record && !plan.declares;

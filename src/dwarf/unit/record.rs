@@ -7,6 +7,7 @@ use super::build::{alignment, byte_size, keyword, text};
 use super::entries::{Attributes, Reference, Value, integer, unsigned};
 use super::fingerprint::View;
 use super::index::At;
+use super::plan::Kind;
 use crate::abi::{Compiler, Pod};
 use crate::input::Error;
 use crate::model::{Keyword, Language, Member, Naming, Record, Role, Variant};
@@ -15,12 +16,14 @@ use crate::units::Bits;
 impl<'a> Scanner<'a> {
     pub fn record(&mut self, at: At) -> Result<Record, Error> {
         let attributes = self.entries.attributes(at)?;
-        let (_, name, scope) = self.naming(at, &self.digest(at)?)?;
+        let digest = self.digest(at)?;
+        let (_, name, scope) = self.naming(at, &digest)?;
+        let is_tagged = name != 0 || matches!(digest.origin, Reference::Foreign(_));
         let by_reference =
             attributes.number(dw::DW_AT_calling_convention) == Some(dw::DW_CC_pass_by_reference.0.into());
         let mut record = Record {
-            naming: if name == 0 { Naming::Nameless } else { Naming::Tag(self.type_at(at, View::Name)?) },
-            scope: (name == 0 && scope != 0).then(|| self.type_at(scope, View::Name)).transpose()?,
+            naming: if is_tagged { Naming::Tag(self.type_at(at, View::Name)?) } else { Naming::Nameless },
+            scope: (!is_tagged && scope != 0).then(|| self.type_at(scope, View::Name)).transpose()?,
             keyword: keyword(self.entries.tag(at)).unwrap_or_default(),
             size: byte_size(&attributes),
             align: alignment(&attributes),
@@ -29,10 +32,12 @@ impl<'a> Scanner<'a> {
             unit: self.found.id,
             ..Record::default()
         };
+        record.members.reserve_exact(
+            self.entries.index.children(at).filter(|&child| self.entries.kind(child) == Kind::Member).count(),
+        );
         self.open_records.push(at);
         self.members(at, &mut record, None)?;
         self.open_records.pop();
-        record.members.shrink_to_fit();
         let undecided = record.pod == Pod::Likely
             && !record.members.is_empty()
             && record.members.iter().all(|m| m.role == Role::Field);

@@ -4,7 +4,7 @@ use gimli::{DebugAddr, DebugAddrBase, Operation, constants as dw};
 
 use super::Scanner;
 use super::entries::Reference;
-use super::fingerprint::View;
+use super::fingerprint::{MOST_ORIGINS, View};
 use super::index::At;
 use crate::dwarf::store::Declaration;
 use crate::input::{Address, Error};
@@ -43,7 +43,7 @@ impl Scanner<'_> {
     pub fn declaration(&mut self, start: At) -> Result<Declaration, Error> {
         let mut declaration = Declaration { name: self.name(start)?, ..Declaration::default() };
         let mut at = start;
-        for _ in 0..8 {
+        for _ in 0..MOST_ORIGINS {
             let (digest, attributes) = (self.digest(at)?, self.entries.attributes(at)?);
             if declaration.ty.is_none() && digest.ty != Reference::Absent {
                 if let Reference::Local(ty) = digest.ty {
