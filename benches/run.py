@@ -87,6 +87,11 @@ def medians(commands: Sequence[Command], rounds: int) -> list[Cost | None]:
     return [median(runs) for runs in zip(*table, strict=True)]
 
 
+def prints_anything(command: Command) -> bool:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        return bool(process.stdout and process.stdout.read(1))
+
+
 def must(cost: Cost | None) -> Cost:
     return cost or sys.exit("holes failed on an input")
 
@@ -129,6 +134,8 @@ def peers(folder: Path, rounds: int) -> None:
         ]
         costs = medians(ours + theirs, rounds)
         worst = Cost(max(must(c).seconds for c in costs[:2]), max(must(c).megabytes for c in costs[:2]))
+        # pahole can give up without a word, and with status 0.
+        costs[2:] = [cost if cost and prints_anything(c) else None for c, cost in zip(theirs, costs[2:], strict=True)]
         rivals = [cost for cost in costs[2:] if cost]
         speed = f"{min(c.seconds for c in rivals) / worst.seconds:.1f}" if rivals else ""
         memory = f"{worst.megabytes / min(c.megabytes for c in rivals):.0%}" if rivals else ""

@@ -6,11 +6,12 @@ use super::Status;
 use super::args::{Format, Verify};
 use super::session::Session;
 use crate::analysis::{Level, Settings, Sort, Verdict};
+use crate::gate::Config;
 use crate::report::findings::verification;
 use crate::report::json::Answer;
 
 pub fn run(session: &mut Session<'_>, args: &Verify) -> Result<Status> {
-    let config = session.config()?;
+    let config = Config { ignore: session.config()?.ignore, ..Config::default() };
     let program = session.load(&args.files)?;
     let audit = session.audit(program, &config, &[], Settings::default())?;
     let mut records = args.selection.records(session, audit, &config)?;

@@ -16,12 +16,28 @@ fn number(value: Option<u64>) -> String {
     value.map_or("?".into(), |value| value.to_string())
 }
 
+/// The version of a snapshot, or 0 if that is damaged. A merge conflict may come before its first line.
+fn version_of(bytes: &[u8]) -> Option<u64> {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(512)]);
+    let mut lines = start.lines().map(|line| line.trim_start_matches(['\u{feff}', ' ', '\t']));
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with("<<<<<<<"))?;
+    Some(first.strip_prefix(MAGIC)?.trim().parse().unwrap_or(0))
+}
+
+fn refuse_newer(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    match version_of(bytes).filter(|&version| version > VERSION) {
+        Some(version) => Err(Error(format!(
+            "{} is a version {version} snapshot, and this holes knows up to version {VERSION}. Upgrade holes",
+            shown(path)
+        ))),
+        None => Ok(()),
+    }
+}
+
 impl Snapshot {
-    /// Whether a file is a snapshot, however old, new or damaged. A merge conflict may come before its first line.
+    /// Whether a file is a snapshot, however old, new or damaged.
     pub fn is_in(bytes: &[u8]) -> bool {
-        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(512)]);
-        let mut lines = start.lines().map(|line| line.trim_start_matches(['\u{feff}', ' ', '\t']));
-        lines.find(|line| !line.is_empty() && !line.starts_with("<<<<<<<")).is_some_and(|line| line.starts_with(MAGIC))
+        version_of(bytes).is_some()
     }
 
     /// Writes it as text.
@@ -67,18 +83,22 @@ impl Snapshot {
         writeln!(out, "end")
     }
 
-    /// Replaces a file in one step, unless it is something other than a snapshot.
+    /// Replaces a file in one step, unless it is something other than a snapshot that this version could read.
     pub fn save(&self, path: &Path) -> Result<(), Error> {
         let failed = |error: &dyn std::fmt::Display| {
             Error(format!("{} cannot be written: {error}. Check the folder and its permissions", shown(path)))
         };
         // Through a symbolic link, so that the link stays.
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if real.exists() && !Mapped::open(&real).is_ok_and(|old| old.is_empty() || Snapshot::is_in(&old)) {
-            return Err(Error(format!(
-                "{} exists and is not a snapshot, so it was left alone. Choose another path",
-                shown(path)
-            )));
+        match real.exists().then(|| Mapped::open(&real)) {
+            Some(Ok(old)) if old.is_empty() || Snapshot::is_in(&old) => refuse_newer(path, &old)?,
+            Some(_) => {
+                return Err(Error(format!(
+                    "{} exists and is not a snapshot, so it was left alone. Choose another path",
+                    shown(path)
+                )));
+            }
+            None => {}
         }
         let write = || {
             let folder = real.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -98,6 +118,7 @@ impl Snapshot {
     /// Reads the text of a snapshot. `path` names it in errors.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Snapshot, Error> {
         let fail = |cause: String| Error(format!("{} {cause}", shown(path)));
+        refuse_newer(path, bytes)?;
         let text = edited(bytes).map_err(|cause| fail(cause.into()))?;
         let mut snapshot = Snapshot::default();
         let mut seen = Vec::new();
@@ -110,20 +131,11 @@ impl Snapshot {
             }
             fields.clear();
             fields.extend(line.split('\t'));
-            match fields[..] {
-                [MAGIC, version] if seen.is_empty() && version.parse().is_ok_and(|version: u64| version > VERSION) => {
-                    return Err(fail(format!(
-                        "is a version {version} snapshot, and this holes reads up to version {VERSION}. Upgrade holes"
-                    )));
-                }
-                _ if seen.last() != Some(&"end")
-                    && (fields[0] == MAGIC) == seen.is_empty()
-                    && snapshot.add(&fields).is_some() => {}
-                _ => {
-                    return Err(fail(format!(
-                        "has a line that cannot be read, line {index}; its fields are separated by tabs. {RETAKE}"
-                    )));
-                }
+            let is_in_place = seen.last() != Some(&"end") && (fields[0] == MAGIC) == seen.is_empty();
+            if !is_in_place || snapshot.add(&fields).is_none() {
+                return Err(fail(format!(
+                    "has a line that cannot be read, line {index}; its fields are separated by tabs. {RETAKE}"
+                )));
             }
             seen.extend([MAGIC, "abi", "ram", "rom", "end"].into_iter().find(|word| *word == fields[0]));
         }

@@ -43,7 +43,12 @@ fn region(section: &Section<'_, '_>, address: Address, file: &File<'_>, debug_on
         Some((sh_type @ (elf::SHT_PROGBITS | elf::SHT_NOBITS), flags)) => {
             // A separate debug file marks every section as empty, so only its name tells.
             let zeroed = sh_type == elf::SHT_NOBITS && (!debug_only || name.contains("bss") || name.contains("noinit"));
-            (flags.contains(elf::SHF_WRITE), flags.contains(elf::SHF_EXECINSTR), !zeroed)
+            // One writable input section makes a whole output section of code or constants look writable.
+            (
+                flags.contains(elf::SHF_WRITE) && !matches!(name, ".text" | ".rodata"),
+                flags.contains(elf::SHF_EXECINSTR),
+                !zeroed,
+            )
         }
         Some(_) => return None,
         None => {

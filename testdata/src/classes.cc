@@ -28,6 +28,10 @@ struct Lean { int n; [[no_unique_address]] Empty none; [[no_unique_address]] Len
 SIZE("Slim", Slim) SIZE("Clash", Clash) MEMBER("Clash", Clash, e) SIZE("Borrower", Borrower) MEMBER("Borrower", Borrower, c)
 SIZE("Lean", Lean) MEMBER("Lean", Lean, inside)
 
+union Nothing { [[no_unique_address]] Empty empty; [[no_unique_address]] struct Void {} other; };
+struct Handle { int n; [[no_unique_address]] Nothing nothing; } handle;
+SIZE("Handle", Handle) MEMBER("Handle", Handle, nothing)
+
 struct Root { long r; };
 struct Left : virtual Root { int l; };
 struct Right : virtual Root { int q; };
@@ -47,5 +51,5 @@ extern "C" int entry()
 {
     static struct Counter { char c; long n; } counter;
     SIZE("entry::Counter", Counter)
-    return (int)++counter.n + link.state + buffer.used + pointers.c + slim.c + clash.n + borrower.c + lean.n + join.j + holder.c + overwide.e;
+    return (int)++counter.n + link.state + buffer.used + pointers.c + slim.c + clash.n + borrower.c + lean.n + join.j + holder.c + overwide.e + handle.n;
 }

@@ -12,6 +12,10 @@ typedef struct {
 } record_t;
 
 record_t record;
+#ifdef __MEMX
+struct anywhere { const __memx char *pointer; char end; } anywhere;
+SIZE("anywhere", struct anywhere) MEMBER("anywhere", struct anywhere, pointer)
+#endif
 SIZE("inner", struct inner) MEMBER("inner", struct inner, stamp)
 SIZE("record_t", record_t) MEMBER("record_t", record_t, inner) MEMBER("record_t", record_t, link)
 MEMBER("record_t", record_t, grid) MEMBER("record_t", record_t, tail) BITS("record_t", record_t, high)

@@ -27,6 +27,9 @@ SIZE("regs_t", regs_t) MEMBER("regs_t", regs_t, status)
 struct reserved { unsigned a : 3, : 5, b : 2, : 0, c : 1; char e; } reserved;
 SIZE("reserved", struct reserved) BITS("reserved", struct reserved, b) BITS("reserved", struct reserved, c)
 
+typedef union { int *number; char *text; } either_t __attribute__((transparent_union));
+int takes(either_t either) { return *either.number; }
+
 #ifdef __clang__
 typedef float lanes3 __attribute__((ext_vector_type(3)));
 struct wide { char c; _BitInt(17) a; unsigned _BitInt(129) b; lanes3 v; } wide;

@@ -126,7 +126,7 @@ fn a_prediction_is_what_the_other_compiler_does() {
         assert_agrees(
             &report(&data("bin/linked/plain"), &["--as", abi]),
             &answers(&data(&format!("bin/objects/{file}"))),
-            |_| true,
+            |name| name != "anywhere",
         );
     }
     holes(&[&firmware(), "-C", "wire_hdr,log_rec", "--as", "x86_64,avr"])

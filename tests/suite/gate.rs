@@ -168,6 +168,8 @@ fn only_a_snapshot_is_overwritten() {
     let project = project("");
     project.holes(&["snapshot", "old.elf", "-o", "new.elf"]).ends(2).says("is not a snapshot");
     project.holes(&["check", "old.elf", "--baseline", "new.elf", "--update"]).ends(2);
+    project.write("holes.lock", "holes-snapshot\t2\n");
+    project.holes(&["snapshot", "old.elf"]).ends(2).says("Upgrade holes");
     assert_eq!(std::fs::read(project.path("new.elf")).unwrap(), std::fs::read(data("firmware-next.elf")).unwrap());
 }
 

@@ -18,7 +18,7 @@ fn every_fixture_agrees_with_its_compiler() {
                 _ if file.contains("enums") => &["natural", "unspecified"],
                 "reserved" | "Overwide" => &["unexplained", "natural"],
                 "Holder" if file.ends_with("type-units.o") => &["incomplete"],
-                "crossing" | "Lean" | "shared" => &["inferred", "natural"],
+                "crossing" | "Lean" | "Handle" | "shared" => &["inferred", "natural"],
                 _ => &["natural"],
             };
             assert!(allowed.contains(&ty["rule"]["verdict"].as_str().unwrap()), "{file}: {ty}");
@@ -93,6 +93,13 @@ fn a_record_of_varying_size_has_none() {
         json!([varying["size"], varying["padding"], varying["rule"]["verdict"]]),
         json!([null, null, "incomplete"])
     );
+}
+
+#[test]
+fn members_that_gcc_leaves_out_are_not_padding() {
+    let report = report(&data("bin/linked/traps-gcc-5"), &[]);
+    let either = named(&report, "types", "either_t");
+    assert_eq!(json!([either["size"], either["padding"], either["rule"]["verdict"]]), json!([8, 0, "incomplete"]));
 }
 
 #[test]

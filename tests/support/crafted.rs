@@ -2,7 +2,8 @@
 
 /// The abbreviation codes, after the unit's own. Names are inline, and numbers and references take 4 bytes.
 const ABBREVIATIONS: &[u8] = &[
-    1, 0x11, 1, 0x13, 0x0b, 0, 0, // the unit: language
+    1, 0x11, 1, 0x13, 0x0b, 0xff, 0xff, 0x01, 0x19, 0,
+    0, // the unit: language, and a flag past the vendors' range
     2, 0x24, 0, 0x03, 0x08, 0x0b, 0x06, 0, 0, // a scalar: name, size
     3, 0x13, 1, 0x03, 0x08, 0x0b, 0x06, 0, 0, // a struct: name, size
     4, 0x0d, 0, 0x03, 0x08, 0x49, 0x13, 0x38, 0x06, 0, 0, // a member: name, type, offset
