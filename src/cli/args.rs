@@ -10,12 +10,12 @@ use crate::units::Align;
 
 const EXAMPLES: &str = "\
 Examples:
-  holes firmware.elf                          where the bytes go, and what a fix would free
-  holes firmware.elf -C sample_t              one layout, and why each hole is there
-  holes firmware.elf -C sample_t -R --format c   its smallest order, to paste
-  holes firmware.elf -C wire_hdr --as x86_64  the same declaration on another target
-  holes vmlinux -C task_struct --at 0x5c8     the member at an offset
-  holes check firmware.elf --baseline holes.lock   fail if a type grew
+  holes app.elf                              where the bytes go, and what a fix would free
+  holes app.elf -C sample_t                  one layout, and why each hole is there
+  holes app.elf -C sample_t -R --format c    its smallest order, to paste
+  holes app.elf -C wire_hdr --as x86_64      the same declaration on another target
+  holes vmlinux -C task_struct --at 0x5c8    the member at an offset
+  holes check app.elf --baseline holes.lock  fail if a type grew
 
 Exit status: 0 done, 1 a gate or verification failed, 2 the question could not be answered.";
 

@@ -113,6 +113,19 @@ impl Program {
         std::iter::successors(Some(&self[id]), |ty| ty.inner().map(|inner| &self[inner])).take(MAX_DEPTH)
     }
 
+    /// The type that a declarator starts from, and whether it declares that type itself, not an array or a pointer.
+    pub fn specifier(&self, mut id: TypeId) -> (TypeId, bool) {
+        let mut itself = true;
+        for _ in 0..MAX_DEPTH {
+            match self[id] {
+                Type::Qualified { target, .. } => id = target,
+                Type::Array { element: target, .. } | Type::Pointer { target, .. } => (id, itself) = (target, false),
+                _ => break,
+            }
+        }
+        (id, itself)
+    }
+
     /// A record, and then each record that it holds by value, however deep.
     pub fn within(&self, id: RecordId) -> impl Iterator<Item = RecordId> {
         let (mut pending, mut seen) = (vec![id], foldhash::HashSet::default());

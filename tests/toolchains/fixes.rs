@@ -90,6 +90,29 @@ fn a_declaration_with_everything_in_it_can_be_pasted() {
 
 #[test]
 #[ignore = "needs the compilers of .ci/tools"]
+fn a_record_without_a_name_is_pasted_with_what_it_declares() {
+    let body = "struct { char a; int b; char c; }";
+    for (name, before, declaration, after) in [
+        ("*handle_t", "", format!("typedef {body} *handle_t;"), "handle_t h; _Static_assert(sizeof *h == SIZE, \"\");"),
+        ("typeof(table)", "", format!("const {body} table[3];"), "_Static_assert(sizeof table == 3 * SIZE, \"\");"),
+        (
+            "outer.inner",
+            "struct outer {",
+            format!("{body} inner[2];"),
+            "} o; _Static_assert(sizeof o == 2 * SIZE, \"\");",
+        ),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("a.c", [before, &declaration, after].concat());
+        let pasted =
+            scratch.shell(&format!("gcc -g -c -DSIZE=12 a.c && holes a.o -C '{name}' -R --format c")).ends(0).stdout;
+        scratch.write("a.c", [before, &pasted, after].concat());
+        scratch.shell("cat a.c; gcc -c -DSIZE=8 a.c").ends(0);
+    }
+}
+
+#[test]
+#[ignore = "needs the compilers of .ci/tools"]
 fn assertions_hold_until_the_layout_changes() {
     let scratch = Scratch::new();
     scratch

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Linker;
-use crate::model::{Language, MAX_DEPTH, Naming, Program, RecordId, Type, TypeId};
+use crate::model::{Language, Naming, Program, RecordId, Type, TypeId};
 use crate::text::shortened;
 
 /// The longest that the description of a nested record grows.
@@ -17,19 +17,6 @@ enum Owner<'p> {
     PointerTypedef(usize, TypeId),
     Variable(&'p str),
     Nothing,
-}
-
-/// The type that a declarator starts from, and whether it is that type itself rather than an array or pointer.
-fn specifier(program: &Program, mut id: TypeId) -> (TypeId, bool) {
-    let mut itself = true;
-    for _ in 0..MAX_DEPTH {
-        match program[id] {
-            Type::Qualified { target, .. } => id = target,
-            Type::Array { element: target, .. } | Type::Pointer { target, .. } => (id, itself) = (target, false),
-            _ => break,
-        }
-    }
-    (id, itself)
 }
 
 impl Linker {
@@ -51,7 +38,7 @@ impl Linker {
         let program = &self.program;
         let mut owners = vec![Owner::Nothing; program.records.len()];
         let mut offer = |ty: TypeId, owner: &dyn Fn(bool) -> Owner<'static>| {
-            let (base, itself) = specifier(program, ty);
+            let (base, itself) = program.specifier(ty);
             if let Type::Record(id) = program[base] {
                 owners[id.index()] = owners[id.index()].min(owner(itself));
             }
@@ -69,7 +56,7 @@ impl Linker {
                 .for_each(|(index, member)| offer(member.ty, &|_| Owner::Member(id, index)));
         }
         for variable in program.regions.iter().flat_map(|region| &region.variables) {
-            if let Type::Record(id) = program[specifier(program, variable.ty).0] {
+            if let Type::Record(id) = program[program.specifier(variable.ty).0] {
                 owners[id.index()] = owners[id.index()].min(Owner::Variable(&variable.name));
             }
         }
@@ -97,7 +84,7 @@ impl Linker {
         let attachment = |&typedef: &TypeId| {
             let Type::Typedef { name, target, .. } = &program[typedef] else { return None };
             let in_class = name.scope.is_some_and(|scope| !matches!(program[scope], Type::Named { keyword: None, .. }));
-            let base = specifier(program, *target).0;
+            let base = program.specifier(*target).0;
             let record = match (program.peel(typedef), &program[base]) {
                 _ if in_class => None,
                 (&Type::Record(record), _) | (_, &Type::Record(record)) => Some(record),

@@ -74,54 +74,52 @@ impl<'a, 'p> Printer<'a, 'p> {
         if let Packing::Pack(limit) = attributes.packing {
             _ = writeln!(out, "#pragma pack(push, {limit})");
         }
-        match record.naming {
-            Naming::Typedef(typedef) => {
-                out.push_str("typedef ");
+        match self.declarator_of(id) {
+            Some((typedef, ty, declared)) => {
+                out.push_str(if typedef.is_some() { "typedef " } else { "" });
                 let (language, mut after) = (self.language, String::new());
                 let mut define = |ty: TypeId, out: &mut String| {
                     matches!(program[ty], Type::Record(_))
                         .then(|| self.define(id, "", layout, Some(Bits::ZERO), 0, out))
                         .is_some()
                 };
-                program.declarator(
-                    program[typedef].inner().unwrap_or(TypeId::UNKNOWN),
-                    language,
-                    Some(&mut define),
-                    out,
-                    &mut after,
-                );
-                out.extend([" ", name]);
-                if let Type::Typedef { align: Some(align), .. } = program[typedef] {
-                    _ = if Some(align) != layout.align {
-                        write!(out, " __attribute__((aligned({align})))")
-                    } else {
-                        Ok(())
-                    };
+                program.declarator(ty, language, Some(&mut define), out, &mut after);
+                out.extend([if out.ends_with('*') || declared.is_empty() { "" } else { " " }, declared, &after]);
+                if let Some(&Type::Typedef { align: Some(align), .. }) = typedef.map(|typedef| &program[typedef]) {
+                    attribute((Some(align) != layout.align).then(|| format!("aligned({align})")), out);
                 }
             }
-            Naming::Tag(_) => self.define(id, name, layout, Some(Bits::ZERO), 0, out),
-            _ => {
+            None if matches!(record.naming, Naming::Tag(_)) => self.define(id, name, layout, Some(Bits::ZERO), 0, out),
+            None => {
                 comment(name, 0, out);
                 self.define(id, "", layout, Some(Bits::ZERO), 0, out);
-                let declared = name.strip_prefix("typeof(").and_then(|rest| rest.strip_suffix(')'));
-                let mut variables = program.regions.iter().flat_map(|region| &region.variables);
-                if let Some(variable) = declared
-                    .filter(|_| self.replaces.is_some())
-                    .and_then(|name| variables.find(|variable| &*variable.name == name))
-                {
-                    let (mut before, mut after) = (String::new(), String::new());
-                    program.declarator(
-                        variable.ty,
-                        self.language,
-                        Some(&mut |ty, _| matches!(program[ty], Type::Record(_))),
-                        &mut before,
-                        &mut after,
-                    );
-                    out.extend([" ", before.trim_start(), unscoped(&variable.name, Language::Cpp), &after]);
-                }
             }
         }
         out.push_str(if matches!(attributes.packing, Packing::Pack(_)) { ";\n#pragma pack(pop)\n" } else { ";\n" });
+    }
+
+    /// What a record without a tag is declared with: the typedef if it is one, the type and the name.
+    fn declarator_of(&self, id: RecordId) -> Option<(Option<TypeId>, TypeId, &'p str)> {
+        let (program, record) = (self.program, &self.program[id]);
+        let of_typedef = |typedef: TypeId| match &program[typedef] {
+            Type::Typedef { name, target, .. } => Some((Some(typedef), *target, &*name.text)),
+            _ => None,
+        };
+        let is_it =
+            |&(ty, _): &(TypeId, &str)| matches!(program[program.specifier(ty).0], Type::Record(other) if other == id);
+        let mut members =
+            program.records.iter().flat_map(|outer| &outer.members).map(|member| (member.ty, &*member.name));
+        let variables = program.regions.iter().flat_map(|region| &region.variables);
+        let mut variables = variables.map(|variable| (variable.ty, unscoped(&variable.name, Language::Cpp)));
+        let (ty, name) = match record.naming {
+            Naming::Tag(_) => return None,
+            Naming::Typedef(typedef) => return of_typedef(typedef),
+            Naming::Nameless if !record.typedefs.is_empty() => return of_typedef(record.typedefs[0]),
+            _ if self.replaces.is_none() || self.layouts.best(id, 0).is_none() => return None,
+            Naming::Member => members.find(is_it)?,
+            Naming::Nameless => variables.find(is_it)?,
+        };
+        Some((None, ty, name))
     }
 
     /// The other typedefs that the original declaration may have made. C11 allows repeating one.
