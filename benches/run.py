@@ -167,7 +167,9 @@ def structs(numbers: Iterable[int]) -> str:
 
 def firmware(folder: Path) -> Path:
     """A program of about 1 MB: 100 units that share a header of 150 structs."""
-    header = "".join(f"typedef struct {{ char a; long b; short c[{n + 1}]; void *d; }} t{n};\n" for n in range(150))
+    header = "".join(
+        f"typedef struct s{n} {{ char a; long b; short c[{n + 1}]; void *d; }} t{n};\n" for n in range(150)
+    )
     flags = ["gcc", "-m32", "-c", "-fno-eliminate-unused-debug-types"]
     units = [compiled(folder / f"firmware{n}.o", f"{header}t{n} v{n}[4];", *flags) for n in range(100)]
     subprocess.run(["ld", "-melf_i386", "-e0", *units, "-o", folder / "firmware.elf"], check=True)
