@@ -11,6 +11,7 @@ __thread struct item per_thread;
 union either either;
 struct boxed boxed;
 struct sealed sealed;
+struct cursor { const struct item *at; } cursor;
 
 int entry(void)
 {

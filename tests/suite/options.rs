@@ -50,7 +50,7 @@ fn paholes_listings_have_its_columns() {
     assert!(output(&["-a", "-A", "-I", "-F", "dwarf", "--sizes"]).contains("\nsample_t\t32\t2\n"));
     assert!(output(&["--packable"]).contains("\nsample_t\t32\t16\t16\n"));
     assert_eq!(output(&["-i", "sample_t"]), "channel\nring_t\n");
-    assert_eq!(holes(&["-f", "Left", &data("bin/linked/classes-gcc")]).ends(0).stdout, "");
+    assert_eq!(holes(&["-f", "item", &data("bin/other/costs")]).ends(0).stdout, "cursor: at\n");
     assert!(
         output(&["--class_name=command", "--format=c"])
             .contains("\tuint8_t                    hidden:1;             /*     8: 1  1 */\n")
