@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::infer::Inference;
-use super::reading::Fit;
+use super::reading::{Choice, Fit};
 use super::{Layout, Layouts, Rule, Slot, Target, Verdict};
 use crate::abi::{Class, Compiler, Field, Packing, Placement, Shape, lay_out};
 use crate::model::{Keyword, Language, Member, Program, RecordId, Role};
@@ -180,13 +180,26 @@ impl<'p> Layouts<'p> {
                 _ if choice.overlapping => format!("no_unique_address on {}", self.label(member)),
                 _ if self.held(member.ty).is_some_and(|inner| inner.align.is_none()) => continue,
                 _ if choice.nested_align.is_some() => format!("packed nested type {}", inner()),
-                _ if choice.nested_class.is_some() => format!("no_unique_address within {}", inner()),
+                _ if self.assumes_overlap_within(member, choice) => format!("no_unique_address within {}", inner()),
                 _ => continue,
             };
             assumes.extend((!assumes.contains(&assumption)).then_some(assumption));
         }
         let verdict = if assumes.is_empty() { Verdict::Natural } else { Verdict::Inferred };
         Rule { verdict, assumes, note: None, reading: Some(fit.reading.clone()) }
+    }
+
+    /// Whether the other reading of a member's class needs `no_unique_address`. That a base is no POD needs no saying.
+    fn assumes_overlap_within(&self, member: &Member, choice: &Choice) -> bool {
+        let Some(((_, class), (inner, _))) = choice.nested_class.as_ref().zip(self.program.held(member.ty)) else {
+            return false;
+        };
+        let fit =
+            self.fits(inner).iter().find(|fit| fit.shape.class.as_ref().is_some_and(|other| Arc::ptr_eq(other, class)));
+        let mut choices = fit.into_iter().flat_map(|fit| &fit.reading.choices);
+        choices.any(|(index, choice)| {
+            choice.overlapping || self.assumes_overlap_within(&self.program[inner].members[*index], choice)
+        })
     }
 
     /// Which bytes the rules do not explain, and the likeliest cause.

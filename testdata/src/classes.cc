@@ -28,6 +28,12 @@ struct Lean { int n; [[no_unique_address]] Empty none; [[no_unique_address]] Len
 SIZE("Slim", Slim) SIZE("Clash", Clash) MEMBER("Clash", Clash, e) SIZE("Borrower", Borrower) MEMBER("Borrower", Borrower, c)
 SIZE("Lean", Lean) MEMBER("Lean", Lean, inside)
 
+// Nothing in DWARF says that Secret is no POD. Only Heir's offsets do.
+struct Secret { int n = 1; char c; };
+struct Keeper : Secret {};
+struct Heir : Keeper { char d; } heir;
+SIZE("Heir", Heir) MEMBER("Heir", Heir, d)
+
 union Nothing { [[no_unique_address]] Empty empty; [[no_unique_address]] struct Void {} other; };
 struct Handle { int n; [[no_unique_address]] Nothing nothing; } handle;
 SIZE("Handle", Handle) MEMBER("Handle", Handle, nothing)
@@ -51,5 +57,5 @@ extern "C" int entry()
 {
     static struct Counter { char c; long n; } counter;
     SIZE("entry::Counter", Counter)
-    return (int)++counter.n + link.state + buffer.used + pointers.c + slim.c + clash.n + borrower.c + lean.n + join.j + holder.c + overwide.e + handle.n;
+    return (int)++counter.n + link.state + buffer.used + pointers.c + slim.c + clash.n + borrower.c + lean.n + join.j + holder.c + overwide.e + handle.n + heir.d;
 }

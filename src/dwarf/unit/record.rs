@@ -38,9 +38,7 @@ impl<'a> Scanner<'a> {
         self.open_records.push(at);
         self.members(at, &mut record, None)?;
         self.open_records.pop();
-        let undecided = record.pod == Pod::Likely
-            && !record.members.is_empty()
-            && record.members.iter().all(|m| m.role == Role::Field);
+        let undecided = record.pod == Pod::Likely && record.members.iter().all(|m| m.role == Role::Field);
         if undecided
             && self.language.is_none_or(|language| language == Language::Cpp)
             && self.has_special_function(at, &attributes)?
