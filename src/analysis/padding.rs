@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Layout, Layouts, Slot};
-use crate::model::{RecordId, Role, Type, TypeId};
+use crate::model::{Language, RecordId, Role, Type, TypeId};
 use crate::units::{Bits, total};
 
 /// How many steps finding the bytes that are padding in every member of one union may take. Past it, they count as used.
@@ -50,13 +50,7 @@ fn whole_bytes(range: &Range<Bits>) -> u64 {
 impl Layout<'_> {
     /// The bits that no member covers.
     pub fn gaps(&self) -> Vec<Range<Bits>> {
-        self.gaps_among(|_| true)
-    }
-
-    /// The bits that none of some members covers.
-    pub fn gaps_among(&self, wanted: impl Fn(&Slot<'_>) -> bool) -> Vec<Range<Bits>> {
-        let covered: Vec<_> =
-            self.slots.iter().filter(|slot| wanted(slot)).filter_map(|slot| Some(slot.offset?..slot.end()?)).collect();
+        let covered: Vec<_> = self.slots.iter().filter_map(|slot| Some(slot.offset?..slot.end()?)).collect();
         // Members that could not be placed lie somewhere after the others.
         let is_open = self.open_ended || self.slots.iter().any(|slot| slot.offset.is_none());
         let end = if is_open { covered.iter().map(|range| range.end).max().min(self.size) } else { self.size };
@@ -68,6 +62,7 @@ impl<'p> Layouts<'p> {
     /// Works out what each member covers, and from that the padding.
     pub(super) fn measure(&self, id: RecordId, layout: &mut Layout<'p>) {
         let record = &self.program[id];
+        let in_cpp = self.program[record.unit].language == Language::Cpp;
         let inner = |slot: &Slot<'_>| {
             if let Type::Record(inner) = *self.program.peel(slot.member.ty) { Some(&self[inner]) } else { None }
         };
@@ -101,10 +96,9 @@ impl<'p> Layouts<'p> {
                         .as_ref()
                         .and_then(|shape| shape.class.as_ref())
                         .map_or(inner.data_end, |class| class.data_size);
-                    let lends = self.program[record.unit].language == crate::model::Language::Cpp;
                     if inner.open_ended {
                         next - offset
-                    } else if lends {
+                    } else if in_cpp {
                         data.max(inner.data_end)
                     } else {
                         size
@@ -115,7 +109,6 @@ impl<'p> Layouts<'p> {
             };
         }
         let class = layout.shape.as_ref().and_then(|shape| shape.class.as_ref());
-        let in_cpp = self.program[record.unit].language == crate::model::Language::Cpp;
         layout.hollow = in_cpp
             && !layout.open_ended
             && layout.slots.iter().all(|slot| is_hollow(slot) && slot.member.role != Role::VirtualBase)

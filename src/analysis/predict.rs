@@ -1,8 +1,9 @@
 //! The same declarations under other rules.
 
+use super::verify::{NO_MSVC_CLASS_RULES, needs_msvc_class_rules};
 use super::{Layout, Layouts, Rule, Slot, Verdict};
 use crate::abi::{Abi, Dialect, Machine, Packing, Scalar, lay_out};
-use crate::model::{Language, Member, RecordId, Role, Type, Unit};
+use crate::model::{Language, Member, RecordId, Type, Unit};
 use crate::units::{Align, Bits};
 
 /// Other rules to lay declarations out under. The default changes nothing.
@@ -47,8 +48,8 @@ impl<'p> Layouts<'p> {
             .as_mut()
             .ok_or_else(|| format!("its recorded layout is {}", recorded.rule.verdict.as_str()))?;
         let shaper = self.shaper(record.unit);
-        if shaper.abi.msvc && record.members.iter().any(|member| member.role != Role::Field) {
-            return Err("Microsoft's rules for bases and vtables are not known".into());
+        if needs_msvc_class_rules(&shaper.abi, record) {
+            return Err(NO_MSVC_CLASS_RULES.into());
         }
         if let Some(limit) = self.target.pack {
             reading.attributes.packing = match reading.attributes.packing {

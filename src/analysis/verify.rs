@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::infer::Inference;
 use super::reading::{Choice, Fit};
 use super::{Layout, Layouts, Rule, Slot, Target, Verdict};
-use crate::abi::{Class, Compiler, Field, Packing, Placement, Shape, lay_out};
-use crate::model::{Keyword, Language, Member, Program, RecordId, Role};
+use crate::abi::{Abi, Class, Compiler, Field, Packing, Placement, Shape, lay_out};
+use crate::model::{Keyword, Language, Member, Program, Record, RecordId, Role};
 use crate::text::counted;
 use crate::units::{Align, Bits};
 
@@ -156,8 +156,8 @@ impl<'p> Layouts<'p> {
             Language::Go if record.name.contains('<') => {
                 Some((Verdict::Unspecified, "the Go linker made it up".into()))
             }
-            _ if abi.msvc && record.members.iter().any(|member| member.role != Role::Field) || inner_unchecked() => {
-                Some((Verdict::Unchecked, "Microsoft's rules for bases and vtables are not known".into()))
+            _ if needs_msvc_class_rules(&abi, record) || inner_unchecked() => {
+                Some((Verdict::Unchecked, NO_MSVC_CLASS_RULES.into()))
             }
             _ => None,
         }
@@ -290,6 +290,13 @@ impl<'p> Layouts<'p> {
             position(second.offset?)
         ))
     }
+}
+
+pub(super) const NO_MSVC_CLASS_RULES: &str = "Microsoft's rules for bases and vtables are not known";
+
+/// Whether a record has a base or a vtable on a target that does not follow the Itanium ABI.
+pub(super) fn needs_msvc_class_rules(abi: &Abi, record: &Record) -> bool {
+    abi.msvc && record.members.iter().any(|member| member.role != Role::Field)
 }
 
 /// `byte 12`, or `byte 12, bit 3`.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Status;
 use super::args::{Format, List};
 use super::session::Session;
-use crate::analysis::{Audit, Filter, Layouts, Level, Settings, Sort, Target, find, is_toolchain};
+use crate::analysis::{Audit, Filter, Finding, Layouts, Level, Settings, Sort, Target, find, is_toolchain};
 use crate::model::{Naming, RecordId};
 use crate::report::json::Answer;
 use crate::report::summary::Ranking;
@@ -66,11 +66,24 @@ impl Listing<'_, '_> {
         self.audit.select(records, &Filter { improvable: true, ..Filter::default() })
     }
 
+    /// In SARIF, the suggestions for the types listed. Otherwise, the hazards of all those selected.
+    fn findings(&self, format: Format, listed: &[RecordId], selected: &[RecordId]) -> Vec<Finding> {
+        if format == Format::Sarif {
+            report::sarif::suggestions(self.audit, listed)
+        } else {
+            self.audit.findings(selected, false)
+        }
+    }
+
     /// One screen: the types that a fix would gain most from, or that differ most on other targets.
     fn ranked(&self, session: &mut Session<'_>, selected: Vec<RecordId>) -> Result<()> {
         let Listing { args, audit, predictions, .. } = *self;
         let (selection, program) = (&args.selection, audit.program);
-        let top = session.common.top.unwrap_or(if selection.lists_all() { 0 } else { session.top() });
+        let top = if selection.lists_all() || session.common.format == Format::Sarif {
+            session.top_or(usize::MAX)
+        } else {
+            session.top()
+        };
         let asks_for_all = selection.lists_all()
             || selection.min_size.or(selection.min_padding).is_some()
             || !matches!(args.sort, None | Some(Sort::Freed | Sort::Saving));
@@ -90,20 +103,10 @@ impl Listing<'_, '_> {
         }
         audit.sort(&mut records, args.sort.unwrap_or(if predictions.is_empty() { Sort::Freed } else { Sort::Size }));
         let ranking = Ranking::new(program, records.clone(), top, !names_them);
-        let mut findings = audit.findings(&selected, false);
+        let findings = self.findings(session.common.format, &ranking.shown, &selected);
         let alarming =
             findings.iter().filter(|finding| finding.level == Level::Error || finding.code.name == "conflict").count();
-        let listed = match session.common.format {
-            Format::Html => &selected,
-            Format::Sarif => {
-                findings = report::sarif::suggestions(
-                    audit,
-                    &Ranking::new(program, records.clone(), session.common.top.unwrap_or(0), !names_them).shown,
-                );
-                &ranking.shown
-            }
-            _ => &ranking.shown,
-        };
+        let listed = if session.common.format == Format::Html { &selected } else { &ranking.shown };
         let answer =
             Answer { audit: Some(audit), records: listed, findings: &findings, predictions, ..Answer::default() };
         session.answer(&answer, &args.files[0], |look| match predictions {
@@ -128,16 +131,12 @@ impl Listing<'_, '_> {
             records
                 .retain(|&id| audit.program[id].naming != Naming::Member || args.reorder && audit.best(id).is_some());
         }
-        records.truncate(session.common.top.filter(|&top| top > 0).unwrap_or(usize::MAX));
+        records.truncate(session.top_or(usize::MAX));
         if let Some(offset) = args.at {
             self.keep_those_that_reach(&mut records, offset)?;
         }
         if !is_text {
-            let findings = if format == Format::Sarif {
-                report::sarif::suggestions(audit, &records)
-            } else {
-                audit.findings(&records, false)
-            };
+            let findings = self.findings(format, &records, &records);
             let answer = Answer {
                 audit: Some(audit),
                 records: &records,

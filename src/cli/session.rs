@@ -66,8 +66,14 @@ impl<'a> Session<'a> {
         Session { common, look, out: BufWriter::with_capacity(1 << 16, Output), problems: Vec::new() }
     }
 
+    /// The most rows in a table or list.
     pub fn top(&self) -> usize {
-        self.common.top.unwrap_or(USUAL_TOP)
+        self.top_or(USUAL_TOP)
+    }
+
+    /// The same, where the user's silence means `usual`.
+    pub fn top_or(&self, usual: usize) -> usize {
+        self.common.top.map_or(usual, |top| if top == 0 { usize::MAX } else { top })
     }
 
     pub fn config(&self) -> Result<Config> {

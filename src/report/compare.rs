@@ -88,13 +88,8 @@ pub fn footnote(look: &Look) -> String {
 pub fn page(audit: &Audit<'_>, predictions: &[&Layouts<'_>], differing: &[RecordId], top: usize, look: &Look) -> Page {
     let recorded = &audit.recorded;
     let mut page = Page::default();
-    let subject = title(audit);
-    page.heading(format!(
-        "{} · {} would differ",
-        subject.split(" as ").next().unwrap_or(&subject),
-        counted(differing.len() as u64, "type")
-    ));
-    let shown = &differing[..if top == 0 { differing.len() } else { top.min(differing.len()) }];
+    page.heading(format!("{} · {} would differ", title(audit), counted(differing.len() as u64, "type")));
+    let shown = &differing[..top.min(differing.len())];
     let room = look
         .width
         .saturating_sub(10 + predictions.iter().map(|layouts| layouts.target.name().len().max(6) + 2).sum::<usize>())

@@ -25,9 +25,9 @@ pub(super) fn located(finding: &Finding) -> String {
     }
 }
 
-/// The first `top` items, or all if that is 0, and a line for the rest.
+/// The first `top` items, and a line for the rest.
 pub(super) fn cut<T>(items: &[T], top: usize, lines: impl Fn(&T) -> Vec<String>) -> Vec<Vec<String>> {
-    let shown = if top == 0 { items.len() } else { top.min(items.len()) };
+    let shown = top.min(items.len());
     let rest = (shown < items.len())
         .then(|| vec![format!("{} more (--top 0 lists all)", grouped((items.len() - shown) as u64))]);
     items[..shown].iter().map(lines).chain(rest).collect()

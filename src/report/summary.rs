@@ -17,11 +17,11 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    /// Cuts sorted records to `top` rows, or to none if that is 0.
+    /// Cuts sorted records to `top` rows.
     pub fn new(program: &Program, sorted: Vec<RecordId>, top: usize, fold_toolchain: bool) -> Ranking {
         let (toolchain, mut shown): (Vec<_>, Vec<_>) =
             sorted.into_iter().partition(|&id| fold_toolchain && is_toolchain(program, id));
-        let cut = shown.split_off(if top == 0 { shown.len() } else { top.min(shown.len()) });
+        let cut = shown.split_off(top.min(shown.len()));
         Ranking { shown, cut, toolchain }
     }
 }
@@ -32,10 +32,7 @@ pub(super) fn title(audit: &Audit<'_>) -> String {
     let mut abis: Vec<&str> = inputs.iter().map(|input| input.abi.map_or("unknown machine", |abi| abi.title)).collect();
     abis.sort_unstable();
     abis.dedup();
-    let target = Some(audit.settings.target.name())
-        .filter(|name| !name.is_empty())
-        .map_or(String::new(), |name| format!(" as {name}"));
-    format!("{} · {}{target}", listed(inputs.iter().map(|input| &input.path), 2), abis.join(", "))
+    format!("{} · {}", listed(inputs.iter().map(|input| &input.path), 2), abis.join(", "))
 }
 
 /// How many of some records have each verdict.
