@@ -5,12 +5,16 @@ use std::path::Path;
 
 /// Decodes a name. Control and direction characters become visible escapes, so no output can carry them.
 pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
-    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
-    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let is_plain = bytes.iter().fold(true, |plain, &byte| plain & (b' '..=b'~').contains(&byte) & (byte != b'['));
     // CI runners take `##[` anywhere, and `::` at the start of a line, for a command.
+    let is_plain = |plain, byte: &u8| plain & (b' '..=b'~').contains(byte) & (*byte != b'#');
+    if !matches!(bytes.first(), Some(b':' | b' ')) && bytes.iter().fold(true, is_plain) {
+        // SAFETY: the bytes are ASCII.
+        return unsafe { str::from_utf8_unchecked(bytes) }.into();
+    }
+    let text = String::from_utf8_lossy(bytes);
+    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let starts_command = text.trim_start().starts_with("::");
-    if !starts_command && (is_plain || !text.contains(is_hidden) && !text.contains("##[")) {
+    if !starts_command && !text.contains(is_hidden) && !text.contains("##[") {
         return text;
     }
     let mut visible = String::from(if starts_command { "\\" } else { "" });

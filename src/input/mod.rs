@@ -19,3 +19,4 @@ pub use image::Image;
 pub use inflate::Inflater;
 pub use locate::{Found, Search};
 pub use map::{Bytes, Mapped};
+pub(crate) use relocate::number_in;

@@ -60,8 +60,8 @@ pub fn apply(binary: &Binary<'_>, section: &Section<'_, '_>, bytes: &mut [u8]) -
         let value = symbol.wrapping_add_signed(relocation.addend());
         let value = match patch {
             Patch::Set(_) if !relocation.has_implicit_addend() => value,
-            Patch::Set(_) | Patch::Add(_) => read(place, big_endian).wrapping_add(value),
-            Patch::Subtract(_) => read(place, big_endian).wrapping_sub(value),
+            Patch::Set(_) | Patch::Add(_) => (number_in(place, big_endian) as u64).wrapping_add(value),
+            Patch::Subtract(_) => (number_in(place, big_endian) as u64).wrapping_sub(value),
         };
         match (width, big_endian) {
             (4, false) => place.copy_from_slice(&(value as u32).to_le_bytes()),
@@ -72,9 +72,10 @@ pub fn apply(binary: &Binary<'_>, section: &Section<'_, '_>, bytes: &mut [u8]) -
     Ok(())
 }
 
-fn read(place: &[u8], big_endian: bool) -> u64 {
-    let append = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
-    if big_endian { place.iter().fold(0, append) } else { place.iter().rev().fold(0, append) }
+/// The unsigned number that up to 16 bytes hold.
+pub fn number_in(bytes: &[u8], big_endian: bool) -> u128 {
+    let append = |value: u128, byte: &u8| value << 8 | u128::from(*byte);
+    if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) }
 }
 
 fn target(binary: &Binary<'_>, index: SymbolIndex) -> Result<Target, Error> {

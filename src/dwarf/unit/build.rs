@@ -3,7 +3,8 @@
 use gimli::{DwTag, constants as dw};
 
 use super::Scanner;
-use super::entries::{Attributes, Reference, integer, read_entry, unsigned};
+use super::attributes::{Attributes, integer, unsigned};
+use super::entries::Reference;
 use super::fingerprint::{View, mix};
 use super::index::At;
 use super::plan::Kind;
@@ -30,11 +31,11 @@ pub fn text(bytes: &[u8]) -> Box<str> {
     clean(bytes).into()
 }
 
-pub fn byte_size(attributes: &Attributes<'_>) -> Option<Bits> {
+pub fn byte_size(attributes: &Attributes<'_, '_>) -> Option<Bits> {
     attributes.number(dw::DW_AT_byte_size).map(Bits::from_bytes).filter(|&size| size <= Bits::LIMIT)
 }
 
-pub fn alignment(attributes: &Attributes<'_>) -> Option<Align> {
+pub fn alignment(attributes: &Attributes<'_, '_>) -> Option<Align> {
     attributes.number(dw::DW_AT_alignment).and_then(Align::new)
 }
 
@@ -76,7 +77,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    pub fn type_of(&mut self, attributes: &Attributes<'a>, view: View) -> Result<TypeId, Error> {
+    pub fn type_of(&mut self, attributes: &Attributes<'a, '_>, view: View) -> Result<TypeId, Error> {
         self.referent(self.entries.reference(attributes.get(dw::DW_AT_type)), view)
     }
 
@@ -101,7 +102,7 @@ impl<'a> Scanner<'a> {
     pub fn name(&mut self, at: At) -> Result<Name, Error> {
         let (named, _, scope) = self.naming(at, &self.digest(at)?)?;
         let own =
-            self.entries.attribute(named, dw::DW_AT_name)?.map(|value| self.entries.strings.get(value)).transpose()?;
+            self.entries.attributes(named).get(dw::DW_AT_name).map(|value| self.entries.strings.get(value)).transpose()?;
         let fallback: &[u8] = if self.entries.tag(at) == dw::DW_TAG_namespace { b"(anonymous namespace)" } else { b"" };
         let mut arguments = self.lacks_arguments(at, named)?.then(Vec::new);
         if let Some(arguments) = &mut arguments {
@@ -117,7 +118,7 @@ impl<'a> Scanner<'a> {
     fn arguments(&mut self, at: At, arguments: &mut Vec<Argument>) -> Result<(), Error> {
         let entries = self.entries;
         for child in entries.index.children(at).filter(|&child| entries.kind(child) == Kind::TemplateArgument) {
-            let attributes = entries.attributes(child)?;
+            let attributes = entries.attributes(child);
             match (attributes.get(dw::DW_AT_GNU_template_name), attributes.get(dw::DW_AT_const_value).and_then(integer))
             {
                 _ if entries.tag(child) == dw::DW_TAG_GNU_template_parameter_pack => {
@@ -131,7 +132,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    pub fn source(&mut self, attributes: &Attributes<'a>) -> Option<Source> {
+    pub fn source(&mut self, attributes: &Attributes<'a, '_>) -> Option<Source> {
         let number = |name| attributes.number(name).and_then(|number| u32::try_from(number).ok());
         let line = number(dw::DW_AT_decl_line)?;
         Some(Source {
@@ -142,10 +143,10 @@ impl<'a> Scanner<'a> {
     }
 
     fn build(&mut self, at: At, view: View, key: u64) -> Result<Type, Error> {
-        let (tag, attributes) = (self.entries.tag(at), self.entries.attributes(at)?);
+        let (tag, attributes) = (self.entries.tag(at), self.entries.attributes(at));
         let name = self.entries.name(&attributes)?;
         let reference = self.entries.reference(attributes.get(dw::DW_AT_type));
-        let target = self.referent(reference, self.view_of_target(at, view, reference)?)?;
+        let target = self.referent(reference, self.view_of_target(at, view, reference))?;
         let qualified = |qualifier| Type::Qualified { qualifier, target };
         let pointer_size =
             byte_size(&attributes).filter(|_| tag != dw::DW_TAG_ptr_to_member_type).unwrap_or(self.pointer_size);
@@ -200,7 +201,7 @@ impl<'a> Scanner<'a> {
         Ok(Type::Typedef { name: Box::new(Name { text: text(name), ..Name::default() }), target, align: None })
     }
 
-    fn scalar(&self, attributes: &Attributes<'a>, name: Box<str>) -> Type {
+    fn scalar(&self, attributes: &Attributes<'a, '_>, name: Box<str>) -> Type {
         let Some(size) = byte_size(attributes) else { return Type::Unknown };
         let encoding = match gimli::DwAte(attributes.number(dw::DW_AT_encoding).unwrap_or(0) as u8) {
             dw::DW_ATE_signed | dw::DW_ATE_signed_char | dw::DW_ATE_signed_fixed => Encoding::Signed,
@@ -235,13 +236,13 @@ impl<'a> Scanner<'a> {
         Type::Scalar { name, size, encoding, class }
     }
 
-    fn enumeration(&mut self, at: At, attributes: &Attributes<'a>, target: TypeId) -> Result<Type, Error> {
+    fn enumeration(&mut self, at: At, attributes: &Attributes<'a, '_>, target: TypeId) -> Result<Type, Error> {
         let mut values = Vec::new();
         let (entries, mut offset) = (self.entries, self.entries.entry(at).offset as usize);
-        let mut next = || read_entry(entries.bytes, entries.header, entries.plans, &mut offset);
-        let has_values = next()?.is_some_and(|(plan, _)| entries.plans.strides[plan].has_children);
-        let is_value = |(plan, _): &(usize, _)| entries.plans.plans[*plan].tag == dw::DW_TAG_enumerator;
-        while let Some((_, value)) = has_values.then(&mut next).transpose()?.flatten().filter(is_value) {
+        let mut next = || entries.decoder.entry(&mut offset);
+        let has_values = next()?.is_some_and(|enumeration| enumeration.plan.has_children);
+        let is_value = |value: &Attributes<'_, '_>| value.plan.tag == dw::DW_TAG_enumerator;
+        while let Some(value) = has_values.then(&mut next).transpose()?.flatten().filter(is_value) {
             values.push((text(entries.name(&value)?), value.get(dw::DW_AT_const_value).and_then(integer).unwrap_or(0)));
         }
         Ok(Type::Enum(Box::new(Enum {
@@ -254,12 +255,12 @@ impl<'a> Scanner<'a> {
         })))
     }
 
-    fn function(&mut self, at: At, attributes: &Attributes<'a>, result: TypeId) -> Result<Type, Error> {
+    fn function(&mut self, at: At, attributes: &Attributes<'a, '_>, result: TypeId) -> Result<Type, Error> {
         let prototyped = attributes.has(dw::DW_AT_prototyped);
         let mut function = Function { result, parameters: Vec::new(), variadic: false, prototyped };
         let entries = self.entries;
         for child in entries.index.children(at) {
-            let attributes = entries.attributes(child)?;
+            let attributes = entries.attributes(child);
             match entries.tag(child) {
                 dw::DW_TAG_unspecified_parameters => function.variadic = true,
                 dw::DW_TAG_formal_parameter if !attributes.has(dw::DW_AT_artificial) => {
@@ -271,10 +272,10 @@ impl<'a> Scanner<'a> {
         Ok(Type::Function(Box::new(function)))
     }
 
-    fn array(&mut self, at: At, attributes: &Attributes<'a>, mut element: TypeId, key: u64) -> Result<Type, Error> {
+    fn array(&mut self, at: At, attributes: &Attributes<'a, '_>, mut element: TypeId, key: u64) -> Result<Type, Error> {
         let entries = self.entries;
         let ranges = entries.index.children(at).filter(|&child| entries.tag(child) == dw::DW_TAG_subrange_type);
-        let extents = ranges.map(|range| self.extent(range)).collect::<Result<Vec<_>, _>>()?;
+        let extents: Vec<_> = ranges.map(|range| self.extent(range)).collect();
         for (dimension, &extent) in extents.iter().enumerate().skip(1).rev() {
             element = self.intern(mix(key, dimension as u64), at, |_| {
                 Ok(Node::Type(Type::Array { element, extent, vector: None }))
@@ -283,31 +284,31 @@ impl<'a> Scanner<'a> {
         let extent = extents.first().copied().unwrap_or(Extent::Flexible);
         let mut vector = None;
         if attributes.has(dw::DW_AT_GNU_vector) {
-            let lane = entries.scalar_size(entries.reference(attributes.get(dw::DW_AT_type)))?.unwrap_or(0);
+            let lane = entries.scalar_size(attributes).unwrap_or(0);
             vector = byte_size(attributes).or(Some(Bits::from_bytes(lane).times(extent.count().unwrap_or(0))));
         }
         Ok(Type::Array { element, extent, vector })
     }
 
-    fn extent(&self, range: At) -> Result<Extent, Error> {
-        let attributes = self.entries.attributes(range)?;
+    fn extent(&self, range: At) -> Extent {
+        let attributes = self.entries.attributes(range);
         let lower = attributes.get(dw::DW_AT_lower_bound).and_then(integer).unwrap_or(0);
         let count = match (attributes.get(dw::DW_AT_count), attributes.get(dw::DW_AT_upper_bound)) {
-            (None, None) => return Ok(Extent::Flexible),
+            (None, None) => return Extent::Flexible,
             (Some(count), _) if count.sdata_value() == Some(-1) && unsigned(count).is_none() => {
-                return Ok(Extent::Flexible);
+                return Extent::Flexible;
             }
             (Some(count), _) => unsigned(count).map(i128::from),
             (None, Some(upper)) if upper.exprloc_value().is_some() => None,
             (None, Some(upper)) => {
                 // g++ writes the bound of `[0]` as all ones in the width of the index type.
-                let width = self.entries.scalar_size(self.entries.reference(attributes.get(dw::DW_AT_type)))?;
+                let width = self.entries.scalar_size(&attributes);
                 let all_ones = (1i128 << (8 * width.unwrap_or(self.pointer_size.bytes()).min(8))) - 1;
                 integer(upper).map(|upper| {
                     if upper == all_ones { 0 } else { upper.saturating_sub(lower).saturating_add(1).max(0) }
                 })
             }
         };
-        Ok(count.and_then(|count| u64::try_from(count).ok()).map_or(Extent::Variable, Extent::Fixed))
+        count.and_then(|count| u64::try_from(count).ok()).map_or(Extent::Variable, Extent::Fixed)
     }
 }

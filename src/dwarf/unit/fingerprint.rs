@@ -3,11 +3,12 @@
 //! Two entries with one fingerprint are the same type, or records with one name and layout. The converse need not
 //! hold: linking merges the rest.
 
-use gimli::{AttributeValue, DebugStrOffsetsIndex, DwAt, Endianity, Reader as _, constants as dw};
+use gimli::{AttributeValue, DebugStrOffsetsIndex, DwAt, constants as dw};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Scanner;
-use super::entries::{Reference, Strings, Value, integer};
+use super::attributes::{Value, integer};
+use super::entries::{Reference, Strings};
 use super::index::At;
 use super::plan::{Kind, Part};
 use crate::dwarf::store::Place;
@@ -56,27 +57,37 @@ pub struct Digest {
     pub declaration: bool,
 }
 
-impl<'a> Scanner<'a> {
+impl Digest {
+    /// A fingerprint with one more child, which refers to `target`.
     #[inline(always)]
+    fn joined(&self, key: u64, target: u64) -> u64 {
+        mix(key.wrapping_add(self.name), self.numbers ^ target)
+    }
+}
+
+impl<'a> Scanner<'a> {
     pub fn digest(&self, at: At) -> Result<Digest, Error> {
+        self.usual_digest(at).map_or_else(|| self.decode_digest(at), Ok)
+    }
+
+    /// The digest of an entry whose parts all lie at fixed places, as nearly all do.
+    #[inline(always)]
+    fn usual_digest(&self, at: At) -> Option<Digest> {
         let (entries, entry, plan) = (&self.entries, self.entries.entry(at), self.entries.plan(at));
-        let (bytes, start) = (entries.bytes.slice(), entry.attributes() + usize::from(entry.name_length));
-        let window = bytes[start..]
-            .first_chunk()
-            .filter(|_| entry.name_length < u8::MAX && entries.bytes.endian().is_little_endian());
-        let Some((fields, window)) = plan.fields.as_ref().zip(window) else { return self.decode_digest(at) };
+        let (fields, bytes, start) = (plan.fields.as_ref()?, entries.decoder.bytes, entry.after_name()?);
+        let window = bytes.get(start..)?.first_chunk()?;
         let share =
             |index: usize| fields.weights[index].wrapping_mul(u64::from(fields.numbers[index].read(window)) + 1);
         let name = fields.name.read(window) as usize;
-        Ok(Digest {
+        Some(Digest {
             numbers: fields.constant.wrapping_add(share(0)).wrapping_add(share(1)).wrapping_add(share(2)),
             name: match fields.name.mask {
-                0 if entry.name_length == 0 => 0,
+                0 if start == entry.attributes() => 0,
                 0 => xxh3_64(&bytes[entry.attributes()..start - 1]),
                 _ if fields.name_is_index => {
-                    self.text_key(AttributeValue::DebugStrOffsetsIndex(DebugStrOffsetsIndex(name)))?
+                    self.text_key(AttributeValue::DebugStrOffsetsIndex(DebugStrOffsetsIndex(name))).ok()?
                 }
-                _ => self.string_key(name)?,
+                _ => self.string_key(name).ok()?,
             },
             ty: if fields.ty.mask == 0 { Reference::Absent } else { entries.local(fields.ty.read(window) as usize) },
             declaration: plan.declares,
@@ -87,7 +98,8 @@ impl<'a> Scanner<'a> {
     /// The same digest, for an entry in any form.
     #[inline(never)]
     fn decode_digest(&self, at: At) -> Result<Digest, Error> {
-        let (specs, mut raw) = self.entries.start(at);
+        let decoder = self.entries.decoder;
+        let (specs, mut raw) = (decoder.plans.attributes(self.entries.plan(at)), decoder.raw(self.entries.entry(at).attributes()));
         let mut digest = Digest::default();
         for &spec in specs {
             let value = raw.read_attribute_inline(spec)?.raw_value();
@@ -177,16 +189,24 @@ impl<'a> Scanner<'a> {
         let slot = usize::from(view != View::Whole);
         self.keys[at as usize][slot] = OPEN;
         self.descend()?;
-        let digest = self.digest(at)?;
-        let key = match self.resolve(at, view, &digest)? {
-            (_, Some(place)) => self.place_key(place),
-            (View::Name, _) if view == View::Whole => self.key(at, View::Name, owner)?,
-            (View::Name, _) => self.name_key(at, &digest)?,
-            _ => self.content_key(at, view, owner, &digest)?,
+        // Written out twice, so that the usual case compiles without what only the others need.
+        let key = match self.usual_digest(at) {
+            Some(digest) => self.key_of(at, view, owner, &digest)?,
+            None => self.key_of(at, view, owner, &self.decode_digest(at)?)?,
         };
         self.depth -= 1;
         self.keys[at as usize][slot] = key;
         Ok(key)
+    }
+
+    #[inline(always)]
+    fn key_of(&mut self, at: At, view: View, owner: u64, digest: &Digest) -> Result<u64, Error> {
+        match self.resolve(at, view, digest)? {
+            (_, Some(place)) => Ok(self.place_key(place)),
+            (View::Name, _) if view == View::Whole => self.key(at, View::Name, owner),
+            (View::Name, _) => self.name_key(at, digest),
+            _ => self.content_key(at, view, owner, digest),
+        }
     }
 
     pub fn descend(&mut self) -> Result<(), Error> {
@@ -248,7 +268,7 @@ impl<'a> Scanner<'a> {
         {
             return Ok(false);
         }
-        let name = entries.attribute(named, dw::DW_AT_name)?.map(|value| entries.strings.get(value)).transpose()?;
+        let name = entries.attributes(named).get(dw::DW_AT_name).map(|value| entries.strings.get(value)).transpose()?;
         Ok(name.is_some_and(|name| !name.ends_with(b">")))
     }
 
@@ -265,17 +285,18 @@ impl<'a> Scanner<'a> {
     }
 
     /// The view in which an entry sees the type that it refers to.
-    pub fn view_of_target(&self, at: At, view: View, target: Reference) -> Result<View, Error> {
-        Ok(match self.entries.kind(at) {
+    #[inline]
+    pub fn view_of_target(&self, at: At, view: View, target: Reference) -> View {
+        match self.entries.kind(at) {
             // A pointer to a member function is the wider for it, even through a typedef.
             Kind::MemberPointer
-                if self.entries.peel(target)?.is_some_and(|at| self.entries.kind(at) == Kind::Function) =>
+                if self.entries.peel(target).is_some_and(|at| self.entries.kind(at) == Kind::Function) =>
             {
                 View::Whole
             }
             Kind::Pointer | Kind::MemberPointer | Kind::Function => View::Spelling,
             _ => view,
-        })
+        }
     }
 
     #[inline(always)]
@@ -292,7 +313,7 @@ impl<'a> Scanner<'a> {
             key = mix(name, if is_nameless { owner } else { 0 });
             owner = key;
         }
-        let target = self.reference_key(digest.ty, self.view_of_target(at, view, digest.ty)?, owner)?;
+        let target = self.reference_key(digest.ty, self.view_of_target(at, view, digest.ty), owner)?;
         key = mix(mix(key, digest.numbers ^ self.salt), target);
         if kind == Kind::MemberPointer {
             key = mix(key, self.reference_key(digest.other, View::Name, 0)?);
@@ -303,32 +324,46 @@ impl<'a> Scanner<'a> {
     fn children_key(&mut self, at: At, mut key: u64) -> Result<u64, Error> {
         let (index, owner) = (self.entries.index, key);
         for child in index.children(at) {
-            let (digest, target) = match self.entries.kind(child) {
-                Kind::Member if self.entries.plan(child).declares => continue,
-                Kind::Member => {
-                    let digest = self.digest(child)?;
-                    let target = match digest.ty {
-                        _ if digest.declaration => continue,
-                        // What a member points to is no part of a record's layout, and is most of a C header.
-                        Reference::Local(ty) if self.entries.kind(ty) == Kind::Pointer => 4,
-                        ty => self.reference_key(ty, View::Whole, owner ^ digest.name)?,
-                    };
-                    (digest, target)
-                }
-                Kind::Parameter | Kind::Subrange => {
-                    let digest = self.digest(child)?;
-                    (digest, self.reference_key(digest.ty, View::Spelling, owner)?)
-                }
-                Kind::Variant => {
-                    self.descend()?;
-                    let inner = self.children_key(child, key)?;
-                    self.depth -= 1;
-                    (self.decode_digest(child)?, inner)
-                }
-                _ => continue,
+            let kind = self.entries.kind(child);
+            key = match if kind == Kind::Member { self.usual_digest(child) } else { None } {
+                Some(digest) => self.member_key(key, owner, &digest)?,
+                None if kind <= Kind::Variant => self.child_key(child, key, owner)?,
+                None => key,
             };
-            key = mix(key.wrapping_add(digest.name), digest.numbers ^ target);
         }
         Ok(key)
+    }
+
+    #[inline(always)]
+    fn member_key(&mut self, key: u64, owner: u64, digest: &Digest) -> Result<u64, Error> {
+        let target = match digest.ty {
+            _ if digest.declaration => return Ok(key),
+            Reference::Local(ty) => {
+                // What a member points to is no part of a record's layout, and is most of a C header.
+                let is_pointer = self.entries.kind(ty) == Kind::Pointer;
+                match std::hint::select_unpredictable(is_pointer, 4, self.keys[ty as usize][0]) {
+                    0 => self.key(ty, View::Whole, owner ^ digest.name)?,
+                    known => known,
+                }
+            }
+            ty => self.reference_key(ty, View::Whole, owner)?,
+        };
+        Ok(digest.joined(key, target))
+    }
+
+    #[inline(never)]
+    fn child_key(&mut self, child: At, key: u64, owner: u64) -> Result<u64, Error> {
+        let digest = self.digest(child)?;
+        let target = match self.entries.kind(child) {
+            Kind::Member => return self.member_key(key, owner, &digest),
+            Kind::Variant => {
+                self.descend()?;
+                let inner = self.children_key(child, key)?;
+                self.depth -= 1;
+                inner
+            }
+            _ => self.reference_key(digest.ty, View::Spelling, owner)?,
+        };
+        Ok(digest.joined(key, target))
     }
 }

@@ -1,10 +1,9 @@
 //! The first pass over a unit: where its entries of interest lie and how they nest. No attribute is decoded.
 
-use gimli::{Endianity, Reader as _, UnitHeader};
+use gimli::{Endianity, Reader as _};
 
-use super::entries::raw;
-use super::plan::{Kind, Plans};
-use crate::dwarf::Reader;
+use super::attributes::Decoder;
+use super::plan::{Kind, Length, Stride};
 
 /// The index of an entry in its unit's [`Index`]. The unit's own entry is 0.
 pub type At = u32;
@@ -19,15 +18,21 @@ pub struct Entry {
     /// The first entry that is not inside it.
     pub end: At,
     pub kind: Kind,
+    is_root: bool,
     code_length: u8,
     /// The length of the name that it starts with, with its null; 0 if it has none, and 255 if it is as long or longer.
-    pub name_length: u8,
+    name_length: u8,
 }
 
 impl Entry {
     /// The offset of its attributes.
     pub fn attributes(&self) -> usize {
         self.offset as usize + usize::from(self.code_length)
+    }
+
+    /// The offset of its attributes but for a name at their start, unless that is very long.
+    pub fn after_name(&self) -> Option<usize> {
+        (self.name_length < u8::MAX).then(|| self.attributes() + usize::from(self.name_length))
     }
 }
 
@@ -43,86 +48,114 @@ pub struct Index {
     open: Vec<At>,
 }
 
+/// Where the attributes at `at` end, and the length of the name at their start.
+#[inline(always)]
+fn skip(decoder: &Decoder<'_, '_>, plan: usize, stride: &Stride, at: usize) -> gimli::Result<(usize, usize)> {
+    let bytes = decoder.bytes.slice();
+    if stride.length == Length::Fixed {
+        return Ok((at + usize::from(stride.size), 0));
+    }
+    let name_end = || bytes[at..].iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
+    let name = if stride.starts_with_name { 1 + name_end() } else { 0 };
+    let end = at + name + usize::from(stride.size);
+    match (stride.length, bytes.get(at + name + usize::from(stride.expression_at))) {
+        (Length::Named, _) => Ok((end, name)),
+        (Length::Expression, Some(&length @ ..0x80)) => Ok((end + 1 + usize::from(length), name)),
+        _ => Ok((skip_each(decoder, plan, at)?, name)),
+    }
+}
+
+#[inline(never)]
+fn skip_each(decoder: &Decoder<'_, '_>, plan: usize, at: usize) -> gimli::Result<usize> {
+    let mut raw = decoder.raw(at);
+    raw.skip_attributes(decoder.plans.attributes(&decoder.plans.plans[plan]))?;
+    Ok(raw.next_offset().0)
+}
+
+/// The plan for the code at `at`, unless it is that of a null entry, and the code's length.
+#[inline(never)]
+fn read_code(decoder: &Decoder<'_, '_>, at: usize) -> gimli::Result<(Option<usize>, usize)> {
+    let mut reader = decoder.bytes.range_from(at..);
+    let plan = Some(reader.read_uleb128()?).filter(|&code| code > 0).map(|code| decoder.plans.find(code));
+    Ok((plan.transpose()?, decoder.bytes.len() - reader.len() - at))
+}
+
 impl Index {
-    pub fn build(&mut self, unit: Reader<'_>, header: &UnitHeader<Reader<'_>>, plans: &Plans) -> gimli::Result<()> {
-        let (bytes, cut_short) = (unit.slice(), || gimli::Error::UnexpectedEof(unit.offset_id()));
-        let Index { entries, roots, open, .. } = self;
-        open.clear();
-        let (mut count, mut root_count) = (0, 0);
-        let (mut at, mut parent, mut least_kept) = (header.header_size(), 0, Kind::Other);
+    /// Indexes the entries from the one at `at`.
+    #[inline(never)]
+    pub fn build(&mut self, decoder: &Decoder<'_, '_>, mut at: usize) -> gimli::Result<()> {
+        let (bytes, strides) = (decoder.bytes.slice(), &decoder.plans.strides[..]);
+        let usual_codes = &strides[..decoder.plans.in_order.min(0x7f)];
+        let mut entries = &mut self.entries[..];
+        self.open.clear();
+        let (mut count, mut parent, mut least_kept) = (0, 0, Kind::Other);
         while let Some(&first) = bytes.get(at) {
-            let offset = at;
-            let mut code = u64::from(first);
-            at += 1;
-            if first >= 0x80 {
-                let mut reader = unit.range_from(offset..);
-                code = reader.read_uleb128()?;
-                at = bytes.len() - reader.len();
+            let usual = usize::from(first).wrapping_sub(1);
+            let (plan, stride, code_length) = match usual_codes.get(usual) {
+                Some(stride) => (usual, stride, 1),
+                None => match if first == 0 { (None, 1) } else { read_code(decoder, at)? } {
+                    (Some(plan), length) => (plan, &strides[plan], length),
+                    (None, length) => {
+                        if let Some(outer) = self.open.pop() {
+                            entries[parent as usize].end = count as At;
+                            (parent, least_kept) = (outer, Kind::Member);
+                        }
+                        at += length;
+                        continue;
+                    }
+                },
+            };
+            if count >= entries.len() {
+                self.entries.resize(count + count / 4 + 1024, Entry::default());
+                entries = &mut self.entries[..];
             }
-            if code == 0 {
-                let Some(outer) = open.pop() else { continue };
-                entries[parent as usize].end = count as At;
-                (parent, least_kept) = (outer, Kind::Member);
-                continue;
-            }
-            let (plan, stride) = plans.find(code)?;
-            let (code_length, mut name_length) = ((at - offset) as u8, 0);
-            if stride.starts_with_name {
-                name_length = 1 + bytes[at..].iter().position(|&byte| byte == 0).ok_or_else(cut_short)?;
-            }
-            let short_expression =
-                || bytes.get(at + name_length + usize::from(stride.expression_at?)).filter(|&&length| length < 0x80);
-            if !stride.varies {
-                at += name_length + usize::from(stride.size);
-            } else if let Some(&length) = short_expression() {
-                at += name_length + usize::from(stride.size) + 1 + usize::from(length);
-            } else {
-                let mut raw = raw(unit, header, at);
-                raw.skip_attributes(plans.attributes(plan))?;
-                at = raw.next_offset().0;
-            }
-            if count >= entries.len().min(roots.len()) {
-                entries.resize(count + count / 4 + 1024, Entry::default());
-                roots.resize(entries.len(), 0);
-            }
+            let (end, name_length) = skip(decoder, plan, stride, at + code_length)?;
             // Writing every entry and counting only those kept is faster than a branch that cannot be predicted.
-            let (this, kept, name_length) = (count as At, stride.kind >= least_kept, name_length.min(255) as u8);
+            let (this, kept) = (count as At, stride.kind >= least_kept);
             entries[count] = Entry {
-                offset: offset as u32,
+                offset: at as u32,
                 plan: plan as u32,
                 parent,
                 end: this + 1,
                 kind: stride.kind,
-                code_length,
-                name_length,
+                is_root: stride.is_root,
+                code_length: code_length as u8,
+                name_length: name_length.min(255) as u8,
             };
-            roots[root_count] = this;
-            count += usize::from(kept);
-            root_count += usize::from(stride.is_root & (this > 0));
+            (count, at) = (count + usize::from(kept), end);
             if stride.has_children {
-                let sibling = bytes
-                    .get(at.wrapping_sub(4)..at)
-                    .filter(|_| stride.jumps)
-                    .map(|field| unit.endian().read_u32(field) as usize);
+                let field = bytes.get(at.wrapping_sub(4)..at).filter(|_| stride.jumps);
+                let sibling = field.map(|field| decoder.bytes.endian().read_u32(field) as usize);
                 if let Some(sibling) = sibling.filter(|&sibling| sibling > at && sibling <= bytes.len()) {
                     at = sibling;
                     continue;
                 }
-                open.push(parent);
+                self.open.push(parent);
                 parent = if kept { this } else { parent };
                 least_kept = if stride.kind == Kind::Function { Kind::Parameter } else { Kind::Member };
             }
         }
         // Some compilers leave out the null entry that ends the unit, but none leaves a type open.
         if at > bytes.len() || parent != 0 || count == 0 {
-            return Err(cut_short());
+            return Err(gimli::Error::UnexpectedEof(decoder.bytes.offset_id()));
         }
-        (entries[0].end, entries[0].kind, self.root_count) = (count as At, Kind::Other, root_count);
-        self.buckets.resize(self.buckets.len().max(bytes.len() / 8 + 1), 0);
-        for (at, entry) in self.entries[..count].iter().enumerate().rev() {
-            self.buckets[entry.offset as usize / 8] = at as At;
-        }
+        entries[0] = Entry { end: count as At, kind: Kind::Other, is_root: false, ..entries[0] };
+        self.list(bytes.len());
         Ok(())
+    }
+
+    /// Fills the buckets and lists the roots, from the last entry back.
+    fn list(&mut self, unit_length: usize) {
+        let count = self.len();
+        self.buckets.resize(self.buckets.len().max(unit_length / 8 + 1), 0);
+        self.roots.resize(self.roots.len().max(count), 0);
+        let (buckets, roots, mut root_count) = (&mut self.buckets[..], &mut self.roots[..], 0);
+        for (at, entry) in self.entries[..count].iter().enumerate().rev() {
+            buckets[entry.offset as usize / 8] = at as At;
+            roots[root_count] = at as At;
+            root_count += usize::from(entry.is_root);
+        }
+        self.root_count = root_count;
     }
 
     pub fn len(&self) -> usize {
@@ -130,22 +163,22 @@ impl Index {
     }
 
     /// The definitions of records, the typedefs, the variables with an expression for a location, and the imports.
-    pub fn roots(&self) -> &[At] {
-        &self.roots[..self.root_count]
+    pub fn roots(&self) -> impl Iterator<Item = At> {
+        self.roots[..self.root_count].iter().rev().copied()
     }
 
     /// The entry that starts at an offset.
     #[inline(always)]
     pub fn find(&self, offset: usize) -> Option<At> {
-        let first = *self.buckets.get(offset / 8)?;
+        let first = *self.buckets.get(offset / 8)? as usize;
+        let entries = &self.entries[..self.len()];
         // Most entries are the first of their bucket, and nearly all others the second.
-        let start = first + At::from((self.entries.get(first as usize)?.offset as usize) < offset);
-        let near = self.entries[..self.len()]
-            .get(start as usize..)?
-            .iter()
-            .take(8)
-            .position(|entry| entry.offset as usize == offset)?;
-        Some(start + near as At)
+        let start = first + usize::from((entries.get(first)?.offset as usize) < offset);
+        let is_it = |at: &usize| entries[*at].offset as usize == offset;
+        if entries.get(start)?.offset as usize == offset {
+            return Some(start as At);
+        }
+        (start..entries.len()).take(8).find(is_it).map(|at| at as At)
     }
 
     #[inline(always)]

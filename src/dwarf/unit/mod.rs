@@ -1,5 +1,6 @@
 //! Scanning one unit: index it, fingerprint its records, typedefs and variables, and build what is new.
 
+mod attributes;
 mod build;
 mod entries;
 mod fingerprint;
@@ -14,6 +15,7 @@ use std::hash::BuildHasher;
 use foldhash::{HashMap, HashSet};
 use gimli::{UnitType, constants as dw};
 
+use self::attributes::Decoder;
 use self::entries::{Entries, Reference};
 use self::fingerprint::{View, mix};
 use self::index::{At, Index};
@@ -140,19 +142,11 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
     if let Some(id) = root.split_id.filter(|_| scan.home == Home::Main && !root.split_name.is_empty()) {
         return Ok(Outcome::Skeleton(Box::new(Skeleton { id, root })));
     }
-    let bytes = tables.reader(piece.bytes);
-    scratch.index.build(bytes, &header, plans)?;
+    let decoder = &Decoder { bytes: tables.reader(piece.bytes), encoding: header.encoding(), plans };
+    scratch.index.build(decoder, header.header_size())?;
     scratch.keys.clear();
     scratch.keys.resize(scratch.index.len(), [0; 2]);
-    let entries = Entries {
-        bytes,
-        header: &header,
-        plans,
-        index: &scratch.index,
-        strings: root.strings,
-        home: scan.home,
-        start: scan.offset,
-    };
+    let entries = Entries { decoder, index: &scratch.index, strings: root.strings, home: scan.home, start: scan.offset };
     if scan.rank < std::mem::replace(&mut scratch.latest, scan.rank) {
         scratch.seen.clear();
     }
@@ -186,7 +180,7 @@ impl<'a> Scanner<'a> {
         let abi = refine(scan.machine, &producer, &entries)?;
         let skeleton = scan.skeleton.map(|skeleton| skeleton.root);
         let address_owner = skeleton.unwrap_or(root);
-        let address_size = Bits::from_bytes(entries.header.address_size().into());
+        let address_size = Bits::from_bytes(entries.decoder.encoding.address_size.into());
         let found = ScannedUnit {
             id: scan.store.new_unit(),
             rank: scan.rank,
@@ -195,7 +189,7 @@ impl<'a> Scanner<'a> {
                 input: scan.input,
                 language: root.language.unwrap_or_default(),
                 abi,
-                records_atomics: entries.header.version() >= 5,
+                records_atomics: entries.decoder.encoding.version >= 5,
             },
             place: entries.place(scan.offset + u64::from(entries.entry(0).offset)),
             knows_producer: !producer.is_empty(),
@@ -233,19 +227,19 @@ impl<'a> Scanner<'a> {
         self.found.has_types = entries.index.entries[..entries.index.len()]
             .iter()
             .any(|entry| matches!(entry.kind, Kind::Scalar | Kind::Record));
-        for &at in entries.index.roots() {
+        for at in entries.index.roots() {
             match entries.kind(at) {
                 Kind::Record if entries.plan(at).named => self.root_record(at)?,
                 Kind::Record => nameless.push(at),
                 Kind::Typedef if self.may_name_record(at)? => _ = self.type_at(at, View::Whole)?,
                 Kind::Variable => {
-                    if let Some(address) = self.address(at)? {
+                    if let Some(address) = self.address(at) {
                         let declaration = self.declaration(at)?;
                         self.found.variables.push((address, declaration));
                     }
                 }
                 Kind::Import => {
-                    if let Reference::Foreign(place) = entries.follow(at, dw::DW_AT_import)? {
+                    if let Reference::Foreign(place) = entries.follow(at, dw::DW_AT_import) {
                         self.found.imports.push(place);
                     }
                 }
@@ -314,7 +308,7 @@ fn refine(machine: Machine, producer: &str, entries: &Entries<'_>) -> Result<Opt
     let undecided = abi.filter(|abi| abi.compiler == Compiler::Clang && !machine.forced);
     if let Some(family) = undecided.and_then(|abi| abi.name.strip_suffix("-mingw")) {
         for at in entries.index.children(0).filter(|&at| entries.tag(at) == dw::DW_TAG_base_type) {
-            let attributes = entries.attributes(at)?;
+            let attributes = entries.attributes(at);
             if entries.name(&attributes)? == b"long double" && attributes.number(dw::DW_AT_byte_size) == Some(8) {
                 return Ok(Abi::named(&format!("{family}-msvc")));
             }

@@ -2,7 +2,7 @@
 //!
 //! gimli's own table allocates for each abbreviation, which costs a tenth of the run on a kernel. This one is flat.
 
-use gimli::{AttributeSpecification, DwAt, DwForm, DwTag, Reader as _, UnitHeader, constants as dw};
+use gimli::{AttributeSpecification, DwAt, DwForm, DwTag, Endianity, Reader as _, UnitHeader, constants as dw};
 
 use super::fingerprint::weight;
 use crate::dwarf::Reader;
@@ -25,6 +25,7 @@ pub enum Kind {
     Subrange,
     /// A variant, or the part that holds them.
     Variant,
+    // Only the kinds up to here are part of the type that they lie in.
     TemplateArgument,
     Namespace,
     Subprogram,
@@ -161,19 +162,32 @@ pub struct Fields {
     pub name_is_index: bool,
 }
 
+/// How the length of an entry's attributes is found.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Length {
+    /// It is always the same.
+    #[default]
+    Fixed,
+    /// It starts with its name, and the rest is fixed.
+    Named,
+    /// As one of those, but for one expression.
+    Expression,
+    /// Each attribute has to be skipped.
+    Varying,
+}
+
 /// What the first pass needs of an abbreviation.
 #[derive(Clone, Copy, Default)]
+#[repr(align(16))]
 pub struct Stride {
-    /// The length of its attributes, but for a name at its start.
+    /// The length of those of its attributes that have a fixed one.
     pub size: u16,
+    /// Where its expression lies, after any name.
+    pub expression_at: u16,
+    pub length: Length,
+    pub starts_with_name: bool,
     pub kind: Kind,
     pub has_children: bool,
-    /// Whether it starts with its name.
-    pub starts_with_name: bool,
-    /// Whether its length varies in any other way.
-    pub varies: bool,
-    /// Where its expression lies, if that is the only other way.
-    pub expression_at: Option<u16>,
     /// Whether it ends in a 4-byte `DW_AT_sibling` that jumps over children of no interest.
     pub jumps: bool,
     /// Whether it is looked at for its own sake, and not only when something refers to it.
@@ -184,10 +198,24 @@ pub struct Stride {
 #[derive(Clone, Copy)]
 pub struct Plan {
     pub tag: DwTag,
+    pub has_children: bool,
     pub named: bool,
     pub declares: bool,
     pub fields: Option<Fields>,
+    /// A bit for the name of each attribute. Several names share one.
+    names: u128,
     specs: (u32, u32),
+}
+
+fn bit(name: DwAt) -> u128 {
+    1 << (name.0 % 128)
+}
+
+impl Plan {
+    #[inline(always)]
+    pub fn may_have(&self, name: DwAt) -> bool {
+        self.names & bit(name) != 0
+    }
 }
 
 /// An abbreviation table.
@@ -196,8 +224,12 @@ pub struct Plans {
     pub strides: Vec<Stride>,
     pub plans: Vec<Plan>,
     specs: Vec<AttributeSpecification>,
-    /// The place of each code, unless they are numbered from 1 as compilers do.
-    places: Option<foldhash::HashMap<u64, usize>>,
+    /// For each of `specs`, its distance from the name at the entry's start, or `u16::MAX` if that varies.
+    places: Vec<u16>,
+    /// How many are numbered in order from 1, as compilers do it.
+    pub in_order: usize,
+    /// The indices of the others.
+    by_code: foldhash::HashMap<u64, usize>,
 }
 
 impl Plans {
@@ -206,7 +238,9 @@ impl Plans {
         self.strides.clear();
         self.plans.clear();
         self.specs.clear();
-        self.places = None;
+        self.places.clear();
+        self.by_code.clear();
+        self.in_order = 0;
         table.skip(header.debug_abbrev_offset().0)?;
         let size_of = |form: DwForm| {
             let constant = (form == dw::DW_FORM_implicit_const).then_some(0);
@@ -216,9 +250,9 @@ impl Plans {
         let size_of =
             |form: DwForm| sizes.get(usize::from(form.0)).map_or_else(|| size_of(form), |size| size.map(usize::from));
         while let code @ 1.. = if table.is_empty() { 0 } else { table.read_uleb128()? } {
-            if code != self.plans.len() as u64 + 1 || self.places.is_some() {
-                let count = self.plans.len();
-                self.places.get_or_insert_with(|| (1..).zip(0..count).collect()).insert(code, count);
+            match code == self.plans.len() as u64 + 1 && self.by_code.is_empty() {
+                true => self.in_order += 1,
+                false => _ = self.by_code.insert(code, self.plans.len()),
             }
             let (tag, has_children) = (DwTag(table.read_uleb128_u16()?), table.read_u8()? != 0);
             let first = self.specs.len();
@@ -229,32 +263,39 @@ impl Plans {
             if self.specs.len() - first > MOST_ATTRIBUTES {
                 return Err(gimli::Error::InvalidAbbreviationCode(code));
             }
-            self.compile(tag, has_children, first, size_of);
+            self.compile(tag, has_children, first, table.endian().is_little_endian(), size_of);
         }
         Ok(())
     }
 
-    fn compile(&mut self, tag: DwTag, has_children: bool, first: usize, size_of: impl Fn(DwForm) -> Option<usize>) {
+    fn compile(&mut self, tag: DwTag, has_children: bool, first: usize, little_endian: bool, size_of: impl Fn(DwForm) -> Option<usize>) {
         let specs = &self.specs[first..];
         let is = |spec: Option<&AttributeSpecification>, name, form| {
             spec.is_some_and(|spec| spec.name() == name && spec.form() == form)
         };
+        let starts_with_name = is(specs.first(), dw::DW_AT_name, dw::DW_FORM_string);
         let mut stride = Stride {
+            length: if starts_with_name { Length::Named } else { Length::Fixed },
+            starts_with_name,
             kind: Kind::of(tag),
             has_children,
-            starts_with_name: is(specs.first(), dw::DW_AT_name, dw::DW_FORM_string),
             jumps: is(specs.last(), dw::DW_AT_sibling, dw::DW_FORM_ref4) && is_of_no_interest_inside(tag),
             ..Stride::default()
         };
         let mut plan = Plan {
             tag,
-            named: stride.starts_with_name,
+            has_children,
+            named: starts_with_name,
             declares: false,
-            fields: Some(Fields::default()),
+            fields: little_endian.then(Fields::default),
+            names: specs.iter().fold(0, |names, spec| names | bit(spec.name())),
             specs: (first as u32, self.specs.len() as u32),
         };
-        for spec in &specs[usize::from(stride.starts_with_name)..] {
-            let size = size_of(spec.form());
+        self.places.extend(starts_with_name.then_some(u16::MAX));
+        for spec in &specs[usize::from(starts_with_name)..] {
+            let (size, is_fixed) = (size_of(spec.form()), matches!(stride.length, Length::Fixed | Length::Named));
+            let place = if is_fixed { stride.size } else { u16::MAX };
+            self.places.push(place);
             match Part::of(spec.name(), stride.kind) {
                 _ if stride.kind == Kind::Other => {}
                 // Only an expression can give a static address. A list of them is for something on the stack.
@@ -266,16 +307,15 @@ impl Plans {
                 Part::Declaration if spec.form() == dw::DW_FORM_flag_present => plan.declares = true,
                 part => {
                     plan.named |= part == Part::Name;
-                    let place = u8::try_from(stride.size).ok().filter(|&at| !stride.varies && usize::from(at) < WINDOW);
+                    let place = (usize::from(place) < WINDOW).then_some(place as u8);
                     plan.fields.take_if(|fields| fields.add(part, spec, place, size).is_none());
                 }
             }
             match (size, spec.form()) {
                 (Some(size), _) => stride.size += size as u16,
-                (_, dw::DW_FORM_exprloc) if !stride.varies => stride.expression_at = Some(stride.size),
-                _ => stride.expression_at = None,
+                (_, dw::DW_FORM_exprloc) if is_fixed => (stride.length, stride.expression_at) = (Length::Expression, place),
+                _ => stride.length = Length::Varying,
             }
-            stride.varies |= size.is_none();
         }
         stride.is_root |=
             matches!(stride.kind, Kind::Import | Kind::Typedef) || stride.kind == Kind::Record && !plan.declares;
@@ -283,19 +323,22 @@ impl Plans {
         self.plans.push(plan);
     }
 
-    /// The place of a code in `strides` and `plans`, and its stride.
-    #[inline(always)]
-    pub fn find(&self, code: u64) -> gimli::Result<(usize, Stride)> {
-        let place = match &self.places {
-            None => (code as usize).wrapping_sub(1),
-            Some(places) => places.get(&code).copied().unwrap_or(usize::MAX),
-        };
-        self.strides.get(place).map(|&stride| (place, stride)).ok_or(gimli::Error::InvalidAbbreviationCode(code))
+    /// The index of a code in `strides` and `plans`.
+    #[inline]
+    pub fn find(&self, code: u64) -> gimli::Result<usize> {
+        let usual = (1..=self.in_order as u64).contains(&code).then(|| code as usize - 1);
+        usual.or_else(|| self.by_code.get(&code).copied()).ok_or(gimli::Error::InvalidAbbreviationCode(code))
     }
 
-    pub fn attributes(&self, place: usize) -> &[AttributeSpecification] {
-        let (first, end) = self.plans[place].specs;
-        &self.specs[first as usize..end as usize]
+    #[inline]
+    pub fn attributes(&self, plan: &Plan) -> &[AttributeSpecification] {
+        &self.specs[plan.specs.0 as usize..plan.specs.1 as usize]
+    }
+
+    /// Where one of an entry's attributes lies after any name at its start, if that is always the same.
+    #[inline]
+    pub fn place(&self, plan: &Plan, position: usize) -> Option<usize> {
+        Some(self.places[plan.specs.0 as usize + position]).filter(|&place| place < u16::MAX).map(usize::from)
     }
 }
 

@@ -4,7 +4,8 @@ use gimli::{AttributeValue, Endianity, Operation, Reader as _, constants as dw};
 
 use super::Scanner;
 use super::build::{alignment, byte_size, keyword, text};
-use super::entries::{Attributes, Reference, Value, integer, unsigned};
+use super::attributes::{Attributes, Value, integer, unsigned};
+use super::entries::Reference;
 use super::fingerprint::View;
 use super::index::At;
 use super::plan::Kind;
@@ -15,7 +16,7 @@ use crate::units::Bits;
 
 impl<'a> Scanner<'a> {
     pub fn record(&mut self, at: At) -> Result<Record, Error> {
-        let attributes = self.entries.attributes(at)?;
+        let attributes = self.entries.attributes(at);
         let digest = self.digest(at)?;
         let (_, name, scope) = self.naming(at, &digest)?;
         let is_tagged = name != 0 || matches!(digest.origin, Reference::Foreign(_));
@@ -53,11 +54,11 @@ impl<'a> Scanner<'a> {
         for child in entries.index.children(at) {
             match entries.tag(child) {
                 dw::DW_TAG_member | dw::DW_TAG_inheritance => {
-                    let attributes = entries.attributes(child)?;
+                    let attributes = entries.attributes(child);
                     if attributes.has(dw::DW_AT_declaration) {
                         continue;
                     }
-                    let usual = if record.keyword == Keyword::Class && entries.header.version() > 2 {
+                    let usual = if record.keyword == Keyword::Class && entries.decoder.encoding.version > 2 {
                         dw::DW_ACCESS_private
                     } else {
                         dw::DW_ACCESS_public
@@ -74,7 +75,7 @@ impl<'a> Scanner<'a> {
                     self.members(child, record, variant)?;
                 }
                 dw::DW_TAG_variant => {
-                    let attributes = entries.attributes(child)?;
+                    let attributes = entries.attributes(child);
                     let discriminant =
                         attributes.get(dw::DW_AT_discr_value).and_then(integer).map(|value| value as u128);
                     record.variants.push(Variant { name: text(entries.name(&attributes)?), discriminant });
@@ -86,7 +87,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn member(&mut self, at: At, attributes: &Attributes<'a>) -> Result<Member, Error> {
+    fn member(&mut self, at: At, attributes: &Attributes<'a, '_>) -> Result<Member, Error> {
         let name = self.entries.name(attributes)?;
         let role = match self.entries.tag(at) {
             dw::DW_TAG_inheritance
@@ -110,7 +111,7 @@ impl<'a> Scanner<'a> {
             {
                 Some(Bits::ZERO)
             }
-            _ => self.offset(attributes, width)?,
+            _ => self.offset(attributes, width),
         };
         Ok(Member {
             name: text(name),
@@ -125,41 +126,30 @@ impl<'a> Scanner<'a> {
     }
 
     /// A member's first bit in memory order, from either encoding.
-    fn offset(&self, attributes: &Attributes<'a>, width: Option<Bits>) -> Result<Option<Bits>, Error> {
+    fn offset(&self, attributes: &Attributes<'a, '_>, width: Option<Bits>) -> Option<Bits> {
         let bits = |offset: i128| u64::try_from(offset).ok().map(Bits).filter(|&offset| offset <= Bits::LIMIT);
         if let Some(offset) = attributes.get(dw::DW_AT_data_bit_offset) {
-            return Ok(unsigned(offset).map(i128::from).and_then(bits));
+            return bits(unsigned(offset)?.into());
         }
-        let Some(byte) =
-            attributes.get(dw::DW_AT_data_member_location).map_or(Some(0), |value| self.constant_location(value))
-        else {
-            return Ok(None);
-        };
-        let start = 8 * i128::from(byte);
-        let (Some(width), Some(from_top)) = (width, attributes.get(dw::DW_AT_bit_offset)) else {
-            return Ok(bits(start));
-        };
+        let location = attributes.get(dw::DW_AT_data_member_location);
+        let start = 8 * i128::from(location.map_or(Some(0), |value| self.constant_location(value))?);
+        let (Some(width), Some(from_top)) = (width, attributes.get(dw::DW_AT_bit_offset)) else { return bits(start) };
         // This counts from the top of the storage unit, and is negative for a field that runs out of it.
         let from_top = match from_top {
-            AttributeValue::Data8(number) | AttributeValue::Udata(number) => Some((number as i64).into()),
-            other => integer(other),
+            AttributeValue::Data8(number) | AttributeValue::Udata(number) => (number as i64).into(),
+            other => integer(other)?.clamp(i64::MIN.into(), i64::MAX.into()),
         };
-        let unit = match attributes.number(dw::DW_AT_byte_size) {
-            None => self.entries.scalar_size(self.entries.reference(attributes.get(dw::DW_AT_type)))?,
-            given => given,
-        };
-        Ok(from_top.map(|from_top| from_top.clamp(i64::MIN.into(), i64::MAX.into())).and_then(|from_top| {
-            match self.entries.bytes.endian().is_big_endian() {
-                true => bits(start + from_top),
-                false => bits(start + 8 * i128::from(unit?) - from_top - i128::from(width.0)),
-            }
-        }))
+        if self.entries.decoder.bytes.endian().is_big_endian() {
+            return bits(start + from_top);
+        }
+        let unit = attributes.number(dw::DW_AT_byte_size).or_else(|| self.entries.scalar_size(attributes))?;
+        bits(start + 8 * i128::from(unit) - from_top - i128::from(width.0))
     }
 
     /// A location that is a constant, or an expression that adds constants to the object's address.
     fn constant_location(&self, value: Value<'a>) -> Option<u64> {
         let Some(expression) = value.exprloc_value() else { return unsigned(value) };
-        let mut operations = expression.operations(self.entries.header.encoding());
+        let mut operations = expression.operations(self.entries.decoder.encoding);
         let (mut offset, mut pushed) = (0u64, None);
         while let Some(operation) = operations.next().ok()? {
             match operation {
@@ -173,38 +163,33 @@ impl<'a> Scanner<'a> {
     }
 
     /// Whether a class surely has a user-provided constructor or destructor.
-    fn has_special_function(&mut self, at: At, class: &Attributes<'a>) -> Result<bool, Error> {
+    fn has_special_function(&mut self, at: At, class: &Attributes<'a, '_>) -> Result<bool, Error> {
         let entries = self.entries;
         let stem = |name: &'a [u8]| name.split(|&byte| byte == b'<').next().unwrap_or(name);
         let class = stem(entries.name(class)?);
         for child in entries.index.children(at).filter(|&child| entries.tag(child) == dw::DW_TAG_subprogram) {
-            let Some(name) = entries.attribute(child, dw::DW_AT_name)? else { continue };
+            let Some(name) = entries.attributes(child).get(dw::DW_AT_name) else { continue };
             let name = stem(entries.strings.get(name)?);
             if name != class && !name.starts_with(b"~") {
                 continue;
             }
-            let attributes = entries.attributes(child)?;
+            let attributes = entries.attributes(child);
             let generated = [dw::DW_AT_artificial, dw::DW_AT_deleted].iter().any(|&flag| attributes.has(flag))
                 || attributes.number(dw::DW_AT_defaulted) == Some(dw::DW_DEFAULTED_in_class.0.into());
             // clang does not mark `= default`, but gives a trivial function no body.
-            if !generated && (self.compiler != Compiler::Clang || self.is_defined(child)?) {
+            if !generated && (self.compiler != Compiler::Clang || self.is_defined(child)) {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn is_defined(&mut self, declaration: At) -> Result<bool, Error> {
+    fn is_defined(&mut self, declaration: At) -> bool {
         let entries = self.entries;
-        if self.defined_functions.is_none() {
-            let mut defined = foldhash::HashSet::default();
-            for at in (0..entries.entry(0).end).filter(|&at| entries.tag(at) == dw::DW_TAG_subprogram) {
-                if let Reference::Local(declaration) = entries.follow(at, dw::DW_AT_specification)? {
-                    defined.insert(declaration);
-                }
-            }
-            self.defined_functions = Some(defined);
-        }
-        Ok(self.defined_functions.as_ref().is_some_and(|defined| defined.contains(&declaration)))
+        let defined = self.defined_functions.get_or_insert_with(|| {
+            let functions = (0..entries.entry(0).end).filter(|&at| entries.kind(at) == Kind::Subprogram);
+            functions.filter_map(|at| entries.follow(at, dw::DW_AT_specification).local()).collect()
+        });
+        defined.contains(&declaration)
     }
 }

@@ -7,7 +7,8 @@ use gimli::{
     LineProgramHeader, SectionId, UnitHeader, UnitType, constants as dw,
 };
 
-use super::entries::{Strings, read_entry};
+use super::attributes::Decoder;
+use super::entries::Strings;
 use super::plan::Plans;
 use crate::dwarf::Reader;
 use crate::dwarf::split::Piece;
@@ -50,9 +51,9 @@ impl<'a> Root<'a> {
         plans: &Plans,
         split: bool,
     ) -> Result<Root<'a>, Error> {
-        let entry = read_entry(piece.tables.reader(piece.bytes), header, plans, &mut header.header_size())?;
-        let (plan, attributes) = entry.ok_or_else(|| Error::Damaged("it has no entry".into()))?;
-        let tag = plans.plans[plan].tag;
+        let decoder = Decoder { bytes: piece.tables.reader(piece.bytes), encoding: header.encoding(), plans };
+        let attributes = decoder.entry(&mut header.header_size())?;
+        let attributes = attributes.ok_or_else(|| Error::Damaged("it has no entry".into()))?;
         let offset = |names: &[_]| names.iter().find_map(|&name| attributes.number(name)).map(|offset| offset as usize);
         let kind = if split { DwarfFileType::Dwo } else { DwarfFileType::Main };
         let usual_base = DebugStrOffsetsBase::default_for_encoding_and_file(header.encoding(), kind).0;
@@ -62,7 +63,7 @@ impl<'a> Root<'a> {
             names.iter().find_map(|&name| attributes.get(name)).map_or(Ok(&[][..]), |value| strings.get(value))
         };
         Ok(Root {
-            tag,
+            tag: attributes.plan.tag,
             name: text(&[dw::DW_AT_name])?,
             folder: text(&[dw::DW_AT_comp_dir])?,
             // Under `-fno-ident`, clang leaves it empty.

@@ -11,32 +11,31 @@ use crate::input::{Address, Error};
 
 impl Scanner<'_> {
     /// The address of a variable that lies whole at one place for the whole run.
-    pub fn address(&self, at: At) -> Result<Option<Address>, Error> {
-        let location = self.entries.attribute(at, dw::DW_AT_location)?;
-        let Some(expression) = location.and_then(|value| value.exprloc_value()) else { return Ok(None) };
-        let mut operations = expression.operations(self.entries.header.encoding());
+    pub fn address(&self, at: At) -> Option<Address> {
+        let expression = self.entries.attributes(at).get(dw::DW_AT_location)?.exprloc_value()?;
+        let mut operations = expression.operations(self.entries.decoder.encoding);
         let indexed = |index| {
             let (table, base) = self.addresses;
             let table = DebugAddr::from(self.entries.strings.tables.reader(table));
-            table.get_address(self.entries.header.address_size(), DebugAddrBase(base), index).ok()
+            table.get_address(self.entries.decoder.encoding.address_size, DebugAddrBase(base), index).ok()
         };
-        let (value, is_address) = match operations.next() {
-            Ok(Some(Operation::Address { address })) => (Some(address), true),
-            Ok(Some(Operation::AddressIndex { index })) => (indexed(index), true),
-            Ok(Some(Operation::UnsignedConstant { value })) => (Some(value), false),
-            Ok(Some(Operation::ConstantIndex { index })) => (indexed(index), false),
-            _ => return Ok(None),
+        let (value, is_address) = match operations.next().ok()?? {
+            Operation::Address { address } => (address, true),
+            Operation::AddressIndex { index } => (indexed(index)?, true),
+            Operation::UnsignedConstant { value } => (value, false),
+            Operation::ConstantIndex { index } => (indexed(index)?, false),
+            _ => return None,
         };
-        let Some(mut address) = value.map(|value| Address { thread_local: false, value }) else { return Ok(None) };
-        loop {
-            match operations.next() {
-                Ok(None) => return Ok((is_address || address.thread_local).then_some(address)),
-                Ok(Some(Operation::TLS)) => address.thread_local = true,
+        let mut address = Address { thread_local: false, value };
+        while let Some(operation) = operations.next().ok()? {
+            match operation {
+                Operation::TLS => address.thread_local = true,
                 // clang merges small globals into one block, and reaches each by an offset.
-                Ok(Some(Operation::PlusConstant { value })) => address.value = address.value.wrapping_add(value),
-                _ => return Ok(None),
+                Operation::PlusConstant { value } => address.value = address.value.wrapping_add(value),
+                _ => return None,
             }
         }
+        (is_address || address.thread_local).then_some(address)
     }
 
     /// A variable's name, type and source, gathered from the entries that its definition completes.
@@ -44,7 +43,7 @@ impl Scanner<'_> {
         let mut declaration = Declaration { name: self.name(start)?, ..Declaration::default() };
         let mut at = start;
         for _ in 0..MOST_ORIGINS {
-            let (digest, attributes) = (self.digest(at)?, self.entries.attributes(at)?);
+            let (digest, attributes) = (self.digest(at)?, self.entries.attributes(at));
             if declaration.ty.is_none() && digest.ty != Reference::Absent {
                 if let Reference::Local(ty) = digest.ty {
                     self.key(ty, View::Whole, self.naming(at, &digest)?.1)?;
