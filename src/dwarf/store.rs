@@ -1,6 +1,6 @@
 //! The table of distinct types that every thread adds to.
 
-use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -9,6 +9,8 @@ use foldhash::HashMap;
 use crate::model::{Name, Record, Source, Type, TypeId, UnitId};
 
 const SHARDS: usize = 64;
+/// How many ids a thread takes at a time, so that the types which it builds lie together.
+const IDS: u32 = 256;
 
 /// A unit's place in the input. The lowest wins every choice, so that no output depends on scheduling.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,16 +58,21 @@ pub enum Node {
     Foreign(u32, Place),
 }
 
-/// A node, and the first place where it was seen.
-pub struct Slot {
-    pub id: TypeId,
+/// The nodes that one scan built, each with its entry's offset. A unit of lower rank may have built some of them too.
+#[derive(Default)]
+pub struct Built {
     pub rank: Rank,
-    pub offset: u32,
-    pub node: Node,
+    pub nodes: Vec<(TypeId, u32, Node)>,
 }
 
+/// For each fingerprint, its id and the lowest unit that has built it. No two shards share a cache line.
+#[derive(Default)]
+#[repr(align(64))]
+struct Shard(Mutex<HashMap<u64, (TypeId, Rank)>>);
+
 pub struct Store {
-    shards: Vec<Mutex<HashMap<u64, Slot>>>,
+    shards: Vec<Shard>,
+    built: Mutex<Vec<Built>>,
     types: AtomicU32,
     units: AtomicU32,
 }
@@ -77,12 +84,12 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Store {
     pub fn new() -> Store {
-        let shards = (0..SHARDS).map(|_| Mutex::default()).collect();
-        Store { shards, types: AtomicU32::new(TypeId::UNKNOWN.0 + 1), units: AtomicU32::new(0) }
+        let shards = (0..SHARDS).map(|_| Shard::default()).collect();
+        Store { shards, built: Mutex::default(), types: AtomicU32::new(TypeId::UNKNOWN.0 + 1), units: AtomicU32::new(0) }
     }
 
-    fn shard(&self, key: u64) -> MutexGuard<'_, HashMap<u64, Slot>> {
-        lock(&self.shards[key as usize % SHARDS])
+    fn shard(&self, key: u64) -> MutexGuard<'_, HashMap<u64, (TypeId, Rank)>> {
+        lock(&self.shards[key as usize % SHARDS].0)
     }
 
     pub fn new_unit(&self) -> UnitId {
@@ -91,29 +98,36 @@ impl Store {
 
     /// The node with this fingerprint, if a unit no later than `rank` built it.
     pub fn find(&self, key: u64, rank: Rank) -> Option<TypeId> {
-        self.shard(key).get(&key).filter(|slot| slot.rank <= rank).map(|slot| slot.id)
+        self.shard(key).get(&key).filter(|&&(_, lowest)| lowest <= rank).map(|&(id, _)| id)
     }
 
-    /// Adds a node, or replaces the copy from a later unit.
-    pub fn insert(&self, key: u64, rank: Rank, offset: u32, node: Node) -> TypeId {
-        match self.shard(key).entry(key) {
-            Entry::Occupied(slot) => {
-                let slot = slot.into_mut();
-                if rank < slot.rank {
-                    *slot = Slot { id: slot.id, rank, offset, node };
-                }
-                slot.id
-            }
-            Entry::Vacant(vacant) => {
-                let id = TypeId(self.types.fetch_add(1, Ordering::Relaxed));
-                vacant.insert(Slot { id, rank, offset, node }).id
-            }
+    /// Notes that a unit has built a node, and returns its id. A new one comes from the thread's `spare` ones.
+    pub fn insert(&self, key: u64, rank: Rank, spare: &mut Range<u32>) -> TypeId {
+        let new = || {
+            let id = spare.next().unwrap_or_else(|| {
+                let first = self.types.fetch_add(IDS, Ordering::Relaxed);
+                *spare = first + 1..first + IDS;
+                first
+            });
+            (TypeId(id), rank)
+        };
+        let mut shard = self.shard(key);
+        let (id, lowest) = shard.entry(key).or_insert_with(new);
+        *lowest = rank.min(*lowest);
+        *id
+    }
+
+    /// Keeps what a scan built, even one that failed: other units may already refer to it.
+    pub fn keep(&self, built: Built) {
+        if !built.nodes.is_empty() {
+            lock(&self.built).push(built);
         }
     }
 
-    /// The number of ids given out, and every node in no order.
-    pub fn into_slots(self) -> (usize, impl Iterator<Item = Slot>) {
-        let shards = self.shards.into_iter().map(|shard| shard.into_inner().unwrap_or_else(PoisonError::into_inner));
-        (self.types.into_inner() as usize, shards.flat_map(HashMap::into_values))
+    /// The number of ids given out, and what was built, the lowest rank first.
+    pub fn into_built(self) -> (usize, Vec<Built>) {
+        let mut built = std::mem::take(&mut *lock(&self.built));
+        built.sort_by_key(|built| built.rank);
+        (self.types.into_inner() as usize, built)
     }
 }

@@ -29,16 +29,17 @@ struct Linker {
 }
 
 pub fn link(store: Store, mut objects: Vec<Scanned>) -> Program {
-    let (count, slots) = store.into_slots();
+    let (count, built) = store.into_built();
     let mut types = vec![Type::Unknown; count];
     types[TypeId::VOID.0 as usize] = Type::Void;
     let mut targets: Vec<TypeId> = (0..count as u32).map(TypeId).collect();
     let mut records: Vec<((Rank, u32), TypeId, Box<Record>)> = Vec::new();
     let mut typedefs = Vec::new();
     let mut declarations = HashMap::default();
-    for slot in slots {
-        let (id, order) = (slot.id, (slot.rank, slot.offset));
-        match slot.node {
+    let mut taken = vec![false; count];
+    let all = built.into_iter().flat_map(|built| built.nodes.into_iter().map(move |(id, offset, node)| (id, (built.rank, offset), node)));
+    for (id, order, node) in all.filter(|(id, ..)| !std::mem::replace(&mut taken[id.0 as usize], true)) {
+        match node {
             Node::Type(ty) => {
                 typedefs.extend(matches!(ty, Type::Typedef { .. }).then_some((order, id)));
                 types[id.0 as usize] = ty;
@@ -51,8 +52,8 @@ pub fn link(store: Store, mut objects: Vec<Scanned>) -> Program {
             }
         }
     }
-    records.sort_unstable_by_key(|&(order, ..)| order);
-    typedefs.sort_unstable();
+    records.sort_by_key(|&(order, ..)| order);
+    typedefs.sort();
     let nodes: Vec<TypeId> = records.iter().map(|&(_, id, _)| id).collect();
     for (index, node) in nodes.iter().enumerate() {
         types[node.0 as usize] = Type::Record(RecordId(index as u32));

@@ -56,7 +56,9 @@ impl<'a> Scanner<'a> {
                 self.descend()?;
                 let node = build(self)?;
                 self.depth -= 1;
-                self.store.insert(key, self.rank, self.entries.entry(at).offset, node)
+                let id = self.store.insert(key, self.rank, self.spare_ids);
+self.nodes.push((id, self.entries.entry(at).offset, node));
+id
             }
         };
         self.seen.insert(key, id);

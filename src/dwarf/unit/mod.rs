@@ -11,6 +11,7 @@ mod root;
 mod variable;
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use gimli::{UnitType, constants as dw};
@@ -22,7 +23,7 @@ use self::index::{At, Index};
 use self::plan::{Kind, Plans, RecentPlans};
 use self::root::{Files, Root};
 use super::split::Piece;
-use super::store::{Declaration, Node, Place, Rank, Store};
+use super::store::{Built, Declaration, Node, Place, Rank, Store};
 use crate::abi::{Abi, Compiler, Machine};
 use crate::input::{Address, Error};
 use crate::model::{Language, TypeId, Unit, UnitId};
@@ -97,6 +98,7 @@ pub struct Scratch {
     /// The nodes that the units up to `latest` have.
     seen: HashMap<u64, TypeId>,
     latest: Rank,
+    spare_ids: Range<u32>,
 }
 
 /// The state of one scan.
@@ -117,6 +119,8 @@ pub struct Scanner<'a> {
     /// For each entry, its fingerprints whole and by name, or 0.
     keys: &'a mut [[u64; 2]],
     seen: &'a mut HashMap<u64, TypeId>,
+    spare_ids: &'a mut Range<u32>,
+    nodes: Vec<(TypeId, u32, Node)>,
     depth: usize,
     open_records: Vec<At>,
     defined_functions: Option<HashSet<At>>,
@@ -150,21 +154,10 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
     if scan.rank < std::mem::replace(&mut scratch.latest, scan.rank) {
         scratch.seen.clear();
     }
-    let mut scanner = Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen)?;
-    if scan.wanted.is_none() || scan.home == Home::Shared {
-        scanner.roots()?;
-    }
-    match header.type_() {
-        UnitType::Type { type_signature, type_offset } | UnitType::SplitType { type_signature, type_offset } => {
-            let id = scanner.referent(entries.local(type_offset.0), View::Whole)?;
-            scanner.found.exports.push((Place::Signature(type_signature.0), id));
-        }
-        _ if root.tag == dw::DW_TAG_partial_unit || scan.wanted.is_some() => {
-            scanner.export(scan.wanted.unwrap_or_default())?
-        }
-        _ => {}
-    }
-    Ok(Outcome::Unit(Box::new(scanner.found)))
+    let mut scanner = Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen, &mut scratch.spare_ids)?;
+    let outcome = scanner.run(scan, header.type_(), root.tag == dw::DW_TAG_partial_unit);
+    scan.store.keep(Built { rank: scan.rank, nodes: scanner.nodes });
+    outcome.map(|()| Outcome::Unit(Box::new(scanner.found)))
 }
 
 impl<'a> Scanner<'a> {
@@ -174,6 +167,7 @@ impl<'a> Scanner<'a> {
         entries: Entries<'a>,
         keys: &'a mut [[u64; 2]],
         seen: &'a mut HashMap<u64, TypeId>,
+        spare_ids: &'a mut Range<u32>,
     ) -> Result<Self, Error> {
         let producer = clean(root.producer);
         let compiler = Compiler::of(&producer);
@@ -213,11 +207,28 @@ impl<'a> Scanner<'a> {
             files: Files::new(root, skeleton),
             keys,
             seen,
-            depth: 0,
+            spare_ids,
+ nodes: Vec::new(),
+ depth: 0,
             open_records: Vec::new(),
             defined_functions: None,
             found,
         })
+    }
+
+    fn run(&mut self, scan: &Scan<'a>, kind: UnitType<usize>, is_partial: bool) -> Result<(), Error> {
+        if scan.wanted.is_none() || scan.home == Home::Shared {
+            self.roots()?;
+        }
+        match kind {
+            UnitType::Type { type_signature, type_offset } | UnitType::SplitType { type_signature, type_offset } => {
+                let id = self.referent(self.entries.local(type_offset.0), View::Whole)?;
+                self.found.exports.push((Place::Signature(type_signature.0), id));
+                Ok(())
+            }
+            _ if is_partial || scan.wanted.is_some() => self.export(scan.wanted.unwrap_or_default()),
+            _ => Ok(()),
+        }
     }
 
     /// Takes in every record, every typedef that may name one, and every static variable.
