@@ -9,7 +9,8 @@ impl Placer<'_> {
     /// Starts a class: places the virtual base that it shares its vtable pointer with, if there is one, and returns
     /// the order in which the members other than virtual bases are placed.
     pub fn begin(&mut self, fields: &[Field]) -> (Vec<usize>, Vec<VirtualBase>) {
-        let mut order: Vec<usize> = (0..fields.len()).filter(|&i| fields[i].kind != Kind::VirtualBase).collect();
+        let mut order: Vec<usize> = (0..fields.len()).collect();
+order.retain(|&i| fields[i].kind != Kind::VirtualBase);
         if self.attributes.class.is_none() {
             return (order, Vec::new());
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Footprint, Layouts};
+use super::{Footprint, Layouts, Slot};
 use crate::abi::Shape;
 use crate::model::{Keyword, RecordId, Role};
 use crate::units::total;
@@ -53,17 +53,16 @@ pub struct Cost {
 }
 
 /// The instances of a record that lie in no other record.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Roots {
     all: u64,
     ram: u64,
     rom: u64,
     heap: u64,
-    /// Indices into the footprint's variables, with the number of elements.
-    variables: Vec<(usize, u64)>,
 }
 
 /// One record within another.
+#[derive(Clone)]
 struct Edge {
     outer: RecordId,
     count: u64,
@@ -74,60 +73,57 @@ struct Edge {
 
 /// Which records have instances, and how they nest.
 pub(super) struct Instances {
-    roots: HashMap<RecordId, Roots>,
-    /// For each record that has instances, the records with instances that hold it.
-    outers: HashMap<RecordId, Vec<Edge>>,
+    /// By record.
+    roots: Vec<Option<Roots>>,
+    /// For each record, the records with instances that hold it.
+    outers: Vec<Vec<Edge>>,
+    /// Each variable that is a record or an array of them: the record, its index in the footprint, and how many.
+    variables: Vec<(RecordId, usize, u64)>,
 }
 
 impl Instances {
     pub fn new(layouts: &Layouts<'_>, footprint: &Footprint<'_>, counts: &[(RecordId, u64)]) -> Instances {
         let program = layouts.program;
-        let mut roots: HashMap<RecordId, Roots> = HashMap::default();
-        roots.reserve(footprint.variables.len().min(program.records.len()));
+        let records = program.records.len();
+        let mut instances = Instances { roots: vec![None; records], outers: vec![Vec::new(); records], variables: Vec::new() };
         for (index, live) in footprint.variables.iter().enumerate() {
-            let Some((id, count)) = program.held(live.variable.ty) else { continue };
+            let Some((id, declared)) = program.held(live.variable.ty) else { continue };
             // An array that is declared without its length has it in its symbol.
-            let count = if count > 0 {
-                count
-            } else {
-                layouts[id].size.and_then(|size| live.size.checked_div(size.bytes())).unwrap_or(0)
-            };
-            let root = roots.entry(id).or_default();
-            for (sum, applies) in
-                [(&mut root.all, true), (&mut root.ram, live.storage.ram), (&mut root.rom, live.storage.rom)]
-            {
+            let by_size = || live.size.checked_div(layouts[id].size?.bytes());
+            let count = if declared > 0 { declared } else { by_size().unwrap_or(0) };
+            let Roots { all, ram, rom, .. } = instances.roots[id.index()].get_or_insert_default();
+            for (sum, applies) in [(all, true), (ram, live.storage.ram), (rom, live.storage.rom)] {
                 *sum = sum.saturating_add(count * u64::from(applies));
             }
-            root.variables.push((index, count));
+            instances.variables.push((id, index, count));
         }
+        instances.variables.sort_by_key(|&(id, ..)| id);
         for &(id, count) in counts {
-            roots.entry(id).or_default().heap = count;
+            instances.roots[id.index()].get_or_insert_default().heap = count;
         }
-        let mut outers: HashMap<RecordId, Vec<Edge>> = roots.keys().map(|&id| (id, Vec::new())).collect();
         for outer in program.record_ids().rev() {
-            for (index, slot) in
-                layouts[outer].slots.iter().enumerate().take(if outers.contains_key(&outer) { usize::MAX } else { 0 })
-            {
-                let Some((inner, count)) = program.held(slot.member.ty).filter(|&(_, count)| count > 0) else {
-                    continue;
-                };
-                let alternative = if program[outer].keyword == Keyword::Union {
-                    index as u32
-                } else {
-                    slot.member.variant.unwrap_or(0)
-                };
-                outers.entry(inner).or_default().push(Edge { outer, count, role: slot.member.role, alternative });
+            if instances.has_any(outer) && program[outer].depth > 0 {
+                instances.add_edges(layouts, outer);
             }
         }
-        Instances { roots, outers }
+        instances
+    }
+
+    fn add_edges(&mut self, layouts: &Layouts<'_>, outer: RecordId) {
+        let is_union = layouts.program[outer].keyword == Keyword::Union;
+        for (index, Slot { member, .. }) in layouts[outer].slots.iter().enumerate() {
+            let Some((inner, count @ 1..)) = layouts.program.held(member.ty) else { continue };
+            let alternative = if is_union { index as u32 } else { member.variant.unwrap_or(0) };
+            self.outers[inner.index()].push(Edge { outer, count, role: member.role, alternative });
+        }
     }
 
     pub fn has_any(&self, id: RecordId) -> bool {
-        self.outers.contains_key(&id)
+        self.roots[id.index()].is_some() || !self.edges(id).is_empty()
     }
 
     fn edges(&self, id: RecordId) -> &[Edge] {
-        self.outers.get(&id).map_or(&[], Vec::as_slice)
+        &self.outers[id.index()]
     }
 
     /// Counts a type's instances, from the inside out. `order` is its best order.
@@ -138,7 +134,7 @@ impl Instances {
             BTreeMap::from([(id, BTreeMap::from([(0, [1, 1])]))]);
         while let Some((holder, alternatives)) = pending.pop_first() {
             let [as_base, complete] = alternatives.into_values().max_by_key(|counts| counts[1]).unwrap_or_default();
-            if let Some(root) = self.roots.get(&holder) {
+            if let Some(root) = &self.roots[holder.index()] {
                 cost.instances = cost.instances.saturating_add(complete.saturating_mul(root.all));
                 cost.ram_instances = cost.ram_instances.saturating_add(complete.saturating_mul(root.ram));
                 cost.heap_instances = cost.heap_instances.saturating_add(complete.saturating_mul(root.heap));
@@ -159,7 +155,8 @@ impl Instances {
     /// The variables that hold a type, as indices into the footprint's, with the instances in each.
     pub fn variables(&self, cost: &Cost) -> Vec<(usize, u64)> {
         let within = |&(holder, each): &(RecordId, u64)| {
-            self.roots[&holder].variables.iter().map(move |&(index, count)| (index, count.saturating_mul(each)))
+            let rest = &self.variables[self.variables.partition_point(|&(id, ..)| id < holder)..];
+rest.iter().take_while(move |&&(id, ..)| id == holder).map(move |&(_, index, count)| (index, count.saturating_mul(each)))
         };
         cost.holders.iter().flat_map(within).collect()
     }
@@ -179,7 +176,7 @@ impl Instances {
             if placed.shape == *old {
                 continue;
             }
-            if let Some(root) = self.roots.get(&id) {
+            if let Some(root) = &self.roots[id.index()] {
                 let saved = |count: u64| (old.size - placed.shape.size).bytes().saturating_mul(count);
                 savings.push(Freed { ram: saved(root.ram), rom: saved(root.rom), heap: saved(root.heap) });
             }

@@ -1,7 +1,5 @@
 //! How much static data there is, and which variables it is.
 
-use rayon::prelude::*;
-
 use super::Layouts;
 use crate::model::{Region, Storage, Variable};
 use crate::units::{Align, total};
@@ -87,29 +85,14 @@ impl<'p> Footprint<'p> {
     /// Adds the variables of a region, and returns what else is in it.
     fn add_region(&mut self, layouts: &Layouts<'p>, region: &'p Region) -> Memory {
         let end = region.start + region.size;
-        let symbol_size = |address| {
-            region
-                .symbols
-                .binary_search_by_key(&address, |symbol| symbol.address)
-                .map_or(0, |found| region.symbols[found].size)
-        };
-        // Each is a start, an end, and whether it is untyped data.
+        // Each is a start, whether it is untyped data, and an end.
         let mut objects: Vec<(u64, bool, u64)> = Vec::with_capacity(region.variables.len() + region.symbols.len());
-        let mut reached = region.start;
-        let size_of = |variable: &Variable| {
-            let declared = layouts.size_of(variable.ty, variable.unit).map(|size| size.bytes());
-            // The symbol also counts the initialisers of a flexible array.
-            let has_tail = || {
-                layouts.program.held(variable.ty).is_some_and(|(id, count)| count == 0 || layouts.ends_open(id))
-                    || layouts.program.elements(variable.ty).1 == 0
-            };
-            match (declared, symbol_size(variable.address)) {
-                (Some(declared), symbol) if declared >= symbol || !has_tail() => declared,
-                (_, symbol) => symbol,
-            }
-        };
-        let sizes: Vec<u64> = region.variables.par_iter().with_min_len(1024).map(size_of).collect();
-        for (variable, size) in region.variables.iter().zip(sizes) {
+        let (mut reached, mut symbols) = (region.start, region.symbols.iter().peekable());
+        self.variables.reserve(region.variables.len());
+        for variable in &region.variables {
+            while symbols.next_if(|symbol| symbol.address < variable.address).is_some() {}
+            let symbol = symbols.peek().filter(|symbol| symbol.address == variable.address);
+            let size = size_of(layouts, variable, symbol.map_or(0, |symbol| symbol.size));
             if size > 0 && variable.address >= reached && size <= end - variable.address {
                 reached = variable.address + size;
                 objects.push((variable.address, false, reached));
@@ -141,4 +124,12 @@ impl<'p> Footprint<'p> {
         }
         memory
     }
+}
+
+/// A variable's size in bytes. That of its symbol also counts the initialisers of a flexible array.
+fn size_of(layouts: &Layouts<'_>, variable: &Variable, by_symbol: u64) -> u64 {
+    let program = layouts.program;
+    let has_tail = || program.elements(variable.ty).1 == 0 || program.held(variable.ty).is_some_and(|(id, _)| layouts.ends_open(id));
+    let declared = layouts.size_of(variable.ty, variable.unit).map(|size| size.bytes());
+    declared.filter(|&declared| declared >= by_symbol || !has_tail()).unwrap_or(by_symbol)
 }

@@ -154,7 +154,7 @@ fn misaligned_members(layouts: &Layouts<'_>, id: RecordId) -> Option<Finding> {
             if matches!(element, Type::Record(_)) { align.bytes() } else { slot.size?.bytes() / count.max(1) },
         );
         let reads = (offset.bytes() % word + size).div_ceil(word);
-        let fault = if faults(&abi, element, align) { "faults" } else { "does not fault" };
+        let fault = if faults(abi, element, align) { "faults" } else { "does not fault" };
         Some(format!(
             "{} at byte {} takes {} ({} if aligned), and a pointer to it {fault}",
             layouts.label(slot.member),

@@ -55,7 +55,7 @@ impl<'a, 'p> Inference<'a, 'p> {
 
     /// Lays the record out under a reading, and keeps the result if it is the recorded one.
     fn check(&self, reading: Reading, fields: &[Field]) -> Option<Fit> {
-        let placed = lay_out(&self.shaper.abi, reading.attributes, fields);
+        let placed = lay_out(self.shaper.abi, reading.attributes, fields);
         let agrees = Some(placed.shape.size) == self.record.size
             && self.record.align.is_none_or(|align| align == placed.shape.align)
             && self.first_difference(&placed.offsets).is_none();
@@ -121,7 +121,7 @@ impl<'a, 'p> Inference<'a, 'p> {
 
     /// A packed member shows as the first one out of place, or as the record's lower alignment.
     fn with_a_packed_member(&self) -> impl Iterator<Item = Fit> {
-        let misplaced = self.first_difference(&lay_out(&self.shaper.abi, self.plain.attributes, &self.fields).offsets);
+        let misplaced = self.first_difference(&lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets);
         let most_aligned = (0..self.fields.len()).max_by_key(|&index| self.fields[index].shape.align);
         let suspects = misplaced.or(most_aligned).filter(|&index| self.record.members[index].role == Role::Field);
         let packed = Choice { packed: true, ..Choice::default() };
@@ -134,14 +134,14 @@ impl<'a, 'p> Inference<'a, 'p> {
     fn with_an_atomic_member(&self) -> Option<Fit> {
         let program = self.shaper.layouts.program;
         let unit = &program[self.record.unit];
-        let misplaced = self.first_difference(&lay_out(&self.shaper.abi, self.plain.attributes, &self.fields).offsets);
+        let misplaced = self.first_difference(&lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets);
         let last = misplaced
             .or(self.fields.len().checked_sub(1))
             .filter(|_| !unit.records_atomics && unit.language == Language::C)?;
         let can_be = |&index: &usize| {
             self.fields[index].kind == Kind::Plain && program.elements(self.record.members[index].ty).1 == 1
         };
-        let atomic = Choice { atomic: Some(Box::new(self.shaper.abi)), ..Choice::default() };
+        let atomic = Choice { atomic: Some(Box::new(*self.shaper.abi)), ..Choice::default() };
         (last.saturating_sub(1)..=last)
             .rev()
             .filter(can_be)
@@ -220,7 +220,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         choices: &[Vec<Choice>],
         freedom: Freedom,
     ) -> impl Iterator<Item = Fit> + use<'_, 'a, 'p> {
-        let mut start = Placer::new(&self.shaper.abi, attributes);
+        let mut start = Placer::new(self.shaper.abi, attributes);
         let (order, _) = start.begin(&self.fields);
         let mut paths: Vec<(Placer<'_>, Vec<(usize, Choice)>)> = vec![(start.clone(), Vec::new())];
         for index in order {

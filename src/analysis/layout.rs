@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::reading::{Fit, Reading};
 use super::{Padding, Target};
-use crate::abi::{Abi, Shape};
-use crate::model::{Member, Program, RecordId, TypeId};
+use crate::abi::{Abi, Class, Shape};
+use crate::model::{Member, Program, RecordId, TypeId, UnitId};
 use crate::units::{Align, Bits};
 
 /// How a recorded layout compares with the ABI's rules.
@@ -115,13 +115,22 @@ pub struct Layout<'p> {
     pub(super) fits: OnceLock<Vec<Fit>>,
 }
 
+impl Layout<'_> {
+    /// Its figures as a C++ class.
+    pub(super) fn class(&self) -> Option<&Class> {
+        self.shape.as_ref()?.class.as_deref()
+    }
+}
+
 /// The layout of every record of a program.
 pub struct Layouts<'p> {
     /// The program.
     pub program: &'p Program,
     /// The rules that they were predicted under, if they are not the recorded ones.
     pub target: Target,
-    rows: Vec<Layout<'p>>,
+    /// The rules of each unit.
+    abis: Vec<Option<Abi>>,
+    rows: Vec<Box<Layout<'p>>>,
 }
 
 impl<'p> Layouts<'p> {
@@ -131,19 +140,24 @@ impl<'p> Layouts<'p> {
         target: Target,
         lay_out: impl Fn(&Self, RecordId) -> Layout<'p> + Sync,
     ) -> Self {
-        let mut layouts = Layouts { program, target, rows: Vec::with_capacity(program.records.len()) };
+        let abis = program.units.iter().map(|unit| target.abi_for(unit)).collect();
+let mut layouts = Layouts { program, target, abis, rows: Vec::with_capacity(program.records.len()) };
         for level in program.records.chunk_by(|a, b| a.depth == b.depth) {
             let ids = layouts.rows.len()..layouts.rows.len() + level.len();
             let done: Vec<_> =
-                ids.into_par_iter().with_min_len(64).map(|id| lay_out(&layouts, RecordId(id as u32))).collect();
+                ids.into_par_iter().with_min_len(64).map(|id| Box::new(lay_out(&layouts, RecordId(id as u32)))).collect();
             layouts.rows.extend(done);
         }
         layouts
     }
 
     /// The rules that a record is laid out under.
-    pub fn abi(&self, id: RecordId) -> Option<Abi> {
-        self.target.abi_for(&self.program[self.program[id].unit])
+    pub fn abi(&self, id: RecordId) -> Option<&Abi> {
+        self.abi_of(self.program[id].unit)
+    }
+
+    pub(super) fn abi_of(&self, unit: UnitId) -> Option<&Abi> {
+        self.abis[unit.0 as usize].as_ref()
     }
 
     /// The layout of the record that a type is or is an array of.

@@ -52,7 +52,7 @@ pub struct Settings {
     pub cache_line: Option<u64>,
 }
 
-/// Everything there is to say about a program. Orders and costs are worked out when first asked for.
+/// Everything there is to say about a program. The static data, orders and costs are worked out when first asked for.
 pub struct Audit<'p> {
     /// The program.
     pub program: &'p Program,
@@ -63,7 +63,7 @@ pub struct Audit<'p> {
     predicted: Option<Layouts<'p>>,
     best: Vec<OnceLock<Option<Box<Best>>>>,
     costs: Vec<OnceLock<Box<Cost>>>,
-    footprint: Footprint<'p>,
+    footprint: OnceLock<Footprint<'p>>,
     instances: OnceLock<Instances>,
 }
 
@@ -73,8 +73,7 @@ impl<'p> Audit<'p> {
         let recorded = Layouts::recorded(program);
         let predicted = (settings.target != Target::default()).then(|| recorded.predicted(settings.target));
         let (best, costs) = program.record_ids().map(|_| (OnceLock::new(), OnceLock::new())).unzip();
-        let footprint = Footprint::measure(&recorded, predicted.as_ref());
-        Audit { program, recorded, settings, predicted, footprint, best, costs, instances: OnceLock::new() }
+        Audit { program, recorded, settings, predicted, footprint: OnceLock::new(), best, costs, instances: OnceLock::new() }
     }
 
     /// The layouts to report: the predicted ones if the settings name a target, else the recorded ones.
@@ -109,12 +108,17 @@ impl<'p> Audit<'p> {
     }
 
     fn instances(&self) -> &Instances {
-        self.instances.get_or_init(|| Instances::new(self.layouts(), &self.footprint, &self.settings.counts))
+        self.instances.get_or_init(|| Instances::new(self.layouts(), self.footprint(), &self.settings.counts))
+    }
+
+    /// Runs `work` while another thread counts the instances, for costs that will be asked for next.
+    pub fn while_counting<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        rayon::join(|| self.instances(), work).1
     }
 
     /// The static data.
     pub fn footprint(&self) -> &Footprint<'p> {
-        &self.footprint
+        self.footprint.get_or_init(|| Footprint::measure(&self.recorded, self.predicted.as_ref()))
     }
 
     /// A record's instances, and what its best order frees.
@@ -131,7 +135,7 @@ impl<'p> Audit<'p> {
 
     /// The variables that hold a record, with the instances in each, the most first.
     pub fn variables(&self, id: RecordId) -> Vec<(&Live<'p>, u64)> {
-        let (footprint, instances) = (&self.footprint, self.instances());
+        let (footprint, instances) = (self.footprint(), self.instances());
         let mut variables = instances.variables(self.cost(id));
         variables.sort_unstable_by_key(|&(index, count)| (std::cmp::Reverse(count), index));
         variables.into_iter().map(|(index, count)| (&footprint.variables[index], count)).collect()

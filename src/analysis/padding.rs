@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Layout, Layouts, Slot};
-use crate::model::{Language, RecordId, Role, Type, TypeId};
+use crate::model::{Language, Record, RecordId, Role, Type, TypeId};
 use crate::units::{Bits, total};
 
 /// How many steps finding the bytes that are padding in every member of one union may take. Past it, they count as used.
@@ -31,15 +31,18 @@ impl Padding {
 
 /// The parts of `0..size` that lie in none of `covered`.
 fn complement(mut covered: Vec<Range<Bits>>, size: Bits) -> Vec<Range<Bits>> {
-    covered.retain(|range| range.start < range.end);
     covered.sort_unstable_by_key(|range| range.start);
-    let (mut gaps, mut reached) = (Vec::new(), Bits::ZERO);
-    for range in covered.into_iter().chain([size..size]) {
-        let start = range.start.min(size);
-        gaps.extend((reached < start).then_some(reached..start));
-        reached = reached.max(range.end);
-    }
-    gaps
+    covered.push(size..Bits(u64::MAX));
+    let mut reached = Bits::ZERO;
+    covered.retain_mut(|range| {
+        let gap = reached..range.start.min(size);
+        if range.start >= range.end {
+            return false;
+        }
+        reached = reached.max(std::mem::replace(range, gap).end);
+        range.start < range.end
+    });
+    covered
 }
 
 /// The whole bytes in a range of bits.
@@ -50,7 +53,8 @@ fn whole_bytes(range: &Range<Bits>) -> u64 {
 impl Layout<'_> {
     /// The bits that no member covers.
     pub fn gaps(&self) -> Vec<Range<Bits>> {
-        let covered: Vec<_> = self.slots.iter().filter_map(|slot| Some(slot.offset?..slot.end()?)).collect();
+        let mut covered = Vec::with_capacity(self.slots.len() + 1);
+covered.extend(self.slots.iter().filter_map(|slot| Some(slot.offset?..slot.end()?)));
         // Members that could not be placed lie somewhere after the others.
         let is_open = self.open_ended || self.slots.iter().any(|slot| slot.offset.is_none());
         let end = if is_open { covered.iter().map(|range| range.end).max().min(self.size) } else { self.size };
@@ -63,65 +67,59 @@ impl<'p> Layouts<'p> {
     pub(super) fn measure(&self, id: RecordId, layout: &mut Layout<'p>) {
         let record = &self.program[id];
         let in_cpp = self.program[record.unit].language == Language::Cpp;
-        let inner = |slot: &Slot<'_>| {
-            if let Type::Record(inner) = *self.program.peel(slot.member.ty) { Some(&self[inner]) } else { None }
-        };
-        let is_hollow = |slot: &Slot<'_>| inner(slot).is_some_and(|inner| inner.hollow);
         layout.open_ended = record.hides_members();
+        self.find_cover(record, in_cpp, layout);
+        layout.hollow = in_cpp
+            && !layout.open_ended
+            && layout.slots.iter().all(|slot| self.is_hollow(slot) && slot.member.role != Role::VirtualBase)
+            && layout.size <= layout.align.map(|align| align.bits()).or(Some(Bits::BYTE));
+        let own = layout.slots.iter().filter(|slot| slot.member.role != Role::VirtualBase);
+        let as_base = layout.class().filter(|_| layout.has_virtual_bases).map(|class| class.base_size);
+        layout.data_end = as_base.or_else(|| own.filter_map(Slot::end).max()).unwrap_or_default().byte_up();
+        layout.padding = self.padding(record, layout);
+    }
+
+    /// The layout of the record that a member is. An array of them does not count.
+    fn inner(&self, slot: &Slot<'_>) -> Option<&Layout<'p>> {
+        self.held(slot.member.ty).filter(|_| matches!(self.program.peel(slot.member.ty), Type::Record(_)))
+    }
+
+    fn is_hollow(&self, slot: &Slot<'_>) -> bool {
+        self.inner(slot).is_some_and(|inner| inner.hollow)
+    }
+
+    /// Sets what the bases, the classes and the members of unknown size cover. Any other member covers its size.
+    fn find_cover(&self, record: &Record, in_cpp: bool, layout: &mut Layout<'p>) {
         let mut starts: Option<Vec<Bits>> = None;
         for index in 0..layout.slots.len() {
             let slot = layout.slots[index];
             let is_base = slot.member.role.is_base();
-            let class = inner(&slot).filter(|inner| {
-                is_base || inner.shape.as_ref().is_some_and(|shape| shape.class.is_some()) || inner.align.is_none()
-            });
+            let class = self.inner(&slot).filter(|inner| is_base || inner.class().is_some() || inner.align.is_none());
             layout.has_virtual_bases |=
                 slot.member.role == Role::VirtualBase || is_base && class.is_some_and(|base| base.has_virtual_bases);
             layout.open_ended |= is_base && class.is_none_or(|base| base.open_ended);
             let Some(offset) = slot.offset.filter(|_| slot.size.is_none() || class.is_some()) else { continue };
             let starts = starts.get_or_insert_with(|| {
-                let solid = layout.slots.iter().filter(|slot| !is_hollow(slot) && !record.overlays());
+                let solid = layout.slots.iter().filter(|slot| !self.is_hollow(slot) && !record.overlays());
                 let mut starts: Vec<_> = solid.filter_map(|slot| slot.offset).collect();
                 starts.sort_unstable();
                 starts
             });
-            let next =
-                starts.get(starts.partition_point(|&start| start <= offset)).copied().or(layout.size).unwrap_or(offset);
+            let next = starts.get(starts.partition_point(|&start| start <= offset)).copied().or(layout.size);
+            let room = next.unwrap_or(offset) - offset;
             layout.slots[index].covers = match (slot.size, class) {
                 (_, Some(base)) if is_base && base.hollow => Bits::ZERO,
-                (_, Some(base)) if is_base && base.has_virtual_bases => base.data_end.min(next - offset),
-                (Some(size), Some(inner)) if next < offset + size && !inner.hollow => {
-                    let data = inner
-                        .shape
-                        .as_ref()
-                        .and_then(|shape| shape.class.as_ref())
-                        .map_or(inner.data_end, |class| class.data_size);
-                    if inner.open_ended {
-                        next - offset
-                    } else if in_cpp {
-                        data.max(inner.data_end)
-                    } else {
-                        size
-                    }
+                (_, Some(base)) if is_base && base.has_virtual_bases => base.data_end.min(room),
+                (Some(size), Some(inner)) if room < size && !inner.hollow && inner.open_ended => room,
+                (Some(size), Some(inner)) if room < size && !inner.hollow && in_cpp => {
+                    inner.data_end.max(inner.class().map_or(Bits::ZERO, |class| class.data_size))
                 }
-                (Some(size), _) => size,
-                (None, _) => next - offset,
+                (size, _) => size.unwrap_or(room),
             };
         }
-        let class = layout.shape.as_ref().and_then(|shape| shape.class.as_ref());
-        layout.hollow = in_cpp
-            && !layout.open_ended
-            && layout.slots.iter().all(|slot| is_hollow(slot) && slot.member.role != Role::VirtualBase)
-            && layout.size <= layout.align.map(|align| align.bits()).or(Some(Bits::BYTE));
-        let own_end =
-            layout.slots.iter().filter(|slot| slot.member.role != Role::VirtualBase).filter_map(Slot::end).max();
-        layout.data_end = class
-            .filter(|_| layout.has_virtual_bases)
-            .map(|class| class.base_size)
-            .or(own_end)
-            .unwrap_or_default()
-            .byte_up();
+    }
 
+    fn padding(&self, record: &Record, layout: &Layout<'_>) -> Padding {
         let gaps = layout.gaps();
         let bytes = total(gaps.iter().map(whole_bytes));
         let inside = |slot: &Slot<'_>| self.padding_inside(slot);
@@ -133,8 +131,7 @@ impl<'p> Layouts<'p> {
         let in_virtual_bases =
             total(layout.slots.iter().filter(|slot| slot.member.role == Role::VirtualBase).map(inside));
         let within_data = before_end.saturating_add(nested.saturating_sub(in_virtual_bases));
-        layout.padding =
-            Padding { bytes, unused_bits: total(gaps.iter().map(|gap| (gap.end - gap.start).0)), nested, within_data };
+        Padding { bytes, unused_bits: total(gaps.iter().map(|gap| (gap.end - gap.start).0)), nested, within_data }
     }
 
     /// The bytes of padding within what a member covers.

@@ -48,7 +48,7 @@ impl<'p> Layouts<'p> {
             .as_mut()
             .ok_or_else(|| format!("its recorded layout is {}", recorded.rule.verdict.as_str()))?;
         let shaper = self.shaper(record.unit);
-        if needs_msvc_class_rules(&shaper.abi, record) {
+        if needs_msvc_class_rules(shaper.abi, record) {
             return Err(NO_MSVC_CLASS_RULES.into());
         }
         if let Some(limit) = self.target.pack {
@@ -64,7 +64,7 @@ impl<'p> Layouts<'p> {
             let name = culprit.map_or(String::new(), |member| self.label(member));
             format!("{name} {} there", if too_wide { "is wider than its type" } else { "has no known layout" })
         })?;
-        let placed = lay_out(&shaper.abi, reading.attributes, &fields);
+        let placed = lay_out(shaper.abi, reading.attributes, &fields);
         let slots = record
             .members
             .iter()
@@ -127,7 +127,7 @@ impl<'p> Layouts<'p> {
         id: RecordId,
         member: &Member,
         matters: bool,
-        (here, there): (Abi, Abi),
+        (here, there): (&Abi, &Abi),
     ) -> Option<String> {
         let unit = self.program[id].unit;
         let (old, new) = (self.shaper(unit).shape(member.ty)?, other.shaper(unit).shape(member.ty)?);
@@ -151,7 +151,7 @@ impl<'p> Layouts<'p> {
         };
         let each = |size: Bits| size.bytes() / count.max(1);
         // AAPCS differs from System V only in unnamed bitfields.
-        let rules = |abi: Abi| if abi.dialect == Dialect::Aapcs { Dialect::SystemV } else { abi.dialect };
+        let rules = |abi: &Abi| if abi.dialect == Dialect::Aapcs { Dialect::SystemV } else { abi.dialect };
         let has_moved_inside = || self.program.held(member.ty).is_some_and(|(inner, _)| !self.is_same_in(other, inner));
         Some(match other.target.pack {
             _ if old.size != new.size => format!("{subject} is {} bytes, not {}", each(new.size), each(old.size)),

@@ -75,6 +75,7 @@ impl Shaper<'_, '_> {
     }
 
     /// A member as the placement loop takes it.
+    #[inline(always)]
     pub fn field(&self, member: &Member, choice: Option<&Choice>) -> Option<Field> {
         let mut shape = self.shape(member.ty)?;
         if member.unsized_tail {
@@ -113,7 +114,7 @@ impl Shaper<'_, '_> {
         }
         Some(match choice {
             Some(choice) if choice.atomic.is_some() => {
-                Choice { atomic: Some(Box::new(self.abi)), ..choice.clone() }.applied(field, member)
+                Choice { atomic: Some(Box::new(*self.abi)), ..choice.clone() }.applied(field, member)
             }
             Some(choice) => choice.applied(field, member),
             None => field,

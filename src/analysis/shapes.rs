@@ -16,20 +16,20 @@ const EMPTY_ELEMENTS: u64 = 16;
 #[derive(Clone, Copy)]
 pub(super) struct Shaper<'a, 'p> {
     pub layouts: &'a Layouts<'p>,
-    pub abi: Abi,
+    pub abi: &'a Abi,
     pub language: Language,
     /// The rules that the unit was built under, if `abi` is another target's.
-    pub origin: Option<Abi>,
+    pub origin: Option<&'a Abi>,
     /// Records that have been laid out again.
     pub changed: Option<&'a HashMap<RecordId, Shape>>,
 }
 
 impl<'p> Layouts<'p> {
     pub(super) fn shaper(&self, unit: UnitId) -> Shaper<'_, 'p> {
-        let unit = &self.program[unit];
         // Sizes are recorded, so any rules will give them. No verdict rests on these.
-        let abi = self.target.abi_for(unit).unwrap_or(Abi::all()[0]);
-        Shaper { layouts: self, abi, language: unit.language, origin: self.target.abi.and(unit.abi), changed: None }
+        let (abi, unit) = (self.abi_of(unit).unwrap_or_else(|| &Abi::all()[0]), &self.program[unit]);
+        let origin = unit.abi.as_ref().filter(|_| self.target.abi.is_some());
+        Shaper { layouts: self, abi, language: unit.language, origin, changed: None }
     }
 
     /// The size of a type that a unit uses.
@@ -45,6 +45,7 @@ impl<'p> Layouts<'p> {
 }
 
 impl Shaper<'_, '_> {
+    #[inline(always)]
     pub fn shape(&self, ty: TypeId) -> Option<Shape> {
         self.shape_within(ty, MAX_DEPTH)
     }

@@ -24,7 +24,7 @@ impl<'p> Layouts<'p> {
         );
         let inference =
             Inference::new(self, id).filter(|inference| is_checked && inference.record.keyword != Keyword::Enum)?;
-        Some(lay_out(&self.abi(id)?, inference.plain.attributes, &inference.fields))
+        Some(lay_out(self.abi(id)?, inference.plain.attributes, &inference.fields))
     }
 
     /// How a member is named in a sentence.
@@ -71,7 +71,7 @@ impl<'p> Layouts<'p> {
                 self.adopt(&mut layout, &fit.offsets, fit.shape);
             }
             (None, None, Some(inference)) if shaper.language != Language::Rust => {
-                let natural = lay_out(&shaper.abi, inference.plain.attributes, &inference.fields);
+                let natural = lay_out(shaper.abi, inference.plain.attributes, &inference.fields);
                 layout.rule = Rule {
                     verdict: Verdict::Unexplained,
                     note: Some(self.guess(inference, &natural)),
@@ -221,7 +221,7 @@ impl<'p> Layouts<'p> {
                 Some(index) => fields[index] = Field { aligned: Some(align), ..fields[index].clone() },
                 None => attributes.aligned = Some(align),
             }
-            let placed = lay_out(&inference.shaper.abi, attributes, &fields);
+            let placed = lay_out(inference.shaper.abi, attributes, &fields);
             Some(placed.shape.size) == record.size && inference.first_difference(&placed.offsets).is_none()
         };
         let aligned = Align::dividing(recorded.bytes().max(1)).and_below().find(|&align| realigned(align));

@@ -96,7 +96,7 @@ impl Listing<'_, '_> {
                 .collect();
             records.retain(|&id| names_them || !is_toolchain(program, id));
         } else if !asks_for_all && !names_them {
-            records = self.improvable(records);
+            records = audit.while_counting(|| self.improvable(records));
             if records.iter().all(|&id| is_toolchain(program, id)) {
                 records = audit.select(selected.clone(), &Filter { min_padding: 1, ..Filter::default() });
             }

@@ -58,7 +58,7 @@ pub enum Node {
     Foreign(u32, Place),
 }
 
-/// The nodes that one scan built, each with its entry's offset. A unit of lower rank may have built some of them too.
+/// The nodes that one scan built, by their entries' offsets. A unit of lower rank may have built some of them too.
 #[derive(Default)]
 pub struct Built {
     pub rank: Rank,
@@ -118,7 +118,8 @@ impl Store {
     }
 
     /// Keeps what a scan built, even one that failed: other units may already refer to it.
-    pub fn keep(&self, built: Built) {
+    pub fn keep(&self, mut built: Built) {
+        built.nodes.sort_by_key(|&(_, offset, _)| offset);
         if !built.nodes.is_empty() {
             lock(&self.built).push(built);
         }

@@ -217,7 +217,11 @@ impl Image {
     pub fn into_regions(mut self, mut variables: Vec<(usize, Variable)>) -> impl Iterator<Item = Region> {
         variables.par_sort_by_key(|(area, variable)| (*area, variable.address));
         variables.dedup_by(|(a, later), (b, first)| (a, later.address, &later.name) == (b, first.address, &first.name));
-        variables.into_iter().for_each(|(area, variable)| self.areas[area].region.variables.push(variable));
+        let counts: Vec<_> = variables.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, run.len())).collect();
+        let mut variables = variables.into_iter().map(|(_, variable)| variable);
+        for (area, count) in counts {
+            self.areas[area].region.variables = variables.by_ref().take(count).collect();
+        }
         self.areas.into_iter().map(|Area { mut region, code, .. }| {
             region.all_data |= !code && !region.variables.is_empty();
             region

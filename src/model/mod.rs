@@ -7,6 +7,8 @@ mod types;
 
 use std::ops::Index;
 
+use rayon::prelude::*;
+
 pub use data::{Region, Storage, Symbol, Variable};
 pub use record::{Keyword, Member, Naming, Record, RecordId, Role, Source, SourceFile, Variant};
 pub use spell::Inline;
@@ -67,17 +69,24 @@ pub struct Program {
     /// The types, by [`TypeId`]. Their order means nothing.
     pub types: Vec<Type>,
     /// Each distinct record once, by [`RecordId`]. A record comes after those that it holds by value.
-    pub records: Vec<Record>,
+    pub records: Vec<Box<Record>>,
     /// The sections that hold static data, with their variables.
     pub regions: Vec<Region>,
     /// What could not be read, each with its cause and remedy. With any of these, the rest is not the whole truth.
     pub problems: Vec<String>,
+    /// For each type, the answer of [`Program::elements`], which every analysis asks for again and again.
+    elements: Vec<(TypeId, u64)>,
 }
 
 impl Program {
     /// The id of every record.
     pub fn record_ids(&self) -> impl DoubleEndedIterator<Item = RecordId> + use<> {
         (0..self.records.len() as u32).map(RecordId)
+    }
+
+    /// The same, for threads to share.
+    pub(crate) fn par_record_ids(&self) -> impl IndexedParallelIterator<Item = RecordId> + use<> {
+        (0..self.records.len() as u32).into_par_iter().with_min_len(64).map(RecordId)
     }
 
     /// The type under any typedefs and qualifiers.
@@ -89,15 +98,26 @@ impl Program {
 
     /// The innermost element type under typedefs, qualifiers and arrays, and how many of it there are.
     pub fn elements(&self, id: TypeId) -> (&Type, u64) {
-        let mut count = 1u64;
-        for layer in self.layers(id) {
-            match layer {
-                Type::Typedef { .. } | Type::Qualified { .. } => {}
-                Type::Array { extent, vector: None, .. } => count = count.saturating_mul(extent.count().unwrap_or(0)),
-                element => return (element, count),
+        let (element, count) = self.elements[id.0 as usize];
+        (&self[element], count)
+    }
+
+    /// Finds the elements of every type, once no type will change what it holds.
+    pub(crate) fn index_elements(&mut self) {
+        let elements = |mut id: TypeId| {
+            let mut count = 1u64;
+            for _ in 0..MAX_DEPTH {
+                match self[id] {
+                    Type::Typedef { target, .. } | Type::Qualified { target, .. } => id = target,
+                    Type::Array { element, extent, vector: None } => {
+                        (id, count) = (element, count.saturating_mul(extent.count().unwrap_or(0)));
+                    }
+                    _ => return (id, count),
+                }
             }
-        }
-        (&Type::Unknown, 0)
+            (TypeId::UNKNOWN, 0)
+        };
+        self.elements = (0..self.types.len() as u32).into_par_iter().with_min_len(4096).map(TypeId).map(elements).collect();
     }
 
     /// The record that a type is or is an array of, and how many of it there are.

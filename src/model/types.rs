@@ -176,6 +176,13 @@ impl Type {
         }
     }
 
+    pub(crate) fn inner_mut(&mut self) -> Option<&mut TypeId> {
+        match self {
+            Type::Qualified { target, .. } | Type::Typedef { target, .. } | Type::Array { element: target, .. } => Some(target),
+            _ => None,
+        }
+    }
+
     /// Visits every type that this one refers to.
     pub(crate) fn each_reference(&mut self, visit: &mut impl FnMut(&mut TypeId)) {
         match self {

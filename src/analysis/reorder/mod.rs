@@ -135,7 +135,7 @@ impl Layouts<'_> {
             [reading].into_iter().chain(others.iter().map(|fit| &fit.reading).filter(|other| *other != reading));
         let declarations =
             readings.map(|reading| Some((reading.attributes, shaper.fields(id, reading)?))).collect::<Option<_>>()?;
-        (movable.len() > 1).then_some(Problem { abi: shaper.abi, declarations, movable })
+        (movable.len() > 1).then_some(Problem { abi: *shaper.abi, declarations, movable })
     }
 
     /// The smallest order that leaves the first `keep_first` fields in place, if it is smaller than the present one.
@@ -196,9 +196,9 @@ impl Layouts<'_> {
         let reading = self[id].rule.reading.as_ref()?;
         let shaper = super::shapes::Shaper { changed, ..self.shaper(self.program[id].unit) };
         let fields = shaper.fields(id, reading)?;
-        let Some(order) = order else { return Some(lay_out(&shaper.abi, reading.attributes, &fields)) };
+        let Some(order) = order else { return Some(lay_out(shaper.abi, reading.attributes, &fields)) };
         let mut placed = lay_out(
-            &shaper.abi,
+            shaper.abi,
             reading.attributes,
             &order.iter().map(|&index| fields[index].clone()).collect::<Vec<_>>(),
         );
@@ -226,7 +226,7 @@ impl Layouts<'_> {
     pub fn packed(&self, id: RecordId) -> Option<Packed> {
         let (attributes, fields) =
             self.declaration(id).filter(|_| self.program[self.program[id].unit].language != Language::Go)?;
-        let placed = lay_out(&self.abi(id)?, Attributes { packing: Packing::Packed, ..attributes }, &fields);
+        let placed = lay_out(self.abi(id)?, Attributes { packing: Packing::Packed, ..attributes }, &fields);
         // In an array, every other element is out of line too.
         let is_off = |index: &usize| {
             let align = fields[*index].shape.align;

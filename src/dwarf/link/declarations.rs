@@ -1,83 +1,90 @@
 //! Finding the definition of a record that a unit holds by value but only declares.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::Linker;
-use crate::model::{Keyword, Language, Naming, Program, RecordId, Type, TypeId};
+use super::names::name_key;
+use crate::model::{Keyword, Language, MAX_DEPTH, Naming, Program, RecordId, Type, TypeId};
 
-/// The definitions of each tag, in the order of the input.
-struct Definitions<'p> {
-    program: &'p Program,
-    by_name: HashMap<&'p str, Vec<RecordId>>,
-    /// The same lists by the declaration's node, which saves spelling its name again.
-    by_node: HashMap<TypeId, Vec<RecordId>>,
+/// What holds a declared type.
+#[derive(Clone, Copy)]
+enum Holder {
+    Member(RecordId, usize),
+    /// A region, and a variable in it.
+    Variable(usize, usize),
+    /// A typedef, a qualifier or an array.
+    Type(TypeId),
 }
 
-impl Definitions<'_> {
-    /// The definition of a declared type. If there are several of different sizes, only the referring input's count;
-    /// if that does not settle it, the size is unknown.
-    fn find(&mut self, id: TypeId, input: Option<usize>) -> Option<RecordId> {
-        let program = self.program;
-        let Type::Named { keyword: Some(Keyword::Struct | Keyword::Class | Keyword::Union), name } = &program[id]
-        else {
-            return None;
-        };
-        let spelled = || self.by_name.get(&*program.qualified(name, Language::Cpp)).cloned().unwrap_or_default();
-        let candidates = self.by_node.entry(id).or_insert_with(spelled);
-        let agreed = |wanted: &dyn Fn(RecordId) -> bool| {
-            let mut candidates = candidates.iter().copied().filter(|&record| wanted(record));
-            let first = candidates.next()?;
-            candidates.all(|other| program[other].size == program[first].size).then_some(first)
-        };
-        agreed(&|record| Some(program[program[record].unit].input) == input).or_else(|| agreed(&|_| true))
+struct Use {
+    holder: Holder,
+    declared: TypeId,
+    input: Option<usize>,
+}
+
+/// The use of a declared record that `holder` makes by having the type `id`, if it makes one.
+fn use_by(program: &Program, mut holder: Holder, mut id: TypeId, input: Option<usize>) -> Option<Use> {
+    for _ in 0..MAX_DEPTH {
+        let Some(inner) = program[id].inner() else { break };
+        (holder, id) = (Holder::Type(id), inner);
     }
+    matches!(program[id], Type::Named { keyword: Some(Keyword::Struct | Keyword::Class | Keyword::Union), .. })
+        .then_some(Use { holder, declared: id, input })
+}
+
+/// If the candidates differ in size, only the referring input's count. If that does not settle it, the size is unknown.
+fn choose(program: &Program, candidates: &[RecordId], input: Option<usize>) -> Option<RecordId> {
+    let agreed = |wanted: &dyn Fn(RecordId) -> bool| {
+        let mut candidates = candidates.iter().copied().filter(|&record| wanted(record));
+        let first = candidates.next()?;
+        candidates.all(|other| program[other].size == program[first].size).then_some(first)
+    };
+    agreed(&|record| Some(program[program[record].unit].input) == input).or_else(|| agreed(&|_| true))
 }
 
 impl Linker {
     pub(super) fn resolve_declarations(&mut self) {
-        let program = &self.program;
-        let mut definitions = Definitions { program, by_name: HashMap::default(), by_node: HashMap::default() };
-        for id in program.record_ids().filter(|&id| matches!(program[id].naming, Naming::Tag(_))) {
-            definitions.by_name.entry(&program[id].name).or_default().push(id);
-        }
-        let mut visited = vec![false; program.types.len()];
-        // The typedefs, qualifiers and arrays whose inner type is to be replaced.
-        let mut inner_changes = Vec::new();
-        let mut resolve = |start: TypeId, input: Option<usize>| {
-            let (mut holder, mut id) = (None, start);
-            while let Some(inner) = program[id].inner() {
-                if std::mem::replace(&mut visited[id.0 as usize], true) {
-                    return start;
-                }
-                (holder, id) = (Some(id), inner);
+        let uses = self.uses();
+        let declared: HashSet<TypeId> = uses.iter().map(|used| used.declared).collect();
+        let key_of = |&id: &TypeId| (id, name_key(&self.program.spell(id, Language::Cpp)));
+        let keys: HashMap<TypeId, u64> = declared.par_iter().map(key_of).collect();
+        let mut definitions: HashMap<u64, Vec<RecordId>> = keys.values().map(|&key| (key, Vec::new())).collect();
+        for (id, key) in self.program.record_ids().zip(&self.name_keys) {
+            if let Some(found) = definitions.get_mut(key).filter(|_| matches!(self.program[id].naming, Naming::Tag(_))) {
+                found.push(id);
             }
-            match (holder, definitions.find(id, input).map(|record| self.nodes[record.index()])) {
-                (None, Some(definition)) => return definition,
-                (Some(holder), Some(definition)) => inner_changes.push((holder, definition)),
-                _ => {}
-            }
-            start
-        };
-        let members =
-            program.records.iter().flat_map(|record| record.members.iter().map(|member| (member.ty, record.unit)));
-        let variables =
-            program.regions.iter().flat_map(|region| &region.variables).map(|variable| (variable.ty, variable.unit));
-        let resolved: Vec<TypeId> =
-            members.chain(variables).map(|(ty, unit)| resolve(ty, Some(program[unit].input))).collect();
-        for &typedef in &self.typedefs {
-            resolve(typedef, None);
         }
+        let mut settled = HashSet::default();
+        for Use { holder, declared, input } in uses {
+            // A type that several hold goes by the first.
+            if matches!(holder, Holder::Type(id) if !settled.insert(id)) {
+                continue;
+            }
+            let Some(definition) = choose(&self.program, &definitions[&keys[&declared]], input) else { continue };
+            let Program { records, regions, types, .. } = &mut self.program;
+            let held = match holder {
+                Holder::Member(record, index) => Some(&mut records[record.index()].members[index].ty),
+                Holder::Variable(region, index) => Some(&mut regions[region].variables[index].ty),
+                Holder::Type(id) => types[id.0 as usize].inner_mut(),
+            };
+            held.into_iter().for_each(|held| *held = self.nodes[definition.index()]);
+        }
+    }
 
-        let Program { records, regions, types, .. } = &mut self.program;
-        let members = records.iter_mut().flat_map(|record| &mut record.members).map(|member| &mut member.ty);
-        let variables = regions.iter_mut().flat_map(|region| &mut region.variables).map(|variable| &mut variable.ty);
-        members.chain(variables).zip(resolved).for_each(|(ty, resolved)| *ty = resolved);
-        for (holder, definition) in inner_changes {
-            if let Type::Typedef { target, .. } | Type::Qualified { target, .. } | Type::Array { element: target, .. } =
-                &mut types[holder.0 as usize]
-            {
-                *target = definition;
-            }
-        }
+    /// Those by members, then by variables, then by typedefs.
+    fn uses(&self) -> Vec<Use> {
+        let program = &self.program;
+        let by_members = program.par_record_ids().flat_map_iter(|id| {
+            let (members, input) = (program[id].members.iter(), Some(program[program[id].unit].input));
+            members.enumerate().filter_map(move |(at, member)| use_by(program, Holder::Member(id, at), member.ty, input))
+        });
+        let by_variables = program.regions.par_iter().enumerate().flat_map_iter(|(index, region)| {
+            region.variables.iter().enumerate().filter_map(move |(at, variable)| {
+                use_by(program, Holder::Variable(index, at), variable.ty, Some(program[variable.unit].input))
+            })
+        });
+        let by_typedefs = self.typedefs.par_iter().filter_map(|&id| use_by(program, Holder::Type(id), id, None));
+        by_members.chain(by_variables).chain(by_typedefs).collect()
     }
 }

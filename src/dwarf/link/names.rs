@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Linker;
-use crate::model::{Language, Naming, Program, RecordId, Type, TypeId};
+use crate::model::{Language, Naming, Program, Record, RecordId, Type, TypeId};
 use crate::text::shortened;
 
 /// The longest that the description of a nested record grows.
@@ -11,72 +11,88 @@ const MOST_LABEL: usize = 1000;
 
 /// What a record without a tag is declared as part of, the best kind first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Owner<'p> {
+enum Owner {
     Typedef(usize, TypeId),
     Member(RecordId, usize),
     PointerTypedef(usize, TypeId),
-    Variable(&'p str),
+    /// A region, and the variable in it that is first by name.
+    Variable(usize, usize),
     Nothing,
+}
+
+pub fn name_key(name: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(name.as_bytes())
 }
 
 impl Linker {
     pub(super) fn name_tagged(&mut self) {
-        let program = &self.program;
-        let name = |id: usize| match (program.records[id].naming, program[program.records[id].unit].language) {
-            (Naming::Tag(tag), language) => match &program[tag] {
-                Type::Named { name, .. } => program.qualified(name, language).into(),
-                _ => program.spell(tag, Language::Cpp).into(),
-            },
-            _ => Box::default(),
-        };
-        let names: Vec<Box<str>> = (0..program.records.len()).into_par_iter().map(name).collect();
-        self.program.records.iter_mut().zip(names).for_each(|(record, name)| record.name = name);
+        self.name_keys = vec![0; self.program.records.len()];
+        self.rename(|program, id| {
+            let Naming::Tag(tag) = program[id].naming else { return None };
+            Some(match &program[tag] {
+                Type::Named { name, .. } => program.qualified(name, program[program[id].unit].language),
+                _ => program.spell(tag, Language::Cpp),
+            })
+        });
+    }
+
+    fn rename(&mut self, name: impl Fn(&Program, RecordId) -> Option<String> + Sync) {
+        let named = |id| name(&self.program, id).map(|name| (name_key(&name), name.into_boxed_str()));
+        let names: Vec<_> = self.program.par_record_ids().map(named).collect();
+        let records = self.program.records.par_iter_mut().zip(&mut self.name_keys);
+        records.zip(names).for_each(|((record, key), name)| {
+            if let Some(name) = name {
+                (*key, record.name) = name;
+            }
+        });
     }
 
     pub(super) fn name_untagged(&mut self) {
-        self.attach_typedefs();
-        let program = &self.program;
-        let mut owners = vec![Owner::Nothing; program.records.len()];
-        let mut offer = |ty: TypeId, owner: &dyn Fn(bool) -> Owner<'static>| {
-            let (base, itself) = program.specifier(ty);
-            if let Type::Record(id) = program[base] {
-                owners[id.index()] = owners[id.index()].min(owner(itself));
+        let (attached, owners) = rayon::join(|| self.attachments(), || self.owners());
+        attached.into_iter().for_each(|(id, typedef)| self.program.records[id.index()].typedefs.push(typedef));
+        let is_untagged = |record: &Record| !matches!(record.naming, Naming::Tag(_));
+        self.rename(|program, id| is_untagged(&program[id]).then(|| label(program, &owners, id)));
+        for (record, owner) in self.program.records.iter_mut().zip(owners) {
+            match owner {
+                Owner::Typedef(_, typedef) if is_untagged(record) => record.naming = Naming::Typedef(typedef),
+                Owner::Member(..) if is_untagged(record) => record.naming = Naming::Member,
+                _ => {}
             }
-        };
-        for (order, &typedef) in self.typedefs.iter().enumerate() {
-            let owner =
-                |itself| if itself { Owner::Typedef(order, typedef) } else { Owner::PointerTypedef(order, typedef) };
-            program[typedef].inner().into_iter().for_each(|target| offer(target, &owner));
-        }
-        for id in program.record_ids() {
-            program[id]
-                .members
-                .iter()
-                .enumerate()
-                .for_each(|(index, member)| offer(member.ty, &|_| Owner::Member(id, index)));
-        }
-        for variable in program.regions.iter().flat_map(|region| &region.variables) {
-            if let Type::Record(id) = program[program.specifier(variable.ty).0] {
-                owners[id.index()] = owners[id.index()].min(Owner::Variable(&variable.name));
-            }
-        }
-        let untagged = (0..program.records.len() as u32)
-            .into_par_iter()
-            .map(RecordId)
-            .filter(|&id| !matches!(program[id].naming, Naming::Tag(_)));
-        let named = |id: RecordId| match owners[id.index()] {
-            Owner::Typedef(_, typedef) => (id, Naming::Typedef(typedef), label(program, &owners, id)),
-            Owner::Member(..) => (id, Naming::Member, label(program, &owners, id)),
-            _ => (id, Naming::Nameless, label(program, &owners, id)),
-        };
-        for (id, naming, name) in untagged.map(named).collect::<Vec<_>>() {
-            let record = &mut self.program.records[id.index()];
-            (record.naming, record.name) = (naming, name.into());
         }
     }
 
-    /// Lists with each record the typedefs of it that are not members of a class.
-    fn attach_typedefs(&mut self) {
+    fn owners(&self) -> Vec<Owner> {
+        let program = &self.program;
+        let mut owners = vec![Owner::Nothing; program.records.len()];
+        let declared = |ty: TypeId| {
+            let (base, itself) = program.specifier(ty);
+            if let Type::Record(id) = program[base] { Some((id.index(), itself)) } else { None }
+        };
+        for (order, &typedef) in self.typedefs.iter().enumerate() {
+            let Some((id, itself)) = program[typedef].inner().and_then(declared) else { continue };
+            owners[id] = owners[id].min(if itself { Owner::Typedef } else { Owner::PointerTypedef }(order, typedef));
+        }
+        for outer in program.record_ids() {
+            for (index, member) in program[outer].members.iter().enumerate() {
+                let Some((id, _)) = declared(member.ty) else { continue };
+                owners[id] = owners[id].min(Owner::Member(outer, index));
+            }
+        }
+        for (at, region) in program.regions.iter().enumerate() {
+            for (index, variable) in region.variables.iter().enumerate() {
+                let Some((id, _)) = declared(variable.ty) else { continue };
+                let is_first = match owners[id] {
+                    Owner::Variable(at, index) => variable.name < program.regions[at].variables[index].name,
+                    other => other == Owner::Nothing,
+                };
+                owners[id] = if is_first { Owner::Variable(at, index) } else { owners[id] };
+            }
+        }
+        owners
+    }
+
+    /// The typedefs that are not members of a class, each with the record that it is of.
+    fn attachments(&self) -> Vec<(RecordId, TypeId)> {
         let program = &self.program;
         let tag_of = |id: RecordId| if let Naming::Tag(tag) = program[id].naming { Some((tag, id)) } else { None };
         let in_c = program.record_ids().rev().filter(|&id| program[program[id].unit].language == Language::C);
@@ -92,36 +108,33 @@ impl Linker {
             };
             Some((record?, typedef))
         };
-        for (record, typedef) in self.typedefs.par_iter().with_min_len(1024).filter_map(attachment).collect::<Vec<_>>()
-        {
-            self.program.records[record.index()].typedefs.push(typedef);
-        }
+        self.typedefs.par_iter().with_min_len(1024).filter_map(attachment).collect()
     }
 }
 
 /// `sample_t`, `packet.header`, `packet.(union)`, `*handle_t`, `typeof(config)` or `main::(anonymous struct)`.
-fn label(program: &Program, owners: &[Owner<'_>], mut id: RecordId) -> String {
+fn label(program: &Program, owners: &[Owner], mut id: RecordId) -> String {
     let mut path = String::new();
-    let stem = loop {
-        let record = &program[id];
-        let language = program[record.unit].language;
-        match owners[id.index()] {
-            _ if matches!(record.naming, Naming::Tag(_)) => break record.name.to_string(),
-            Owner::Typedef(_, typedef) => break program.spell(typedef, language),
-            Owner::PointerTypedef(_, typedef) => break format!("*{}", program.spell(typedef, language)),
-            Owner::Variable(name) => break format!("typeof({name})"),
+    loop {
+        let (record, keyword) = (&program[id], program[id].keyword.as_str());
+        let spelled = |ty| program.spell(ty, program[record.unit].language);
+        return match owners[id.index()] {
+            _ if matches!(record.naming, Naming::Tag(_)) => [&*record.name, &path].concat(),
+            Owner::Typedef(_, typedef) => spelled(typedef) + &path,
+            Owner::PointerTypedef(_, typedef) => ["*", &spelled(typedef), &path].concat(),
+            Owner::Variable(at, index) => ["typeof(", &program.regions[at].variables[index].name, ")", &path].concat(),
             Owner::Member(parent, index) if path.len() < MOST_LABEL => {
                 path = match &*program[parent].members[index].name {
-                    "" => format!(".({}){path}", record.keyword.as_str()),
-                    name => format!(".{}{path}", shortened(name, MOST_LABEL)),
+                    "" => [".(", keyword, ")", &path].concat(),
+                    name => [".", &shortened(name, MOST_LABEL), &path].concat(),
                 };
                 id = parent;
+                continue;
             }
             _ => {
                 let scope = record.scope.map_or(String::new(), |scope| program.spell(scope, Language::Cpp) + "::");
-                break format!("{scope}(anonymous {})", record.keyword.as_str());
+                format!("{scope}(anonymous {keyword}){path}")
             }
-        }
-    };
-    stem + &path
+        };
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gimli::{
     DebugInfo, DebugLine, DebugLineOffset, DebugStrOffsetsBase, DebugTypes, DwLang, DwTag, DwarfFileType,
-    LineProgramHeader, SectionId, UnitHeader, UnitType, constants as dw,
+    IncompleteLineProgram, SectionId, UnitHeader, UnitType, constants as dw,
 };
 
 use super::attributes::Decoder;
@@ -109,7 +109,7 @@ pub struct Files<'a> {
     root: Root<'a>,
     folder: &'a [u8],
     name: &'a [u8],
-    header: Option<Option<LineProgramHeader<Reader<'a>>>>,
+    header: Option<Option<IncompleteLineProgram<Reader<'a>>>>,
     known: foldhash::HashMap<u64, Option<Arc<SourceFile>>>,
 }
 
@@ -135,9 +135,9 @@ impl<'a> Files<'a> {
         let header = self.header.get_or_insert_with(|| {
             let table = DebugLine::from(strings.tables.reader(strings.tables.lines));
             let name = Some(strings.tables.reader(self.name));
-            Some(table.program(DebugLineOffset(lines?), address_size, None, name).ok()?.header().clone())
+            table.program(DebugLineOffset(lines?), address_size, None, name).ok()
         });
-        let header = header.as_ref()?;
+        let header = header.as_ref()?.header();
         let file = header.file(number)?;
         let text = |value: Option<_>| value.and_then(|value| strings.get(value).ok()).map(clean).unwrap_or_default();
         let base = if self.folder.is_empty() { text(header.directory(0)) } else { clean(self.folder) };
