@@ -37,8 +37,10 @@ pub fn shown(path: &Path) -> String {
 
 /// `57768` as `57,768`.
 pub fn grouped(number: u64) -> String {
-    let digits = number.to_string();
-    let mut text = String::new();
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(number);
+    // With room for a unit after it.
+    let mut text = String::with_capacity(32);
     for (index, digit) in digits.chars().enumerate() {
         if index > 0 && (digits.len() - index).is_multiple_of(3) {
             text.push(',');
@@ -62,7 +64,7 @@ pub fn signed(old: u64, new: u64) -> String {
 
 /// `1 byte`, `2 bytes`.
 pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+    grouped(count) + " " + noun + if count == 1 { "" } else { "s" }
 }
 
 /// The first `most` items, then how many were left out.

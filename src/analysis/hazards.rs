@@ -43,12 +43,9 @@ impl Audit<'_> {
         records.iter().for_each(|id| selected[id.index()] = true);
         let is_selected =
             |live: &&Live<'_>| self.program.held(live.variable.ty).is_none_or(|(id, _)| selected[id.index()]);
-        let variables = self.footprint().variables.iter().filter(is_selected);
-        findings.extend(
-            variables
-                .filter_map(|live| misaligned_variable(&self.recorded, live))
-                .filter(|finding| with_notes || finding.level != Level::Note),
-        );
+        let variables = self.footprint().variables.par_iter().with_min_len(1024).filter(is_selected);
+        let misaligned = variables.filter_map(|live| misaligned_variable(&self.recorded, live));
+        findings.par_extend(misaligned.filter(|finding| with_notes || finding.level != Level::Note));
         findings.sort_by(|a, b| {
             (a.level, a.code, &a.type_name, &a.detail).cmp(&(b.level, b.code, &b.type_name, &b.detail))
         });

@@ -1,45 +1,42 @@
 //! Cutting a section into runs of whole units, so that threads can scan some while the rest still inflates.
 
-use std::cmp::Reverse;
+use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gimli::{Reader as _, RunTimeEndian};
 
 use super::Reader;
-use crate::input::{Bytes, Error, Inflater};
+use crate::input::{Error, Inflater};
 
 /// How much a thread takes at a time: enough to make taking it cheap, little enough to stay in its cache.
 pub const BATCH: usize = 256 << 10;
-/// The same while inflating, where handing over to a waiting thread stops the inflater for a moment.
+/// The most while inflating, where handing over to a waiting thread stops the inflater for a moment.
 const INFLATED_BATCH: usize = 1 << 20;
 /// Up to this size, a section is cut into batches before any is handed out.
 const SMALL_SECTION: usize = 32 << 20;
 /// How much is inflated before any unit can be scanned.
 const MOST_AHEAD: usize = 64 << 20;
 
+/// Whole units, and their offset in the section.
+pub type Batch<'a> = (usize, Cow<'a, [u8]>);
+
 /// A section, and how far it has been handed out.
 pub struct Batches<'a> {
-    /// The whole units at hand.
-    ready: &'a [u8],
-    /// Batches that have been cut ahead, with their offsets, the next one last.
-    queue: Vec<(usize, &'a [u8])>,
-    /// What is still to come, with the start of a unit that has been inflated and not handed out.
-    inflating: Option<(Inflater<'a>, Vec<u8>)>,
-    endian: RunTimeEndian,
+    /// The length of the whole section.
+    pub size: usize,
+    /// Those that have been cut ahead.
+    queue: VecDeque<Batch<'a>>,
+    rest: Rest<'a>,
+    /// The offset of the rest.
     offset: usize,
+    endian: RunTimeEndian,
 }
 
-/// Inflates the start of a section until there is something else to do.
-pub fn inflate_ahead(inflater: &mut Inflater<'_>, stop: &AtomicBool) -> Result<(Bytes<'static>, usize), Error> {
-    let mut length = 0;
-    let bytes = Bytes::filled(inflater.remaining().min(MOST_AHEAD), |buffer| {
-        for chunk in buffer.chunks_mut(BATCH).take_while(|_| !stop.load(Ordering::Relaxed)) {
-            inflater.fill(chunk)?;
-            length += chunk.len();
-        }
-        Ok(())
-    })?;
-    Ok((bytes, length))
+enum Rest<'a> {
+    AtHand(&'a [u8]),
+    /// With the start of a unit that has been inflated already.
+    Inflating(Inflater<'a>, Vec<u8>),
 }
 
 /// The length of the unit that `bytes` starts with, its length field included.
@@ -71,73 +68,75 @@ fn whole_units(bytes: &[u8], endian: RunTimeEndian) -> usize {
 }
 
 impl<'a> Batches<'a> {
-    /// A section that starts with `bytes`, and goes on with what an inflater still has.
-    pub fn new(bytes: &'a [u8], rest: Option<Inflater<'a>>, endian: RunTimeEndian) -> Self {
-        let (ready, carried) = bytes.split_at(if rest.is_some() { whole_units(bytes, endian) } else { bytes.len() });
-        let mut batches = Batches {
-            ready,
-            queue: Vec::new(),
-            inflating: rest.map(|inflater| (inflater, carried.to_vec())),
-            endian,
-            offset: 0,
-        };
-        if batches.inflating.is_none() && bytes.len() <= SMALL_SECTION {
+    pub fn of(bytes: &'a [u8], endian: RunTimeEndian) -> Self {
+        let mut batches = Batches { size: bytes.len(), queue: VecDeque::new(), rest: Rest::AtHand(bytes), offset: 0, endian };
+        if bytes.len() <= SMALL_SECTION {
             // A unit that is much of the section goes first, or one thread would end long after the others.
-            let mut queue: Vec<_> = std::iter::from_fn(|| batches.cut()).collect();
-            queue.sort_by_key(|&(offset, batch)| (batch.len() > (2 * BATCH).max(bytes.len() / 16), Reverse(offset)));
-            batches.queue = queue;
+            let mut queue: Vec<_> = std::iter::from_fn(|| batches.cut(Vec::new())?.ok()).collect();
+            queue.sort_by_key(|(_, batch)| batch.len() <= (2 * BATCH).max(bytes.len() / 16));
+            batches.queue = queue.into();
         }
         batches
     }
 
-    /// Takes a batch from the units at hand.
-    fn cut(&mut self) -> Option<(usize, &'a [u8])> {
-        let mut ends = units(self.ready, self.endian).map(|(offset, unit)| offset + unit.len());
-        let batch = self.ready.split_off(..ends.find(|&end| end >= BATCH).unwrap_or(self.ready.len()))?;
-        self.offset += batch.len();
-        (!batch.is_empty()).then_some((self.offset - batch.len(), batch))
+    /// A compressed section, whose start is inflated until there is something else to do.
+    pub fn inflating(inflater: Inflater<'a>, endian: RunTimeEndian, stop: &AtomicBool) -> Result<Self, Error> {
+        let (size, rest) = (inflater.remaining(), Rest::Inflating(inflater, Vec::new()));
+        let mut batches = Batches { size, queue: VecDeque::new(), rest, offset: 0, endian };
+        while batches.offset < MOST_AHEAD && !stop.load(Ordering::Relaxed) {
+            let Some(batch) = batches.cut(Vec::new()) else { break };
+            batches.queue.push_back(batch?);
+        }
+        Ok(batches)
     }
 
-    /// The next batch and its offset. After an error there is none.
-    pub fn next<'b>(&mut self, buffer: &'b mut Vec<u8>) -> Option<Result<(usize, &'b [u8]), Error>>
-    where
-        'a: 'b,
-    {
-        if let Some(batch) = self.queue.pop().or_else(|| self.cut()) {
-            return Some(Ok(batch));
-        }
-        let (inflater, carried) = self.inflating.as_mut()?;
-        match inflate(inflater, carried, buffer, self.endian) {
-            Ok(length) => {
-                self.offset += length;
-                (length > 0).then_some(Ok((self.offset - length, &buffer[..length])))
+    /// The next batch, which may be inflated into `buffer`. After an error there is none.
+    pub fn next(&mut self, buffer: Vec<u8>) -> Option<Result<Batch<'a>, Error>> {
+        self.queue.pop_front().map(Ok).or_else(|| self.cut(buffer))
+    }
+
+    fn cut(&mut self, mut buffer: Vec<u8>) -> Option<Result<Batch<'a>, Error>> {
+        let batch = match &mut self.rest {
+            Rest::AtHand(bytes) => {
+                let mut ends = units(bytes, self.endian).map(|(offset, unit)| offset + unit.len());
+                Cow::Borrowed(bytes.split_off(..ends.find(|&end| end >= BATCH).unwrap_or(bytes.len()))?)
             }
-            Err(error) => {
-                self.inflating = None;
-                Some(Err(error))
+            Rest::Inflating(inflater, carried) => {
+                let least = (self.size / 64).clamp(BATCH / 2, INFLATED_BATCH);
+                if let Err(error) = inflate(inflater, carried, &mut buffer, least, self.endian) {
+                    self.rest = Rest::AtHand(&[]);
+                    return Some(Err(error));
+                }
+                Cow::Owned(buffer)
             }
-        }
+        };
+        self.offset += batch.len();
+        (!batch.is_empty()).then(|| Ok((self.offset - batch.len(), batch)))
     }
 }
 
-/// Inflates at least one unit into `buffer`, and returns the length of the whole units in it.
+/// Fills `buffer` with whole units: `least` bytes of them, or all that are left. What follows them is `carried` over.
 fn inflate(
     inflater: &mut Inflater<'_>,
     carried: &mut Vec<u8>,
     buffer: &mut Vec<u8>,
+    least: usize,
     endian: RunTimeEndian,
-) -> Result<usize, Error> {
+) -> Result<(), Error> {
     /// Enough to read the length of the unit that follows.
     const PEEK: usize = 12;
     let mut filled = carried.len();
     buffer.resize(buffer.len().max(filled), 0);
     buffer[..filled].copy_from_slice(carried);
     let mut whole = 0;
-    while whole < INFLATED_BATCH && inflater.remaining() > 0 {
-        let needed =
-            unit_length(&buffer[whole..filled], endian).map_or(0, |length| length.saturating_add(whole + PEEK));
+    while whole < least && inflater.remaining() > 0 {
+        // After a length that cannot be read, all the rest is one damaged unit.
+let unreadable = if filled - whole < PEEK { 0 } else { usize::MAX };
+let unit_end = unit_length(&buffer[whole..filled], endian).unwrap_or(unreadable).saturating_add(whole);
         // A length is only a claim, so the buffer grows with what really arrives.
-        let step = needed.saturating_sub(filled).clamp(BATCH / 2, filled.max(INFLATED_BATCH)).min(inflater.remaining());
+        let needed = unit_end.max(least).saturating_add(PEEK).saturating_sub(filled);
+        let step = needed.clamp(PEEK, filled.max(2 * INFLATED_BATCH)).min(inflater.remaining());
+        buffer.reserve_exact((filled + step).saturating_sub(buffer.len()));
         buffer.resize(buffer.len().max(filled + step), 0);
         inflater.fill(&mut buffer[filled..filled + step])?;
         filled += step;
@@ -146,5 +145,6 @@ fn inflate(
     let length = if inflater.remaining() == 0 { filled } else { whole };
     carried.clear();
     carried.extend_from_slice(&buffer[length..filled]);
-    Ok(length)
+    buffer.truncate(length);
+    Ok(())
 }

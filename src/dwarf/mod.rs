@@ -6,6 +6,7 @@
 mod batches;
 mod link;
 mod object;
+mod reading;
 mod sections;
 mod split;
 mod store;
@@ -161,7 +162,7 @@ fn read_member(
     let read = |path, mapped: &Mapped, bytes| {
         let scanned =
             Binary::parse(path, mapped, bytes).and_then(|binary| object::read(context, object, input, &binary));
-        mapped.release(bytes);
+        if matches!(member, Member::Archived(..)) { mapped.release_behind(bytes) } else { mapped.release(bytes) }
         scanned
     };
     match member {

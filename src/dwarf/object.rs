@@ -6,22 +6,21 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::{HashMap, HashSet};
 use gimli::SectionId;
-use rayon::prelude::*;
 
 use super::Context;
-use super::batches::{self, BATCH, Batches, inflate_ahead};
-use super::sections::{Sections, Tables, unit_sections};
-use super::split::{Piece, Split};
-use super::store::{Place, Rank, lock};
-use super::unit::{self, Home, Outcome, Scan, ScannedUnit, Scratch, Skeleton};
+use super::batches::{BATCH, Batches};
+use super::reading::{Pass, Reading};
+use super::sections::{Sections, Tables, endian, unit_sections};
+use super::split::Split;
+use super::store::{Place, lock};
+use super::unit::{Home, ScannedUnit};
 use crate::abi::Machine;
-use crate::input::{Binary, Error, Found, Image};
+use crate::input::{Binary, Bytes, DebugSection, Error, Found, Image};
 use crate::model::TypeId;
+use crate::units::total;
 
 /// How long a chain of references from unit to unit may be.
 const MOST_ROUNDS: usize = 100;
-/// How many damaged units of one object are named.
-const MOST_ERRORS: usize = 10;
 
 /// What one object file gave.
 #[derive(Default)]
@@ -40,7 +39,7 @@ pub fn read(context: &Context<'_>, object: u32, input: usize, binary: &Binary<'_
     let separate = found.as_ref().map(Found::binary).transpose()?;
     let debug = separate.as_ref().unwrap_or(binary);
     let machine = context.options.abi.map_or(binary.machine(), |abi| Machine { abi: Some(abi), forced: true });
-    let reading = Reading { context, object, input, binary, machine, package: None, results: &Mutex::default() };
+    let reading = Reading { context, object, input, binary, mapped: debug.mapped, machine, package: None, results: &Mutex::default() };
     let (image, scanned) = rayon::join(|| Image::read(binary, debug), || reading.all(debug));
     let mut scanned = Scanned { image, ..scanned? };
     let typeless = !scanned.units.iter().any(|unit| unit.has_types);
@@ -52,35 +51,39 @@ pub fn read(context: &Context<'_>, object: u32, input: usize, binary: &Binary<'_
     Ok(scanned)
 }
 
-#[derive(Default)]
-struct Results {
-    units: Vec<ScannedUnit>,
-    errors: Vec<(Rank, Error)>,
-    failures: usize,
-}
-
-#[derive(Clone, Copy)]
-struct Reading<'a> {
-    context: &'a Context<'a>,
-    object: u32,
-    input: usize,
+/// A section of units that later rounds may go through again.
+struct Source<'a> {
+    pass: Pass<'a>,
     binary: &'a Binary<'a>,
-    machine: Machine,
-    /// The split units kept in the object itself or in its `.dwp`.
-    package: Option<&'a Split<'a>>,
-    results: &'a Mutex<Results>,
+    section: DebugSection<'a>,
+    /// Its contents, once they have been needed whole.
+    bytes: Option<Bytes<'a>>,
 }
 
-/// A section of units to go through.
-#[derive(Clone, Copy)]
-struct Pass<'a> {
-    kind: SectionId,
-    tables: Tables<'a>,
-    home: Home,
-    /// The position of its first byte, for ranks.
-    start: u64,
-    /// On a later round, the offsets that other units refer to, in order.
-    wanted: Option<&'a [u64]>,
+/// A section of units, ready for its first round.
+enum Prepared<'a> {
+    Whole(Bytes<'a>),
+    Inflating(Batches<'a>),
+}
+
+/// Loads a file's tables. Meanwhile, its sections of units are patched or start to inflate.
+fn prepare<'a>(
+    debug: &Binary<'a>,
+    sections: &[(SectionId, DebugSection<'a>)],
+    is_large: bool,
+) -> Result<(Sections<'a>, Vec<Prepared<'a>>), Error> {
+    let tables_are_ready = AtomicBool::new(false);
+    let load_tables = || {
+        let tables = Sections::load(debug, false, is_large);
+        tables_are_ready.store(true, Relaxed);
+        tables
+    };
+    let prepare = |&(_, section): &(_, _)| match debug.stream(section)? {
+        Some(inflater) => Batches::inflating(inflater, endian(debug), &tables_are_ready).map(Prepared::Inflating),
+        None => debug.load(section).map(Prepared::Whole),
+    };
+    let (tables, prepared) = rayon::join(load_tables, || sections.iter().map(prepare).collect::<Result<_, _>>());
+    Ok((tables?, prepared?))
 }
 
 impl Reading<'_> {
@@ -90,93 +93,68 @@ impl Reading<'_> {
         let supplement = supplement.as_ref().map(Found::binary).transpose()?;
         let shared = supplement.as_ref().map(|binary| Sections::load(binary, false, true)).transpose()?;
         let has_split = !unit_sections(debug, true).is_empty();
-        let packaged = if has_split || !self.context.alone && self.binary.is_relocatable() {
-            None
-        } else {
-            search.package(self.binary)?
-        };
+        let may_have_package = !has_split && (self.context.alone || !self.binary.is_relocatable());
+        let packaged = if may_have_package { search.package(self.binary)? } else { None };
         let packaged = packaged.as_ref().map(Found::binary).transpose()?;
         let package = has_split.then_some(debug).or(packaged.as_ref()).map(Split::load).transpose()?;
         let this = Reading { package: package.as_ref(), ..self };
 
         let main = unit_sections(debug, false);
-        let size: u64 = main.iter().map(|&(_, section)| debug.size(section)).fold(0, u64::saturating_add);
+        let size = total(main.iter().map(|&(_, section)| debug.size(section)));
         self.context.options.progress.total.fetch_add(size, Relaxed);
-        // While the tables load, the units are patched or start to inflate.
-        let tables_are_ready = AtomicBool::new(false);
-        let prepare = |&(_, section): &(_, _)| match debug.stream(section)? {
-            Some(mut inflater) => inflate_ahead(&mut inflater, &tables_are_ready).map(|start| (start, Some(inflater))),
-            None => debug.load(section).map(|bytes| ((bytes, usize::MAX), None)),
-        };
-        let load_tables =
-            || (Sections::load(debug, false, size as usize > BATCH), tables_are_ready.store(true, Relaxed)).0;
-        let (sections, prepared) =
-            rayon::join(load_tables, || main.iter().map(prepare).collect::<Result<Vec<_>, Error>>());
-        let sections = sections?;
-        let tables = Tables {
-            shared_strings: shared.as_ref().map_or(&[], |shared| shared.tables().strings),
-            ..sections.tables()
-        };
-
-        let (mut passes, mut loaded) = (Vec::new(), Vec::new());
-        let mut start = 0u64;
-        for (&(kind, section), ((bytes, length), rest)) in main.iter().zip(prepared?) {
-            let (pass, is_whole) = (Pass { kind, tables, home: Home::Main, start, wanted: None }, rest.is_none());
-            this.section(
-                pass,
-                Batches::new(&bytes[..length.min(bytes.len())], rest, tables.endian),
-                debug.size(section),
-                debug,
-            );
-            passes.push(pass);
-            loaded.push(is_whole.then_some(bytes));
+        let (sections, prepared) = prepare(debug, &main, size > BATCH as u64)?;
+        let shared_strings = shared.as_ref().map_or(&[][..], |shared| shared.tables().strings);
+        let tables = Tables { shared_strings, ..sections.tables() };
+        let (mut sources, mut start) = (Vec::new(), 0u64);
+        for (&(kind, section), prepared) in main.iter().zip(prepared) {
+            let pass = Pass { kind, tables, home: Home::Main, start, wanted: None };
+            let mut source = Source { pass, binary: debug, section, bytes: None };
+            match prepared {
+                Prepared::Whole(bytes) => this.section(pass, Batches::of(source.bytes.insert(bytes), tables.endian)),
+                Prepared::Inflating(batches) => this.section(pass, batches),
+            }
+            sources.extend((kind == SectionId::DebugInfo).then_some(source));
             start = start.saturating_add(debug.size(section));
         }
         if let Some(package) = &package {
             let without_skeletons = if main.is_empty() { package.compile_units()? } else { Vec::new() };
             start = this.pieces(without_skeletons.into_iter().chain(package.type_units()?), start);
         }
+        sources.extend(supplement.iter().zip(&shared).find_map(|(binary, shared)| {
+            let pass = Pass { kind: SectionId::DebugInfo, tables: shared.tables(), home: Home::Shared, start, wanted: None };
+            Some(Source { pass, binary, section: binary.section("info", false)?, bytes: None })
+        }));
+        this.follow_references(&mut sources)
+    }
 
-        let shared_units = supplement
-            .iter()
-            .zip(&shared)
-            .find_map(|(binary, shared)| Some((binary, binary.section("info", false)?, shared)));
-        let shared_units = shared_units
-            .map(|(binary, section, shared)| Ok::<_, Error>((binary.load(section)?, shared.tables())))
-            .transpose()?;
-        let mut scanned = Scanned::default();
-        let mut asked = HashSet::default();
+    /// Scans the units that those scanned so far refer into, round by round.
+    fn follow_references(&self, sources: &mut [Source<'_>]) -> Result<Scanned, Error> {
+        let (mut scanned, mut asked) = (Scanned::default(), HashSet::default());
         for _ in 0..MOST_ROUNDS {
-            let [in_main, in_shared] = this.collect(&mut scanned, &mut asked);
+            let [in_main, in_shared] = self.collect(&mut scanned, &mut asked);
             if in_main.is_empty() && in_shared.is_empty() {
                 break;
             }
-            for (index, pass) in
-                passes.iter().enumerate().filter(|(_, pass)| pass.kind == SectionId::DebugInfo && !in_main.is_empty())
-            {
-                let bytes = match &mut loaded[index] {
-                    Some(bytes) => bytes,
-                    unloaded => unloaded.insert(debug.load(main[index].1)?),
-                };
-                this.section(
-                    Pass { wanted: Some(&in_main), ..*pass },
-                    Batches::new(bytes, None, tables.endian),
-                    bytes.len() as u64,
-                    debug,
-                );
-            }
-            if let Some((bytes, tables)) = &shared_units {
-                let pass = Pass {
-                    kind: SectionId::DebugInfo,
-                    tables: *tables,
-                    home: Home::Shared,
-                    start,
-                    wanted: Some(&in_shared),
-                };
-                this.section(pass, Batches::new(bytes, None, tables.endian), bytes.len() as u64, debug);
+            for Source { pass, binary, section, bytes } in sources.iter_mut() {
+                let wanted = if pass.home == Home::Shared { &in_shared } else { &in_main };
+                if !wanted.is_empty() {
+                    let loaded = bytes.take().map_or_else(|| binary.load(*section), Ok)?;
+let bytes = bytes.insert(loaded);
+                    self.section(Pass { wanted: Some(wanted), ..*pass }, Batches::of(bytes, pass.tables.endian));
+                }
             }
         }
-        this.finish(scanned, &asked)
+        scanned.units.sort_by_key(|unit| unit.rank);
+        let results = std::mem::take(&mut *lock(self.results));
+        let is_unfinished = !results.units.is_empty();
+        scanned.errors = results.into_errors();
+        let lost = asked.iter().filter(|place| !scanned.exports.contains_key(place)).count();
+        if is_unfinished {
+            scanned.errors.push(Error::Limit(format!("references lead through more than {MOST_ROUNDS} units in a row")));
+        } else if lost > 0 && scanned.errors.is_empty() {
+            scanned.errors.push(Error::Damaged(format!("{lost} of its references lead to no unit")));
+        }
+        Ok(scanned)
     }
 
     /// Takes the units scanned so far, and returns the offsets that they refer to and that are not yet known.
@@ -200,159 +178,4 @@ impl Reading<'_> {
         wanted.iter_mut().for_each(|offsets| offsets.sort_unstable());
         wanted
     }
-
-    fn finish(&self, mut scanned: Scanned, asked: &HashSet<Place>) -> Result<Scanned, Error> {
-        let Results { units, mut errors, failures } = std::mem::take(&mut *lock(self.results));
-        scanned.units.sort_by_key(|unit| unit.rank);
-        errors.sort_by_key(|&(rank, _)| rank);
-        errors.truncate(MOST_ERRORS);
-        let more = failures - errors.len();
-        scanned.errors = errors.into_iter().map(|(_, error)| error).collect();
-        if more > 0 {
-            scanned.errors.push(Error::More(more));
-        }
-        let lost = asked.iter().filter(|place| !scanned.exports.contains_key(place)).count();
-        if !units.is_empty() {
-            scanned
-                .errors
-                .push(Error::Limit(format!("references lead through more than {MOST_ROUNDS} units in a row")));
-        } else if lost > 0 && scanned.errors.is_empty() {
-            scanned.errors.push(Error::Damaged(format!("{lost} of its references lead to no unit")));
-        }
-        Ok(scanned)
-    }
-
-    fn rank(&self, position: u64) -> Rank {
-        Rank { object: self.object, position, inner: 0 }
-    }
-
-    fn scratch(&self) -> std::sync::MutexGuard<'_, Scratch> {
-        lock(&self.context.scratch[rayon::current_thread_index().unwrap_or(0)])
-    }
-
-    fn fail(&self, rank: Rank, error: Error) {
-        let mut results = lock(self.results);
-        results.failures += 1;
-        results.errors.push((rank, error));
-        if results.errors.len() > 10 * MOST_ERRORS {
-            results.errors.sort_by_key(|&(rank, _)| rank);
-            results.errors.truncate(MOST_ERRORS);
-        }
-    }
-
-    /// Scans a section on as many threads as it has work for.
-    fn section(&self, pass: Pass<'_>, batches: Batches<'_>, size: u64, debug: &Binary<'_>) {
-        let batches = Mutex::new(batches);
-        let threads = rayon::current_num_threads().min((size as usize).div_ceil(BATCH));
-        (0..threads).into_par_iter().with_max_len(1).for_each(|_| {
-            let mut buffer = Vec::new();
-            loop {
-                let next = lock(&batches).next(&mut buffer);
-                match next {
-                    Some(Ok((offset, batch))) => {
-                        self.batch(pass, offset, batch);
-                        debug.mapped.release(batch);
-                    }
-                    Some(Err(error)) => self.fail(self.rank(pass.start.saturating_add(size)), error),
-                    None => break,
-                }
-            }
-        });
-    }
-
-    fn batch(&self, pass: Pass<'_>, start: usize, batch: &[u8]) {
-        let mut skeletons = Vec::new();
-        for (offset, bytes) in batches::units(batch, pass.tables.endian) {
-            let offset = (start + offset) as u64;
-            let within = |all: &'_ [u64]| {
-                all.partition_point(|&at| at < offset)..all.partition_point(|&at| at < offset + bytes.len() as u64)
-            };
-            let wanted = pass.wanted.map(|all| &all[within(all)]);
-            if wanted.is_some_and(<[u64]>::is_empty) {
-                continue;
-            }
-            let piece = Piece { kind: pass.kind, bytes, tables: pass.tables };
-            let scan = Scan {
-                home: pass.home,
-                offset,
-                wanted,
-                ..self.scan(piece, self.rank(pass.start.saturating_add(offset)))
-            };
-            skeletons.extend(self.unit(&scan).map(|skeleton| (scan.rank, skeleton)));
-        }
-        if pass.wanted.is_none() {
-            self.context.options.progress.done.fetch_add(batch.len() as u64, Relaxed);
-        }
-        skeletons.iter().par_bridge().for_each(|(rank, skeleton)| {
-            self.follow(*rank, skeleton).unwrap_or_else(|error| self.fail(*rank, error));
-        });
-    }
-
-    fn scan<'a>(&'a self, piece: Piece<'a>, rank: Rank) -> Scan<'a> {
-        let merged_strings = self.context.alone && !self.binary.is_relocatable();
-        let (store, input, machine) = (&self.context.store, self.input, self.machine);
-        Scan {
-            store,
-            piece,
-            rank,
-            input,
-            machine,
-            merged_strings,
-            home: Home::Split,
-            offset: 0,
-            wanted: None,
-            skeleton: None,
-        }
-    }
-
-    /// Scans one unit. A skeleton is returned, to be followed.
-    fn unit<'a>(&self, scan: &Scan<'a>) -> Option<Box<Skeleton<'a>>> {
-        let outcome = unit::scan(scan, &mut self.scratch());
-        match outcome {
-            Ok(Outcome::Unit(unit)) => lock(self.results).units.push(*unit),
-            Ok(Outcome::Skeleton(skeleton)) => return Some(skeleton),
-            Err(Error::Damaged(cause)) => {
-                self.fail(scan.rank, Error::Damaged(format!("the unit at {:#x} cannot be read ({cause})", scan.offset)))
-            }
-            Err(error) => self.fail(scan.rank, error),
-        }
-        None
-    }
-
-    /// Scans the split units that a skeleton stands for.
-    fn follow(&self, rank: Rank, skeleton: &Skeleton<'_>) -> Result<(), Error> {
-        let holds_it = |split: &Split<'_>| {
-            split
-                .unit(skeleton.id)
-                .is_ok_and(|pieces| each_unit(pieces).any(|unit| unit::split_id(unit) == Some(skeleton.id)))
-        };
-        let scan_all = |split: &Split<'_>| {
-            for (inner, piece) in each_unit(split.unit(skeleton.id)?).enumerate() {
-                self.unit(&Scan { skeleton: Some(skeleton), ..self.scan(piece, Rank { inner: inner as u32, ..rank }) });
-            }
-            Ok(())
-        };
-        if let Some(package) = self.package.filter(|package| holds_it(package)) {
-            return scan_all(package);
-        }
-        let is_it = |binary: &Binary<'_>| Split::load(binary).is_ok_and(|split| holds_it(&split));
-        let found =
-            self.context.search().split_file(self.binary, skeleton.root.folder, skeleton.root.split_name, is_it)?;
-        scan_all(&Split::load(&found.binary()?)?)
-    }
-
-    /// Scans split units that no skeleton leads to, and returns the position after them.
-    fn pieces<'a>(&self, pieces: impl Iterator<Item = Piece<'a>>, start: u64) -> u64 {
-        let units: Vec<_> = each_unit(pieces).collect();
-        units.iter().enumerate().par_bridge().for_each(|(index, &piece)| {
-            self.unit(&self.scan(piece, self.rank(start.saturating_add(index as u64))));
-        });
-        start.saturating_add(units.len() as u64)
-    }
-}
-
-fn each_unit<'a>(pieces: impl IntoIterator<Item = Piece<'a>>) -> impl Iterator<Item = Piece<'a>> {
-    pieces.into_iter().flat_map(|piece| {
-        batches::units(piece.bytes, piece.tables.endian).map(move |(_, bytes)| Piece { bytes, ..piece })
-    })
 }

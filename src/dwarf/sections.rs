@@ -46,7 +46,7 @@ impl<'a> Sections<'a> {
         };
         Ok(Sections {
             bytes: bytes.into_iter().collect::<Result<_, _>>()?,
-            endian: if binary.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little },
+            endian: endian(binary),
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
         })
     }
@@ -73,6 +73,10 @@ impl<'a> Tables<'a> {
     pub fn reader(&self, bytes: &'a [u8]) -> Reader<'a> {
         Reader::new(bytes, self.endian)
     }
+}
+
+pub fn endian(binary: &Binary<'_>) -> RunTimeEndian {
+ if binary.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little }
 }
 
 /// The sections that hold units, with the kind of header that their units have.

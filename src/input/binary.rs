@@ -114,16 +114,18 @@ impl<'a> Binary<'a> {
         let section = self.file.section_by_index(section.index)?;
         let stored = section.compressed_data()?;
         let needs_patching = self.is_relocatable() && relocate::is_needed(&self.file, &section);
-        let mut inflater = (stored.format != CompressionFormat::None).then(|| Inflater::new(stored)).transpose()?;
+        let mut inflater = (stored.format != CompressionFormat::None).then(|| Inflater::new(self.mapped, stored)).transpose()?;
         if inflater.is_none() && !needs_patching {
             return Ok(Bytes::Borrowed(stored.data));
         }
         Bytes::filled(inflater.as_ref().map_or(stored.data.len(), Inflater::remaining), |buffer| {
             match &mut inflater {
                 Some(inflater) => inflater.fill(buffer)?,
-                None => buffer.copy_from_slice(stored.data),
+                None => {
+buffer.copy_from_slice(stored.data);
+self.mapped.release(stored.data);
+}
             }
-            self.mapped.release(stored.data);
             if needs_patching { relocate::apply(self, &section, buffer) } else { Ok(()) }
         })
     }
@@ -131,6 +133,6 @@ impl<'a> Binary<'a> {
     /// A section that can be read while it inflates: one that is compressed and needs no relocation.
     pub fn stream(&self, section: DebugSection<'_>) -> Result<Option<Inflater<'a>>, Error> {
         let stored = self.file.section_by_index(section.index)?.compressed_data()?;
-        (stored.format != CompressionFormat::None && !self.is_relocatable()).then(|| Inflater::new(stored)).transpose()
+        (stored.format != CompressionFormat::None && !self.is_relocatable()).then(|| Inflater::new(self.mapped, stored)).transpose()
     }
 }

@@ -5,20 +5,24 @@ use std::io::{self, Read};
 use object::{CompressedData, CompressionFormat};
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
-use super::Error;
+use super::{Error, Mapped};
 
 /// A section may claim to inflate to this many times its size, plus [`ALLOWANCE`]. Real ones stay under 30.
 const MOST_RATIO: u64 = 200;
 const ALLOWANCE: u64 = 32 << 20;
+/// The pages of the file that have been read are given back after this much output.
+const RELEASE_STEP: usize = 2 << 20;
 
 /// A compressed section being read.
 pub struct Inflater<'a> {
     stream: Box<dyn Read + Send + 'a>,
     remaining: usize,
+    mapped: &'a Mapped,
+    stored: &'a [u8],
 }
 
 impl<'a> Inflater<'a> {
-    pub(super) fn new(section: CompressedData<'a>) -> Result<Self, Error> {
+    pub(super) fn new(mapped: &'a Mapped, section: CompressedData<'a>) -> Result<Self, Error> {
         let (packed, claimed) = (section.data.len() as u64, section.uncompressed_size);
         let remaining = usize::try_from(claimed).ok().filter(|_| claimed <= packed * MOST_RATIO + ALLOWANCE);
         let remaining = remaining.ok_or_else(|| {
@@ -29,7 +33,7 @@ impl<'a> Inflater<'a> {
             CompressionFormat::Zstandard => Box::new(Frames { rest: section.data, frame: None }),
             _ => return Err(Error::Damaged("a section is compressed in an unknown format".into())),
         };
-        Ok(Inflater { stream, remaining })
+        Ok(Inflater { stream, remaining, mapped, stored: section.data })
     }
 
     /// The bytes still to come, by the section's header.
@@ -42,9 +46,13 @@ impl<'a> Inflater<'a> {
         let damaged = |cause: &dyn std::fmt::Display| Error::Damaged(format!("a compressed section {cause}"));
         let unreadable = |error: io::Error| damaged(&format_args!("does not inflate as its header says ({error})"));
         self.stream.read_exact(buffer).map_err(unreadable)?;
-        self.remaining -= buffer.len();
+        let steps_left = self.remaining.div_ceil(RELEASE_STEP);
+ self.remaining -= buffer.len();
         if self.remaining == 0 && self.stream.read(&mut [0]).map_err(unreadable)? > 0 {
             return Err(damaged(&"holds more than its header says"));
+        }
+        if self.remaining.div_ceil(RELEASE_STEP) < steps_left {
+            self.mapped.release(self.stored);
         }
         Ok(())
     }

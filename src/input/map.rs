@@ -11,8 +11,7 @@ use super::Error;
 
 /// The most that is read from a pipe.
 const MOST_PIPED: u64 = 1 << 30;
-/// Buffers from this size up are mapped, so that they can use huge pages and a refusal is an error.
-const LARGE: usize = 2 << 20;
+const HUGE_PAGE: usize = 2 << 20;
 
 /// The contents of a file.
 pub enum Mapped {
@@ -48,14 +47,27 @@ impl Mapped {
 
     /// Gives back the memory of a part that has been read. Reading it again is slower, but still right.
     pub fn release(&self, part: &[u8]) {
+        self.release_by(part, |offset| offset);
+    }
+
+    /// The same for one of many parts that are read in turn. Touching a page may map its whole huge page again, so this
+    /// gives back whole ones, and only those that the readers have left behind.
+    pub fn release_behind(&self, part: &[u8]) {
+        self.release_by(part, |offset| (offset / HUGE_PAGE).saturating_sub(1) * HUGE_PAGE);
+    }
+
+    #[cfg_attr(not(unix), expect(unused_variables))]
+    fn release_by(&self, part: &[u8], bound: fn(usize) -> usize) {
         #[cfg(unix)]
         if let Mapped::File(map) = self
             && map.as_ptr_range().contains(&part.as_ptr())
-            && part.len() >= 1 << 16
         {
-            let start = part.as_ptr().addr() - map.as_ptr().addr();
-            // SAFETY: the range lies in a read-only file mapping, whose pages come back unchanged when next read.
-            _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, part.len()) };
+            let offset = part.as_ptr().addr() - map.as_ptr().addr();
+            let (start, length) = (bound(offset), bound(offset + part.len()) - bound(offset));
+            if length >= 1 << 16 {
+                // SAFETY: the range lies in a read-only file mapping, whose pages come back unchanged when next read.
+                _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, length) };
+            }
         }
     }
 }
@@ -76,7 +88,7 @@ pub enum Bytes<'a> {
     Borrowed(&'a [u8]),
     /// A small copy.
     Small(Vec<u8>),
-    /// A large copy.
+    /// A large copy, mapped so that it can use huge pages and a refusal is an error.
     Large(MmapMut),
 }
 
@@ -89,7 +101,7 @@ impl Default for Bytes<'_> {
 impl Bytes<'_> {
     /// A buffer of `length` bytes that `fill` writes.
     pub fn filled(length: usize, fill: impl FnOnce(&mut [u8]) -> Result<(), Error>) -> Result<Self, Error> {
-        if length < LARGE {
+        if length < HUGE_PAGE {
             let mut bytes = vec![0; length];
             return fill(&mut bytes).map(|()| Bytes::Small(bytes));
         }

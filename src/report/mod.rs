@@ -67,18 +67,31 @@ impl Look {
 
     /// An offset or a size in a column of `width`, or `?`.
     fn number(&self, value: Option<u64>, width: usize, out: &mut String) {
-        let mut digits = itoa::Buffer::new();
-        let hex = value.filter(|&value| self.hex && value > 0).map(|value| format!("{value:#x}"));
-        let text = hex.as_deref().unwrap_or_else(|| value.map_or("?", |value| digits.format(value)));
+        let (mut digits, hex);
+        let text = match value {
+            None => "?",
+            Some(value @ 1..) if self.hex => {
+                hex = format!("{value:#x}");
+                &hex
+            }
+            Some(value) => {
+                digits = itoa::Buffer::new();
+                digits.format(value)
+            }
+        };
         pad(width.saturating_sub(text.len()), out);
         out.push_str(text);
     }
 }
 
 fn pad(count: usize, out: &mut String) {
-    const SPACES: &str = "                                                                ";
-    (0..count.div_ceil(SPACES.len()))
-        .for_each(|done| out.push_str(&SPACES[..SPACES.len().min(count - done * SPACES.len())]));
+    const SPACES: &str = "                                ";
+    let end = out.len() + count;
+    // A piece of one length is copied without a call.
+    while out.len() < end {
+        out.push_str(SPACES);
+    }
+    out.truncate(end);
 }
 
 /// Renders many items in parallel and writes them in order, holding only a few at a time.

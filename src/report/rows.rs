@@ -10,24 +10,23 @@ pub enum Row<'a> {
     Hole(Hole, String),
 }
 
-pub fn rows<'a>(layouts: &Layouts<'_>, id: RecordId, layout: &'a Layout<'a>) -> Vec<Row<'a>> {
+pub fn rows<'a>(layouts: &Layouts<'_>, id: RecordId, layout: &'a Layout<'a>) -> impl Iterator<Item = Row<'a>> + use<'a> {
     let record = &layouts.program[id];
     let keeps_order = layouts.program[record.unit].language != Language::Rust;
+    let mut members: Vec<_> = layout.slots.iter().enumerate().map(|(index, slot)| (slot.offset.unwrap_or(Bits(u64::MAX)), index, slot)).collect();
+    // An empty member may lie before those declared ahead of it.
     let mut reached = Bits::ZERO;
-    let mut keyed = Vec::with_capacity(layout.slots.len());
-    for (index, slot) in layout.slots.iter().enumerate() {
-        let mut place = slot.offset.unwrap_or(Bits(u64::MAX));
-        // An empty member may lie before those declared ahead of it.
-        if keeps_order && slot.member.role == Role::Field {
-            reached = reached.max(place);
-            place = reached;
-        }
-        keyed.push(((slot.member.variant, place, false), Row::Member(index, slot)));
+    for (place, ..) in members.iter_mut().filter(|(.., slot)| keeps_order && slot.member.role == Role::Field) {
+        reached = reached.max(*place);
+        *place = reached;
     }
+    members.sort_by_key(|&(place, _, slot)| (slot.member.variant, place));
     let holes = if record.variants.is_empty() { layouts.explained_holes(id, layout) } else { Vec::new() };
-    keyed.extend(holes.into_iter().map(|(hole, why)| ((None, hole.offset, true), Row::Hole(hole, why))));
-    keyed.sort_by_key(|&(key, _)| key);
-    keyed.into_iter().map(|(_, row)| row).collect()
+    let (mut members, mut holes) = (members.into_iter().peekable(), holes.into_iter().peekable());
+    std::iter::from_fn(move || {
+        let member = members.next_if(|&(place, ..)| holes.peek().is_none_or(|(hole, _)| place <= hole.offset));
+        member.map(|(_, index, slot)| Row::Member(index, slot)).or_else(|| holes.next().map(|(hole, why)| Row::Hole(hole, why)))
+    })
 }
 
 /// Tells when the members pass into another cache line.

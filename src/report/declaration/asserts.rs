@@ -12,7 +12,7 @@ pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
     let (name, language) = (&program[id].name, program[program[id].unit].language);
     let subject = spelling(program, id, name).filter(|_| matches!(language, Language::C | Language::Cpp));
     let Some((mut subject, size)) = subject.zip(layout.size) else {
-        return comment(&format!("{name} cannot be named in C, or has no constant size."), 0, out);
+        return comment(&[name, " cannot be named in C, or has no constant size."], 0, out);
     };
     // offsetof is a macro, which a comma in the name would confuse.
     if subject.contains(',') {

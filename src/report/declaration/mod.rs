@@ -1,6 +1,7 @@
 //! Records as source: annotated as pahole does, and fit to paste.
 
 mod asserts;
+mod member;
 mod printer;
 
 use std::fmt::Write;
@@ -12,15 +13,35 @@ use super::advice::{caution, moves, no_better_order};
 use crate::analysis::Audit;
 use crate::model::{Language, Naming, Program, RecordId};
 use crate::text::listed;
+use crate::units::Align;
 
-/// Text that cannot end the comment it is in.
-fn comment(text: &str, depth: usize, out: &mut String) {
+/// How far a line is indented at most.
+const MOST_TABS: usize = 16;
+
+/// A line of text that cannot end the comment it is in.
+fn comment(parts: &[&str], depth: usize, out: &mut String) {
     indent(depth, out);
-    out.extend(["/* ", &text.replace("*/", "* /"), " */\n"]);
+    out.push_str("/* ");
+    let start = out.len();
+    out.extend(parts.iter().copied());
+    if out[start..].contains("*/") {
+        let text = out.split_off(start);
+        out.push_str(&text.replace("*/", "* /"));
+    }
+    out.push_str(" */\n");
 }
 
 fn indent(depth: usize, out: &mut String) {
-    out.extend(std::iter::repeat_n('\t', depth.min(16)));
+    (0..depth.min(MOST_TABS)).for_each(|_| out.push('\t'));
+}
+
+/// `__attribute__((...))` with those that apply, if any does.
+fn attribute(packed: bool, ms_struct: bool, aligned: Option<Align>, out: &mut String) {
+    if packed || ms_struct || aligned.is_some() {
+        let aligned = aligned.map(|align| format!("aligned({align})"));
+        let words = [packed.then_some("packed"), ms_struct.then_some("ms_struct"), aligned.as_deref()];
+        out.extend([" __attribute__((", &words.into_iter().flatten().collect::<Vec<_>>().join(", "), "))"]);
+    }
 }
 
 /// A record as it is, or with `reorder` in its best order and with an assertion of its size.
@@ -31,25 +52,17 @@ pub fn write(audit: &Audit<'_>, id: RecordId, reorder: bool, look: &Look, out: &
     let reordered = best.and_then(|best| layouts.reordered(id, best));
     let layout = reordered.as_ref().unwrap_or(&layouts[id]);
     if let Some(source) = &record.source {
-        comment(&source.to_string(), 0, out);
+        comment(&[source.path(), ":", itoa::Buffer::new().format(source.line)], 0, out);
     }
     if let Some(best) = best {
-        comment(
-            &format!(
-                "{} -> {} bytes: {}.",
-                layouts[id].size.unwrap_or_default().bytes(),
-                best.size.bytes(),
-                listed(moves(audit, id), 12)
-            ),
-            0,
-            out,
-        );
-        comment(caution(language), 0, out);
+        let sizes = format!("{} -> {} bytes: ", layouts[id].size.unwrap_or_default().bytes(), best.size.bytes());
+        comment(&[&sizes, &listed(moves(audit, id), 12), "."], 0, out);
+        comment(&[caution(language)], 0, out);
+        if language == Language::Cpp {
+            comment(&["Only the data members are shown: keep their access and initialisers."], 0, out);
+        }
     } else if reorder {
-        comment(&no_better_order(audit, id), 0, out);
-    }
-    if best.is_some() && language == Language::Cpp {
-        comment("Only the data members are shown: keep their access and initialisers.", 0, out);
+        comment(&[&no_better_order(audit, id)], 0, out);
     }
     let mut printer = Printer::new(audit, id, reorder, look);
     let name = if reorder { unscoped(&record.name, language) } else { &record.name };

@@ -2,26 +2,26 @@
 
 use std::fmt::Write;
 
-use super::{comment, indent, unscoped};
-use crate::abi::{Attributes, Field, Packing};
-use crate::analysis::{Audit, HoleKind, Layout, Layouts, Slot, Verdict};
+use super::member::Line;
+use super::{attribute, comment, indent, unscoped};
+use crate::abi::{Attributes, Packing};
+use crate::analysis::{Audit, HoleKind, Layout, Layouts, Verdict};
 use crate::model::{Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId};
 use crate::report::layout::verdict;
 use crate::report::rows::{CacheLines, Row, amount, rows};
-use crate::report::{Look, pad};
+use crate::report::Look;
 use crate::units::Bits;
 
 /// How many members of nested records one declaration may bring along.
 const MOST_NESTED: usize = 100_000;
-const TYPE_WIDTH: usize = 26;
-const NAME_WIDTH: usize = 21;
 
 pub struct Printer<'a, 'p> {
-    layouts: &'a Layouts<'p>,
-    program: &'p Program,
-    look: &'a Look,
-    language: Language,
-    lines: CacheLines,
+    audit: &'a Audit<'p>,
+    pub(super) layouts: &'a Layouts<'p>,
+    pub(super) program: &'p Program,
+    pub(super) look: &'a Look,
+    pub(super) language: Language,
+    pub(super) lines: CacheLines,
     /// Where the outermost record is declared, if the text is to replace that declaration.
     replaces: Option<&'p Source>,
     /// The types defined inside it so far, each with how to refer to it again.
@@ -37,7 +37,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         let language = program[program[id].unit].language;
         let replaces = program[id].source.as_ref().filter(|_| to_paste && language == Language::C);
         Printer {
-            layouts,
+ audit,           layouts,
             program,
             look,
             language,
@@ -49,7 +49,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         }
     }
 
-    fn attributes(&self, id: RecordId) -> Attributes {
+    pub(super) fn attributes(&self, id: RecordId) -> Attributes {
         self.layouts[id].rule.reading.as_ref().map_or(Attributes::default(), |reading| reading.attributes)
     }
 
@@ -64,7 +64,10 @@ impl<'a, 'p> Printer<'a, 'p> {
             }
             Language::Rust => {
                 let aligned = attributes.aligned.map_or(String::new(), |align| format!(", align({align})"));
-                _ = if self.layouts.best(id, 0).is_some() { writeln!(out, "#[repr(C{aligned})]") } else { Ok(()) };
+                // rustc would have found the smaller order itself, had it been free to.
+                if self.layouts.best(id, 0).is_some() {
+                    _ = writeln!(out, "#[repr(C{aligned})]");
+                }
                 _ = writeln!(out, "{} {name} {{", record.keyword.as_str());
                 self.body(id, layout, Some(Bits::ZERO), 1, out);
                 return out.push_str("}\n");
@@ -86,12 +89,12 @@ impl<'a, 'p> Printer<'a, 'p> {
                 program.declarator(ty, language, Some(&mut define), out, &mut after);
                 out.extend([if out.ends_with('*') || declared.is_empty() { "" } else { " " }, declared, &after]);
                 if let Some(&Type::Typedef { align: Some(align), .. }) = typedef.map(|typedef| &program[typedef]) {
-                    attribute((Some(align) != layout.align).then(|| format!("aligned({align})")), out);
+                    attribute(false, false, Some(align).filter(|&align| Some(align) != layout.align), out);
                 }
             }
             None if matches!(record.naming, Naming::Tag(_)) => self.define(id, name, layout, Some(Bits::ZERO), 0, out),
             None => {
-                comment(name, 0, out);
+                comment(&[name], 0, out);
                 self.define(id, "", layout, Some(Bits::ZERO), 0, out);
             }
         }
@@ -115,7 +118,7 @@ impl<'a, 'p> Printer<'a, 'p> {
             Naming::Tag(_) => return None,
             Naming::Typedef(typedef) => return of_typedef(typedef),
             Naming::Nameless if !record.typedefs.is_empty() => return of_typedef(record.typedefs[0]),
-            _ if self.replaces.is_none() || self.layouts.best(id, 0).is_none() => return None,
+            _ if self.replaces.is_none() || self.audit.best(id).is_none() => return None,
             Naming::Member => members.find(is_it)?,
             Naming::Nameless => variables.find(is_it)?,
         };
@@ -136,10 +139,9 @@ impl<'a, 'p> Printer<'a, 'p> {
             {
                 let (mut before, mut after) = (String::new(), String::new());
                 program.declarator(*target, Language::C, None, &mut before, &mut after);
-                let aligned = align
-                    .filter(|&align| Some(align) != self.layouts[id].align)
-                    .map_or(String::new(), |align| format!(" __attribute__((aligned({align})))"));
-                _ = writeln!(out, "typedef {before} {}{after}{aligned};", name.text);
+                out.extend(["typedef ", &before, " ", &name.text, &after]);
+                attribute(false, false, align.filter(|&align| Some(align) != self.layouts[id].align), out);
+                out.push_str(";\n");
                 written.push(name.text.to_string());
             }
         }
@@ -172,9 +174,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         indent(depth, out);
         out.push('}');
         let attributes = self.attributes(id);
-        let flags = [(attributes.packing == Packing::Packed, "packed"), (attributes.ms_struct, "ms_struct")];
-        let words = flags.iter().filter(|(set, _)| *set).map(|(_, word)| word.to_string());
-        attribute(words.chain(attributes.aligned.map(|align| format!("aligned({align})"))), out);
+        attribute(attributes.packing == Packing::Packed, attributes.ms_struct, attributes.aligned, out);
     }
 
     fn body(&mut self, id: RecordId, layout: &Layout<'_>, base: Option<Bits>, depth: usize, out: &mut String) {
@@ -190,151 +190,41 @@ impl<'a, 'p> Printer<'a, 'p> {
             match row {
                 Row::Member(_, slot) => {
                     let field = fields.as_ref().zip(record.index_of(slot.member)).map(|(fields, index)| &fields[index]);
-                    self.member(id, slot, field, base, depth, out);
+                    let offset = slot.offset.zip(base).map(|(offset, base)| offset + base);
+self.member(&Line { owner: id, slot, field, offset, depth }, out);
                 }
                 Row::Hole(hole, why) => {
-                    let kind = if hole.kind == HoleKind::Tail { "of tail padding" } else { "hole" };
-                    comment(&format!("XXX {} {kind}: {why}", amount(hole.size)), depth, out);
+                    let kind = if hole.kind == HoleKind::Tail { " of tail padding: " } else { " hole: " };
+                    comment(&["XXX ", &amount(hole.size), kind, &why], depth, out);
                 }
             }
         }
         self.open.pop();
         if depth == 1 {
-            let size = layout.size.map(Bits::bytes);
-            let mut summary = format!("size: {}", size.map_or("unknown".into(), |size| size.to_string()));
-            _ = size
-                .zip(self.lines.size())
-                .map(|(size, line)| write!(summary, ", cachelines: {}", size.div_ceil(line)));
-            _ = write!(
-                summary,
-                ", members: {}, padding: {}, {}",
-                layout.slots.len(),
-                layout.padding.bytes,
-                verdict(layout)
-            );
             out.push('\n');
-            comment(&summary, depth, out);
+            self.summary(layout, out);
         }
     }
 
-    fn member(
-        &mut self,
-        owner: RecordId,
-        slot: &Slot<'_>,
-        field: Option<&Field>,
-        base: Option<Bits>,
-        depth: usize,
-        out: &mut String,
-    ) {
-        let (program, member, language) = (self.program, slot.member, self.language);
-        let offset = slot.offset.zip(base).map(|(offset, base)| offset + base);
-        if let Some((number, start)) = self.lines.enter(offset) {
-            comment(&format!("--- cacheline {number} boundary ({start} bytes) ---"), depth, out);
+    fn summary(&self, layout: &Layout<'_>, out: &mut String) {
+        let size = layout.size.map(Bits::bytes);
+        let figures = [
+            ("size: ", size),
+            ("cachelines: ", size.zip(self.lines.size()).map(|(size, line)| size.div_ceil(line))),
+            ("members: ", Some(layout.slots.len() as u64)),
+            ("padding: ", Some(layout.padding.bytes)),
+        ];
+        let mut text = String::with_capacity(80);
+        text.push_str(if size.is_none() { "size: unknown, " } else { "" });
+        for (name, figure) in figures.into_iter().filter_map(|(name, figure)| Some((name, figure?))) {
+            text.extend([name, itoa::Buffer::new().format(figure), ", "]);
         }
-        let held = program.held(member.ty).map(|(inner, _)| inner);
-        let own_pack =
-            held.filter(|&inner| program[inner].naming == Naming::Member).map(|inner| self.attributes(inner).packing);
-        let own_pack = own_pack
-            .filter(|&packing| packing != self.attributes(owner).packing)
-            .and_then(|packing| if let Packing::Pack(limit) = packing { Some(limit) } else { None });
-        _ = own_pack.map(|limit| writeln!(out, "#pragma pack(push, {limit})"));
-        indent(depth, out);
-        let mut start = out.len();
-        let variant = member.variant.map(|variant| &*program[owner].variants[variant as usize].name);
-        match (member.role, language) {
-            (Role::Base | Role::VirtualBase, _) => {
-                _ = write!(out, "/* {} <ancestor>; */", program.spell(member.ty, language))
-            }
-            (Role::VtablePointer, _) => out.push_str("/* vtable pointer */"),
-            (Role::Tag, _) => _ = write!(out, "/* tag: {} */", program.spell(member.ty, language)),
-            (_, Language::Rust) => {
-                _ = write!(
-                    out,
-                    "{}{}: {},",
-                    variant.map_or(String::new(), |name| format!("/* {name} */ ")),
-                    member.name,
-                    program.spell(member.ty, language)
-                )
-            }
-            (_, Language::Go) => {
-                _ = write!(out, "{} {}", member.name, program.spell(member.ty, language).replace("main.", ""))
-            }
-            _ => {
-                let mut after = String::new();
-                let is_overlapping = field.is_some_and(|field| field.kind == crate::abi::Kind::Overlapping);
-                out.push_str(if is_overlapping { "[[no_unique_address]] " } else { "" });
-                let mut inline = |ty: TypeId, out: &mut String| {
-                    self.inline(ty, owner, held.and(offset.or(Some(Bits::ZERO))), depth, out)
-                };
-                program.declarator(member.ty, language, Some(&mut inline), out, &mut after);
-                let is_multiline = out[start..].rfind('\n').map(|at| start += at + 1 + depth.min(16)).is_some();
-                // pahole keeps `(*` with the name.
-                let opener = out[start..]
-                    .rfind('(')
-                    .filter(|_| after.starts_with(')'))
-                    .map_or(String::new(), |at| out.split_off(start + at));
-                if !member.name.is_empty() || !is_multiline {
-                    pad(
-                        (TYPE_WIDTH.saturating_sub(8 * (depth - 1)) * usize::from(!is_multiline))
-                            .saturating_sub(out.len() - start)
-                            + 1,
-                        out,
-                    );
-                }
-                out.extend([
-                    &*opener,
-                    if opener.ends_with(char::is_alphabetic) { " " } else { "" },
-                    &*member.name,
-                    &after,
-                ]);
-                _ = member.width.map(|width| write!(out, ":{}", width.0));
-                if let Some(field) = field {
-                    let is_lowered =
-                        is_multiline && held.is_some_and(|inner| Some(field.shape.align) < self.layouts[inner].align);
-                    let aligned = field.aligned.or(is_lowered.then_some(field.shape.align));
-                    attribute(
-                        (field.packed || is_lowered)
-                            .then(|| "packed".into())
-                            .into_iter()
-                            .chain(aligned.map(|align| format!("aligned({align})"))),
-                        out,
-                    );
-                }
-                out.push(';');
-            }
-        }
-        pad((TYPE_WIDTH + NAME_WIDTH + 1).saturating_sub(8 * (depth - 1) + out.len() - start) + 1, out);
-        self.annotate(owner, slot, offset, out);
-        out.push_str(if own_pack.is_some() { "#pragma pack(pop)\n" } else { "" });
-    }
-
-    /// `/* offset size */`. For a bitfield, those of its unit, and its first bit within that.
-    fn annotate(&self, owner: RecordId, slot: &Slot<'_>, offset: Option<Bits>, out: &mut String) {
-        let unit = slot
-            .member
-            .width
-            .and_then(|_| self.layouts.size_of(slot.member.ty, self.program[owner].unit))
-            .filter(|&unit| unit > Bits::ZERO);
-        out.push_str("/* ");
-        match unit.zip(offset).zip(slot.offset) {
-            Some(((unit, offset), within)) => {
-                let bit = Bits(within.0 % unit.0);
-                self.look.number(Some((offset - bit).bytes()), 5, out);
-                _ = write!(out, ":{:2} ", bit.0);
-                self.look.number(Some(unit.bytes()), 2, out);
-            }
-            None => {
-                self.look.number(offset.map(Bits::bytes), 5, out);
-                out.push(' ');
-                self.look.number(slot.size.map(Bits::bytes), 5, out);
-            }
-        }
-        out.push_str(" */\n");
+        comment(&[&text, &verdict(layout)], 1, out);
     }
 
     /// Writes a type's definition in place of its name, where that is where it is defined or `-E` asks for it.
     /// `offset` is that of the member, if it holds a record by value.
-    fn inline(&mut self, ty: TypeId, owner: RecordId, offset: Option<Bits>, depth: usize, out: &mut String) -> bool {
+    pub(super) fn inline(&mut self, ty: TypeId, owner: RecordId, offset: Option<Bits>, depth: usize, out: &mut String) -> bool {
         let program = self.program;
         let expand = self.look.expand && offset.is_some();
         let node = if expand { program.peel(ty) } else { &program[ty] };
@@ -386,13 +276,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         let values: Vec<String> = enumeration.values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
         _ = write!(out, "enum {tag}{}{{ {} }}", if tag.is_empty() { "" } else { " " }, values.join(", "));
         let usual = self.program[self.program[owner].unit].abi.map(|abi| abi.size_of_enum(1));
-        attribute((enumeration.size.is_some() && enumeration.size < usual).then(|| "packed".to_owned()), out);
+        attribute(enumeration.size.is_some() && enumeration.size < usual, false, None, out);
     }
 }
 
-fn attribute(words: impl IntoIterator<Item = String>, out: &mut String) {
-    let words: Vec<String> = words.into_iter().collect();
-    if !words.is_empty() {
-        out.extend([" __attribute__((", &words.join(", "), "))"]);
-    }
-}

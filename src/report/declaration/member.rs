@@ -1,0 +1,123 @@
+//! The line of one member, in pahole's columns.
+
+use std::fmt::Write;
+
+use super::printer::Printer;
+use super::{MOST_TABS, attribute, comment, indent};
+use crate::abi::{Field, Kind, Packing};
+use crate::analysis::Slot;
+use crate::model::{Language, Member, Naming, RecordId, Role, TypeId};
+use crate::report::pad;
+use crate::units::{Align, Bits};
+
+const TYPE_WIDTH: usize = 26;
+const NAME_WIDTH: usize = 21;
+const TAB_WIDTH: usize = 8;
+
+/// A member, and where it stands in the text.
+pub(super) struct Line<'a> {
+    pub owner: RecordId,
+    pub slot: &'a Slot<'a>,
+    /// The member as the rules take it, if it may have attributes.
+    pub field: Option<&'a Field>,
+    /// Its offset in the outermost record.
+    pub offset: Option<Bits>,
+    pub depth: usize,
+}
+
+impl Printer<'_, '_> {
+    pub(super) fn member(&mut self, line: &Line<'_>, out: &mut String) {
+        let (member, depth) = (line.slot.member, line.depth);
+        if let Some((number, start)) = self.lines.enter(line.offset) {
+            let [first, second] = &mut [itoa::Buffer::new(); 2];
+            comment(&["--- cacheline ", first.format(number), " boundary (", second.format(start), " bytes) ---"], depth, out);
+        }
+        let own_pack = self.own_pack(line);
+        if let Some(limit) = own_pack {
+            _ = writeln!(out, "#pragma pack(push, {limit})");
+        }
+        indent(depth, out);
+        let mut start = out.len();
+        let ty = || self.program.spell(member.ty, self.language);
+        match (member.role, self.language) {
+            (Role::Base | Role::VirtualBase, _) => out.extend(["/* ", &ty(), " <ancestor>; */"]),
+            (Role::VtablePointer, _) => out.push_str("/* vtable pointer */"),
+            (Role::Tag, _) => out.extend(["/* tag: ", &ty(), " */"]),
+            (_, Language::Rust) => {
+                if let Some(variant) = member.variant {
+                    out.extend(["/* ", &self.program[line.owner].variants[variant as usize].name, " */ "]);
+                }
+                out.extend([&member.name, ": ", &ty(), ","]);
+            }
+            (_, Language::Go) => out.extend([&member.name, " ", &ty().replace("main.", "")]),
+            _ => start = self.in_c(line, out),
+        }
+        pad((TYPE_WIDTH + NAME_WIDTH + 1).saturating_sub(TAB_WIDTH * (depth - 1) + out.len() - start) + 1, out);
+        self.annotate(line, out);
+        if own_pack.is_some() {
+            out.push_str("#pragma pack(pop)\n");
+        }
+    }
+
+    /// The `#pragma pack` of a record that is defined in the member, unless its owner has the same.
+    fn own_pack(&self, line: &Line<'_>) -> Option<Align> {
+        let (inner, _) = self.program.held(line.slot.member.ty)?;
+        let packing = (self.program[inner].naming == Naming::Member).then(|| self.attributes(inner).packing)?;
+        let Packing::Pack(limit) = packing else { return None };
+        (packing != self.attributes(line.owner).packing).then_some(limit)
+    }
+
+    /// Writes the member in C or C++, and returns where the text of its last line starts.
+    fn in_c(&mut self, line: &Line<'_>, out: &mut String) -> usize {
+        let (program, language, &Line { owner, field, depth, .. }) = (self.program, self.language, line);
+        let Member { ref name, ty, width, .. } = *line.slot.member;
+        let (mut start, held) = (out.len(), program.held(ty).map(|(inner, _)| inner));
+        if field.is_some_and(|field| field.kind == Kind::Overlapping) {
+            out.push_str("[[no_unique_address]] ");
+        }
+        let (offset, mut after) = (held.and(line.offset.or(Some(Bits::ZERO))), String::new());
+        let mut inline = |ty: TypeId, out: &mut String| self.inline(ty, owner, offset, depth, out);
+        program.declarator(ty, language, Some(&mut inline), out, &mut after);
+        let last_break = memchr::memrchr(b'\n', &out.as_bytes()[start..]);
+        start += last_break.map_or(0, |at| at + 1 + depth.min(MOST_TABS));
+        // pahole keeps `(*` with the name.
+        let opener = after.starts_with(')').then(|| out[start..].rfind('(')).flatten().map(|at| out.split_off(start + at));
+        match last_break {
+            None => pad(TYPE_WIDTH.saturating_sub(TAB_WIDTH * (depth - 1) + out.len() - start) + 1, out),
+            Some(_) => pad(usize::from(!name.is_empty()), out),
+        }
+        if let Some(opener) = opener {
+            out.extend([&*opener, if opener.ends_with(char::is_alphabetic) { " " } else { "" }]);
+        }
+        out.extend([&**name, &after]);
+        if let Some(width) = width {
+            _ = write!(out, ":{}", width.0);
+        }
+        if let Some(field) = field {
+            let is_lowered = last_break.is_some() && held.is_some_and(|inner| Some(field.shape.align) < self.layouts[inner].align);
+            attribute(field.packed || is_lowered, false, field.aligned.or(is_lowered.then_some(field.shape.align)), out);
+        }
+        out.push(';');
+        start
+    }
+
+    /// `/* offset size */`. For a bitfield, those of its unit, and its first bit within that.
+    fn annotate(&self, &Line { owner, slot, offset, .. }: &Line<'_>, out: &mut String) {
+        let unit = slot.member.width.and_then(|_| self.layouts.size_of(slot.member.ty, self.program[owner].unit));
+        out.push_str("/* ");
+        match (unit.filter(|&unit| unit > Bits::ZERO), offset, slot.offset) {
+            (Some(unit), Some(offset), Some(within)) => {
+                let bit = Bits(within.0 % unit.0);
+                self.look.number(Some((offset - bit).bytes()), 5, out);
+                _ = write!(out, ":{:2} ", bit.0);
+                self.look.number(Some(unit.bytes()), 2, out);
+            }
+            _ => {
+                self.look.number(offset.map(Bits::bytes), 5, out);
+                out.push(' ');
+                self.look.number(slot.size.map(Bits::bytes), 5, out);
+            }
+        }
+        out.push_str(" */\n");
+    }
+}
