@@ -10,7 +10,7 @@ impl Placer<'_> {
     /// the order in which the members other than virtual bases are placed.
     pub fn begin(&mut self, fields: &[Field]) -> (Vec<usize>, Vec<VirtualBase>) {
         let mut order: Vec<usize> = (0..fields.len()).collect();
-order.retain(|&i| fields[i].kind != Kind::VirtualBase);
+        order.retain(|&i| fields[i].kind != Kind::VirtualBase);
         if self.attributes.class.is_none() {
             return (order, Vec::new());
         }

@@ -85,7 +85,8 @@ impl Instances {
     pub fn new(layouts: &Layouts<'_>, footprint: &Footprint<'_>, counts: &[(RecordId, u64)]) -> Instances {
         let program = layouts.program;
         let records = program.records.len();
-        let mut instances = Instances { roots: vec![None; records], outers: vec![Vec::new(); records], variables: Vec::new() };
+        let mut instances =
+            Instances { roots: vec![None; records], outers: vec![Vec::new(); records], variables: Vec::new() };
         for (index, live) in footprint.variables.iter().enumerate() {
             let Some((id, declared)) = program.held(live.variable.ty) else { continue };
             // An array that is declared without its length has it in its symbol.
@@ -156,7 +157,9 @@ impl Instances {
     pub fn variables(&self, cost: &Cost) -> Vec<(usize, u64)> {
         let within = |&(holder, each): &(RecordId, u64)| {
             let rest = &self.variables[self.variables.partition_point(|&(id, ..)| id < holder)..];
-rest.iter().take_while(move |&&(id, ..)| id == holder).map(move |&(_, index, count)| (index, count.saturating_mul(each)))
+            rest.iter()
+                .take_while(move |&&(id, ..)| id == holder)
+                .map(move |&(_, index, count)| (index, count.saturating_mul(each)))
         };
         cost.holders.iter().flat_map(within).collect()
     }

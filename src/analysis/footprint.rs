@@ -129,7 +129,9 @@ impl<'p> Footprint<'p> {
 /// A variable's size in bytes. That of its symbol also counts the initialisers of a flexible array.
 fn size_of(layouts: &Layouts<'_>, variable: &Variable, by_symbol: u64) -> u64 {
     let program = layouts.program;
-    let has_tail = || program.elements(variable.ty).1 == 0 || program.held(variable.ty).is_some_and(|(id, _)| layouts.ends_open(id));
+    let has_tail = || {
+        program.elements(variable.ty).1 == 0 || program.held(variable.ty).is_some_and(|(id, _)| layouts.ends_open(id))
+    };
     let declared = layouts.size_of(variable.ty, variable.unit).map(|size| size.bytes());
     declared.filter(|&declared| declared >= by_symbol || !has_tail()).unwrap_or(by_symbol)
 }

@@ -141,11 +141,14 @@ impl<'p> Layouts<'p> {
         lay_out: impl Fn(&Self, RecordId) -> Layout<'p> + Sync,
     ) -> Self {
         let abis = program.units.iter().map(|unit| target.abi_for(unit)).collect();
-let mut layouts = Layouts { program, target, abis, rows: Vec::with_capacity(program.records.len()) };
+        let mut layouts = Layouts { program, target, abis, rows: Vec::with_capacity(program.records.len()) };
         for level in program.records.chunk_by(|a, b| a.depth == b.depth) {
             let ids = layouts.rows.len()..layouts.rows.len() + level.len();
-            let done: Vec<_> =
-                ids.into_par_iter().with_min_len(64).map(|id| Box::new(lay_out(&layouts, RecordId(id as u32)))).collect();
+            let done: Vec<_> = ids
+                .into_par_iter()
+                .with_min_len(64)
+                .map(|id| Box::new(lay_out(&layouts, RecordId(id as u32))))
+                .collect();
             layouts.rows.extend(done);
         }
         layouts

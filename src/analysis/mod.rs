@@ -7,6 +7,7 @@ mod hazards;
 mod holes;
 mod infer;
 mod layout;
+mod names;
 mod offset;
 mod origin;
 mod padding;
@@ -27,13 +28,14 @@ pub use self::finding::{Code, Finding, Level};
 pub use self::footprint::{Footprint, Live, Memory};
 pub use self::holes::{Hole, HoleKind, VariantUse};
 pub use self::layout::{Layout, Layouts, Rule, Slot, Verdict};
+pub use self::names::{NoSuchType, Patterns, find};
 pub use self::offset::{Flat, Hit};
 pub use self::origin::is_toolchain;
 pub use self::padding::Padding;
 pub use self::predict::Target;
 pub use self::reading::Reading;
 pub use self::reorder::{Best, Packed, moved};
-pub use self::select::{Filter, NoSuchType, Patterns, Sort, find};
+pub use self::select::{Filter, Sort};
 pub use self::verify::position;
 use crate::model::{Program, RecordId};
 
@@ -73,7 +75,16 @@ impl<'p> Audit<'p> {
         let recorded = Layouts::recorded(program);
         let predicted = (settings.target != Target::default()).then(|| recorded.predicted(settings.target));
         let (best, costs) = program.record_ids().map(|_| (OnceLock::new(), OnceLock::new())).unzip();
-        Audit { program, recorded, settings, predicted, footprint: OnceLock::new(), best, costs, instances: OnceLock::new() }
+        Audit {
+            program,
+            recorded,
+            settings,
+            predicted,
+            footprint: OnceLock::new(),
+            best,
+            costs,
+            instances: OnceLock::new(),
+        }
     }
 
     /// The layouts to report: the predicted ones if the settings name a target, else the recorded ones.

@@ -54,7 +54,7 @@ impl Layout<'_> {
     /// The bits that no member covers.
     pub fn gaps(&self) -> Vec<Range<Bits>> {
         let mut covered = Vec::with_capacity(self.slots.len() + 1);
-covered.extend(self.slots.iter().filter_map(|slot| Some(slot.offset?..slot.end()?)));
+        covered.extend(self.slots.iter().filter_map(|slot| Some(slot.offset?..slot.end()?)));
         // Members that could not be placed lie somewhere after the others.
         let is_open = self.open_ended || self.slots.iter().any(|slot| slot.offset.is_none());
         let end = if is_open { covered.iter().map(|range| range.end).max().min(self.size) } else { self.size };

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Status;
 use super::args::{Format, List};
 use super::session::Session;
-use crate::analysis::{Audit, Filter, Finding, Layouts, Level, Settings, Sort, Target, find, is_toolchain};
+use crate::analysis::{Audit, Filter, Finding, Layouts, Level, Settings, Sort, Target, is_toolchain};
 use crate::model::{Naming, RecordId};
 use crate::report::json::Answer;
 use crate::report::summary::Ranking;
@@ -147,19 +147,13 @@ impl Listing<'_, '_> {
             };
             return session.answer(&answer, &args.files[0], |_| report::Page::default());
         }
-        let pointees = args
-            .selection
-            .pointers_to
-            .as_ref()
-            .map(|name| find(audit.program, name))
-            .transpose()?
-            .map(|found| audit.names_of(&found));
+        let pointees = args.selection.pointees(audit.program)?;
         let look = session.look;
-        let line = |id, out: &mut String| match &pointees {
+        let line = |id, out: &mut String| match &pointees[..] {
             _ if args.sizes => pahole::size(audit, id, out),
             _ if args.packable => pahole::packable(audit, id, out),
-            Some(names) => pahole::pointers(audit, id, names, out),
-            None => pahole::name(audit, id, out),
+            [] => pahole::name(audit, id, out),
+            names => pahole::pointers(audit, id, names, out),
         };
         let compares = !as_lines
             && !predictions.is_empty()

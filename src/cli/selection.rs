@@ -6,7 +6,7 @@ use super::args::Selection;
 use super::session::Session;
 use crate::analysis::{Audit, Filter, Patterns, find};
 use crate::gate::Config;
-use crate::model::RecordId;
+use crate::model::{Program, RecordId};
 
 /// The names in a list. A comma within brackets belongs to a template.
 fn names(list: &str) -> impl Iterator<Item = &str> {
@@ -18,7 +18,16 @@ fn names(list: &str) -> impl Iterator<Item = &str> {
     list.split(is_separator).filter(|name| !name.trim().is_empty())
 }
 
+fn named(program: &Program, name: &Option<String>) -> Result<Vec<RecordId>> {
+    Ok(name.as_ref().map_or(Ok(Vec::new()), |name| find(program, name))?)
+}
+
 impl Selection {
+    /// Every name of the type that `--find_pointers_to` gives.
+    pub fn pointees(&self, program: &Program) -> Result<Vec<String>> {
+        Ok(named(program, &self.pointers_to)?.into_iter().flat_map(|id| program.names(id)).collect())
+    }
+
     /// Whether it has one of pahole's filters, which list every type that passes.
     pub fn lists_all(&self) -> bool {
         self.holes.or(self.bit_holes).is_some()
@@ -45,10 +54,9 @@ impl Selection {
             bail!(session.problems.pop().unwrap_or("-C needs the name of a type".into()));
         }
         let starting = |prefixes: &[String]| prefixes.iter().map(|prefix| format!("{prefix}*")).collect::<Vec<_>>();
-        let named = |name: &Option<String>| name.as_ref().map_or(Ok(Vec::new()), |name| find(program, name));
         let by_name = Filter {
-            names: Patterns::new(starting(&self.prefixes).iter().chain(&self.names))?,
-            sources: Patterns::new(self.sources.iter().map(|source| format!("*{source}*")))?,
+            names: Patterns::new(starting(&self.prefixes).iter().chain(&self.names)),
+            sources: Patterns::new(self.sources.iter().map(|source| format!("*{source}*"))),
             ..Filter::default()
         };
         let records = audit.select(records, &by_name);
@@ -58,14 +66,14 @@ impl Selection {
         let filter = Filter {
             excluded: Patterns::new(
                 starting(&self.excluded).iter().chain(config.ignore.iter().filter(|_| self.types.is_empty())),
-            )?,
+            ),
             min_size: self.min_size.unwrap_or(0),
             min_padding: self.min_padding.unwrap_or(0),
             min_holes: self.holes.unwrap_or(0),
             min_bit_holes: self.bit_holes.unwrap_or(0),
             union: (self.structs || self.unions).then_some(self.unions),
-            contains: named(&self.contains)?,
-            points_to: named(&self.pointers_to)?,
+            contains: named(program, &self.contains)?,
+            points_to: self.pointees(program)?,
             ..Filter::default()
         };
         Ok(audit.select(records, &filter))

@@ -111,7 +111,7 @@ impl<'a> Session<'a> {
             }
         }
         let settings = Settings {
-            keep_order: config.kept_in_order()?,
+            keep_order: config.kept_in_order(),
             counts: found.into_iter().collect(),
             cache_line: self.common.cache_line,
             ..settings

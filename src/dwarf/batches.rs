@@ -69,7 +69,8 @@ fn whole_units(bytes: &[u8], endian: RunTimeEndian) -> usize {
 
 impl<'a> Batches<'a> {
     pub fn of(bytes: &'a [u8], endian: RunTimeEndian) -> Self {
-        let mut batches = Batches { size: bytes.len(), queue: VecDeque::new(), rest: Rest::AtHand(bytes), offset: 0, endian };
+        let mut batches =
+            Batches { size: bytes.len(), queue: VecDeque::new(), rest: Rest::AtHand(bytes), offset: 0, endian };
         if bytes.len() <= SMALL_SECTION {
             // A unit that is much of the section goes first, or one thread would end long after the others.
             let mut queue: Vec<_> = std::iter::from_fn(|| batches.cut(Vec::new())?.ok()).collect();
@@ -131,8 +132,8 @@ fn inflate(
     let mut whole = 0;
     while whole < least && inflater.remaining() > 0 {
         // After a length that cannot be read, all the rest is one damaged unit.
-let unreadable = if filled - whole < PEEK { 0 } else { usize::MAX };
-let unit_end = unit_length(&buffer[whole..filled], endian).unwrap_or(unreadable).saturating_add(whole);
+        let unreadable = if filled - whole < PEEK { 0 } else { usize::MAX };
+        let unit_end = unit_length(&buffer[whole..filled], endian).unwrap_or(unreadable).saturating_add(whole);
         // A length is only a claim, so the buffer grows with what really arrives.
         let needed = unit_end.max(least).saturating_add(PEEK).saturating_sub(filled);
         let step = needed.clamp(PEEK, filled.max(2 * INFLATED_BATCH)).min(inflater.remaining());

@@ -162,7 +162,11 @@ fn read_member(
     let read = |path, mapped: &Mapped, bytes| {
         let scanned =
             Binary::parse(path, mapped, bytes).and_then(|binary| object::read(context, object, input, &binary));
-        if matches!(member, Member::Archived(..)) { mapped.release_behind(bytes) } else { mapped.release(bytes) }
+        if matches!(member, Member::Archived(..)) {
+            mapped.release_behind(bytes)
+        } else {
+            mapped.release(bytes)
+        }
         scanned
     };
     match member {

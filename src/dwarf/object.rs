@@ -39,7 +39,16 @@ pub fn read(context: &Context<'_>, object: u32, input: usize, binary: &Binary<'_
     let separate = found.as_ref().map(Found::binary).transpose()?;
     let debug = separate.as_ref().unwrap_or(binary);
     let machine = context.options.abi.map_or(binary.machine(), |abi| Machine { abi: Some(abi), forced: true });
-    let reading = Reading { context, object, input, binary, mapped: debug.mapped, machine, package: None, results: &Mutex::default() };
+    let reading = Reading {
+        context,
+        object,
+        input,
+        binary,
+        mapped: debug.mapped,
+        machine,
+        package: None,
+        results: &Mutex::default(),
+    };
     let (image, scanned) = rayon::join(|| Image::read(binary, debug), || reading.all(debug));
     let mut scanned = Scanned { image, ..scanned? };
     let typeless = !scanned.units.iter().any(|unit| unit.has_types);
@@ -121,7 +130,8 @@ impl Reading<'_> {
             start = this.pieces(without_skeletons.into_iter().chain(package.type_units()?), start);
         }
         sources.extend(supplement.iter().zip(&shared).find_map(|(binary, shared)| {
-            let pass = Pass { kind: SectionId::DebugInfo, tables: shared.tables(), home: Home::Shared, start, wanted: None };
+            let pass =
+                Pass { kind: SectionId::DebugInfo, tables: shared.tables(), home: Home::Shared, start, wanted: None };
             Some(Source { pass, binary, section: binary.section("info", false)?, bytes: None })
         }));
         this.follow_references(&mut sources)
@@ -139,7 +149,7 @@ impl Reading<'_> {
                 let wanted = if pass.home == Home::Shared { &in_shared } else { &in_main };
                 if !wanted.is_empty() {
                     let loaded = bytes.take().map_or_else(|| binary.load(*section), Ok)?;
-let bytes = bytes.insert(loaded);
+                    let bytes = bytes.insert(loaded);
                     self.section(Pass { wanted: Some(wanted), ..*pass }, Batches::of(bytes, pass.tables.endian));
                 }
             }
@@ -150,7 +160,9 @@ let bytes = bytes.insert(loaded);
         scanned.errors = results.into_errors();
         let lost = asked.iter().filter(|place| !scanned.exports.contains_key(place)).count();
         if is_unfinished {
-            scanned.errors.push(Error::Limit(format!("references lead through more than {MOST_ROUNDS} units in a row")));
+            scanned
+                .errors
+                .push(Error::Limit(format!("references lead through more than {MOST_ROUNDS} units in a row")));
         } else if lost > 0 && scanned.errors.is_empty() {
             scanned.errors.push(Error::Damaged(format!("{lost} of its references lead to no unit")));
         }

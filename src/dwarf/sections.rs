@@ -76,7 +76,7 @@ impl<'a> Tables<'a> {
 }
 
 pub fn endian(binary: &Binary<'_>) -> RunTimeEndian {
- if binary.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little }
+    if binary.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little }
 }
 
 /// The sections that hold units, with the kind of header that their units have.

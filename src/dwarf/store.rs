@@ -85,7 +85,12 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Store {
     pub fn new() -> Store {
         let shards = (0..SHARDS).map(|_| Shard::default()).collect();
-        Store { shards, built: Mutex::default(), types: AtomicU32::new(TypeId::UNKNOWN.0 + 1), units: AtomicU32::new(0) }
+        Store {
+            shards,
+            built: Mutex::default(),
+            types: AtomicU32::new(TypeId::UNKNOWN.0 + 1),
+            units: AtomicU32::new(0),
+        }
     }
 
     fn shard(&self, key: u64) -> MutexGuard<'_, HashMap<u64, (TypeId, Rank)>> {

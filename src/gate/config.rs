@@ -90,16 +90,12 @@ impl Config {
     }
 
     /// The types to leave out.
-    pub fn ignored(&self) -> Result<Patterns, Error> {
-        patterns(&self.ignore)
+    pub fn ignored(&self) -> Patterns {
+        Patterns::new(&self.ignore)
     }
 
     /// The types for which no order is suggested.
-    pub fn kept_in_order(&self) -> Result<Patterns, Error> {
-        patterns(self.rules.iter().filter(|rule| rule.keep_order).flat_map(|rule| &rule.types).chain(&self.ignore))
+    pub fn kept_in_order(&self) -> Patterns {
+        Patterns::new(self.rules.iter().filter(|rule| rule.keep_order).flat_map(|rule| &rule.types).chain(&self.ignore))
     }
-}
-
-pub(super) fn patterns<T: AsRef<str>>(globs: impl IntoIterator<Item = T>) -> Result<Patterns, Error> {
-    Patterns::new(globs).map_err(|error| Error(format!("a pattern in the configuration cannot be used: {error}")))
 }

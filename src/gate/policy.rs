@@ -2,9 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::config::patterns;
 use super::{Change, Config, Diff, Error, Rule};
-use crate::analysis::{Audit, Code, Finding, Layouts, Level, Target, Verdict};
+use crate::analysis::{Audit, Code, Finding, Layouts, Level, Patterns, Target, Verdict};
 use crate::model::RecordId;
 use crate::text::{clean, counted, grouped, listed};
 
@@ -71,7 +70,7 @@ pub fn check(audit: &Audit<'_>, config: &Config, diff: Option<&Diff<'_>>) -> Res
         over("max_rom_padding", "the padding in ROM is", footprint.rom.padding, limits.max_rom_padding, "byte"),
     ];
 
-    let (program, ignored) = (audit.program, config.ignored()?);
+    let (program, ignored) = (audit.program, config.ignored());
     let changes = diff.iter().flat_map(|diff| &diff.changes).filter(|change| change.old.is_some());
     let changes: Vec<(RecordId, &Change<'_>)> =
         changes.filter_map(|change| Some((change.new?.origin.as_ref()?.0, change))).collect();
@@ -85,7 +84,7 @@ pub fn check(audit: &Audit<'_>, config: &Config, diff: Option<&Diff<'_>>) -> Res
     for rule in &config.rules {
         let mut matched = std::collections::BTreeSet::new();
         for glob in rule.types.iter().map(String::as_str).chain(rule.types.is_empty().then_some("")) {
-            let pattern = patterns([glob])?;
+            let pattern = Patterns::new([glob]);
             let found: Vec<_> = program
                 .record_ids()
                 .filter(|&id| pattern.matches(program, id) && !ignored.matches(program, id))

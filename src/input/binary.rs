@@ -114,7 +114,8 @@ impl<'a> Binary<'a> {
         let section = self.file.section_by_index(section.index)?;
         let stored = section.compressed_data()?;
         let needs_patching = self.is_relocatable() && relocate::is_needed(&self.file, &section);
-        let mut inflater = (stored.format != CompressionFormat::None).then(|| Inflater::new(self.mapped, stored)).transpose()?;
+        let mut inflater =
+            (stored.format != CompressionFormat::None).then(|| Inflater::new(self.mapped, stored)).transpose()?;
         if inflater.is_none() && !needs_patching {
             return Ok(Bytes::Borrowed(stored.data));
         }
@@ -122,9 +123,9 @@ impl<'a> Binary<'a> {
             match &mut inflater {
                 Some(inflater) => inflater.fill(buffer)?,
                 None => {
-buffer.copy_from_slice(stored.data);
-self.mapped.release(stored.data);
-}
+                    buffer.copy_from_slice(stored.data);
+                    self.mapped.release(stored.data);
+                }
             }
             if needs_patching { relocate::apply(self, &section, buffer) } else { Ok(()) }
         })
@@ -133,6 +134,8 @@ self.mapped.release(stored.data);
     /// A section that can be read while it inflates: one that is compressed and needs no relocation.
     pub fn stream(&self, section: DebugSection<'_>) -> Result<Option<Inflater<'a>>, Error> {
         let stored = self.file.section_by_index(section.index)?.compressed_data()?;
-        (stored.format != CompressionFormat::None && !self.is_relocatable()).then(|| Inflater::new(self.mapped, stored)).transpose()
+        (stored.format != CompressionFormat::None && !self.is_relocatable())
+            .then(|| Inflater::new(self.mapped, stored))
+            .transpose()
     }
 }

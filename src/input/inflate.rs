@@ -47,7 +47,7 @@ impl<'a> Inflater<'a> {
         let unreadable = |error: io::Error| damaged(&format_args!("does not inflate as its header says ({error})"));
         self.stream.read_exact(buffer).map_err(unreadable)?;
         let steps_left = self.remaining.div_ceil(RELEASE_STEP);
- self.remaining -= buffer.len();
+        self.remaining -= buffer.len();
         if self.remaining == 0 && self.stream.read(&mut [0]).map_err(unreadable)? > 0 {
             return Err(damaged(&"holds more than its header says"));
         }

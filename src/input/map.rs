@@ -50,14 +50,15 @@ impl Mapped {
         self.release_by(part, |offset| offset);
     }
 
-    /// The same for one of many parts that are read in turn. Touching a page may map its whole huge page again, so this
-    /// gives back whole ones, and only those that the readers have left behind.
+    /// The same for one of many parts that are read in turn. Touching a page maps those around it again, up to a huge
+    /// page, so this gives back whole blocks, and only those that the readers have left behind.
     pub fn release_behind(&self, part: &[u8]) {
-        self.release_by(part, |offset| (offset / HUGE_PAGE).saturating_sub(1) * HUGE_PAGE);
+        let block = (self.len() / 64).next_power_of_two().min(HUGE_PAGE);
+        self.release_by(part, |offset| (offset / block).saturating_sub(1) * block);
     }
 
     #[cfg_attr(not(unix), expect(unused_variables))]
-    fn release_by(&self, part: &[u8], bound: fn(usize) -> usize) {
+    fn release_by(&self, part: &[u8], bound: impl Fn(usize) -> usize) {
         #[cfg(unix)]
         if let Mapped::File(map) = self
             && map.as_ptr_range().contains(&part.as_ptr())

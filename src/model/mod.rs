@@ -117,7 +117,8 @@ impl Program {
             }
             (TypeId::UNKNOWN, 0)
         };
-        self.elements = (0..self.types.len() as u32).into_par_iter().with_min_len(4096).map(TypeId).map(elements).collect();
+        self.elements =
+            (0..self.types.len() as u32).into_par_iter().with_min_len(4096).map(TypeId).map(elements).collect();
     }
 
     /// The record that a type is or is an array of, and how many of it there are.
@@ -160,6 +161,16 @@ impl Program {
     /// Whether a type or its elements carry a qualifier.
     pub fn is_qualified(&self, id: TypeId, wanted: Qualifier) -> bool {
         self.layers(id).any(|ty| matches!(ty, Type::Qualified { qualifier, .. } if *qualifier == wanted))
+    }
+
+    /// The language of a record.
+    pub fn language(&self, id: RecordId) -> Language {
+        self[self[id].unit].language
+    }
+
+    /// A record's aliases, then its name.
+    pub fn names(&self, id: RecordId) -> impl Iterator<Item = String> + use<> {
+        self.aliases(id).into_iter().chain([self[id].name.to_string()])
     }
 
     /// The other names of a record: the typedefs that stand for it.

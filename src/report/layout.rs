@@ -157,7 +157,7 @@ impl Table<'_, '_> {
         let ty = if slot.member.role == Role::VtablePointer {
             "void *".into()
         } else {
-            program.spell(slot.member.ty, program[program[id].unit].language)
+            program.spell(slot.member.ty, program.language(id))
         };
         out.push_str(&shortened(&ty, look.width.saturating_sub(MARGIN + used + 2 + inside.len()).max(12)));
         look.line(if inside.is_empty() { Style::new() } else { WASTE }, &inside, out);
@@ -266,7 +266,7 @@ pub fn write_reordered(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Loo
             map(audit, id, layout, look, out);
         }
         out.push('\n');
-        look.prose(Style::new(), caution(audit.program[audit.program[id].unit].language), "", out);
+        look.prose(Style::new(), caution(audit.program.language(id)), "", out);
         look.prose(FAINT, &format!("To paste: {}", next_command(audit, id, " -R --format c")), "  ", out);
     }
 }
@@ -286,7 +286,7 @@ pub fn write_hits(audit: &Audit<'_>, id: RecordId, hits: &[Hit], titled: bool, l
     if titled {
         heading(audit.layouts(), id, look, out);
     }
-    let language = audit.program[audit.program[id].unit].language;
+    let language = audit.program.language(id);
     for found in hits {
         look.paint(STRONG, &hit(found), out);
         let details: Vec<String> =

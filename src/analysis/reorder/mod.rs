@@ -92,8 +92,7 @@ impl Layouts<'_> {
             match *self.program.peel(last.ty) {
                 _ if last.unsized_tail => return true,
                 Type::Array { extent, .. } => {
-                    return extent.count() == Some(0)
-                        && self.program[self.program[record].unit].language != Language::Go;
+                    return extent.count() == Some(0) && self.program.language(record) != Language::Go;
                 }
                 Type::Record(inner) if self.program[inner].overlays() => {
                     let open = |member: &Member| {
@@ -224,8 +223,7 @@ impl Layouts<'_> {
 
     /// What `packed` would save, if anything.
     pub fn packed(&self, id: RecordId) -> Option<Packed> {
-        let (attributes, fields) =
-            self.declaration(id).filter(|_| self.program[self.program[id].unit].language != Language::Go)?;
+        let (attributes, fields) = self.declaration(id).filter(|_| self.program.language(id) != Language::Go)?;
         let placed = lay_out(self.abi(id)?, Attributes { packing: Packing::Packed, ..attributes }, &fields);
         // In an array, every other element is out of line too.
         let is_off = |index: &usize| {

@@ -51,7 +51,8 @@ impl Linker {
         let keys: HashMap<TypeId, u64> = declared.par_iter().map(key_of).collect();
         let mut definitions: HashMap<u64, Vec<RecordId>> = keys.values().map(|&key| (key, Vec::new())).collect();
         for (id, key) in self.program.record_ids().zip(&self.name_keys) {
-            if let Some(found) = definitions.get_mut(key).filter(|_| matches!(self.program[id].naming, Naming::Tag(_))) {
+            if let Some(found) = definitions.get_mut(key).filter(|_| matches!(self.program[id].naming, Naming::Tag(_)))
+            {
                 found.push(id);
             }
         }
@@ -77,7 +78,9 @@ impl Linker {
         let program = &self.program;
         let by_members = program.par_record_ids().flat_map_iter(|id| {
             let (members, input) = (program[id].members.iter(), Some(program[program[id].unit].input));
-            members.enumerate().filter_map(move |(at, member)| use_by(program, Holder::Member(id, at), member.ty, input))
+            members
+                .enumerate()
+                .filter_map(move |(at, member)| use_by(program, Holder::Member(id, at), member.ty, input))
         });
         let by_variables = program.regions.par_iter().enumerate().flat_map_iter(|(index, region)| {
             region.variables.iter().enumerate().filter_map(move |(at, variable)| {

@@ -22,7 +22,8 @@ impl Linker {
         let is_kept = |id: &RecordId| firsts[id.index()] == *id && !absorbed[id.index()];
         for &copy in namesakes.iter().filter(|id| firsts[id.index()] != **id) {
             let records = &mut self.program.records;
-            let (typedefs, source) = (std::mem::take(&mut records[copy.index()].typedefs), records[copy.index()].source.take());
+            let (typedefs, source) =
+                (std::mem::take(&mut records[copy.index()].typedefs), records[copy.index()].source.take());
             let first = &mut records[firsts[copy.index()].index()];
             first.typedefs.extend(typedefs);
             first.source = first.source.take().or(source);
@@ -37,7 +38,11 @@ impl Linker {
     }
 
     /// Those of some records that share their key with another, in order.
-    fn repeated<K: Hash + Eq>(&self, ids: impl Iterator<Item = RecordId>, key: impl Fn(RecordId) -> Option<K>) -> Vec<RecordId> {
+    fn repeated<K: Hash + Eq>(
+        &self,
+        ids: impl Iterator<Item = RecordId>,
+        key: impl Fn(RecordId) -> Option<K>,
+    ) -> Vec<RecordId> {
         let mut firsts = HashMap::with_capacity_and_hasher(ids.size_hint().0, Default::default());
         let mut is_repeated = vec![false; self.program.records.len()];
         for (id, key) in ids.filter_map(|id| Some((id, key(id)?))) {
@@ -148,8 +153,8 @@ fn find_depths(program: &mut Program) {
 /// Leaves out how members' types are spelled, which differs from compiler to compiler and between C and C++.
 fn layout_key(program: &Program, id: RecordId, known: &[OnceLock<u64>]) -> u64 {
     if let Some(&key) = known[id.index()].get() {
- return key;
-}
+        return key;
+    }
     let record = &program[id];
     let mut hasher = FixedState::default().build_hasher();
     // gcc repeats a member's alignment on its record, and clang does not.

@@ -30,7 +30,7 @@ impl Linker {
         self.rename(|program, id| {
             let Naming::Tag(tag) = program[id].naming else { return None };
             Some(match &program[tag] {
-                Type::Named { name, .. } => program.qualified(name, program[program[id].unit].language),
+                Type::Named { name, .. } => program.qualified(name, program.language(id)),
                 _ => program.spell(tag, Language::Cpp),
             })
         });
@@ -95,7 +95,7 @@ impl Linker {
     fn attachments(&self) -> Vec<(RecordId, TypeId)> {
         let program = &self.program;
         let tag_of = |id: RecordId| if let Naming::Tag(tag) = program[id].naming { Some((tag, id)) } else { None };
-        let in_c = program.record_ids().rev().filter(|&id| program[program[id].unit].language == Language::C);
+        let in_c = program.record_ids().rev().filter(|&id| program.language(id) == Language::C);
         let by_tag: foldhash::HashMap<TypeId, RecordId> = in_c.filter_map(tag_of).collect();
         let attachment = |&typedef: &TypeId| {
             let Type::Typedef { name, target, .. } = &program[typedef] else { return None };

@@ -9,8 +9,7 @@ impl Linker {
     /// Moves each variant's fields into its enum and marks unsized tails. Returns which records were only variants.
     pub(super) fn complete_rust(&mut self) -> Vec<bool> {
         let mut absorbed = vec![false; self.program.records.len()];
-        let is_rust =
-            |linker: &Linker, id: RecordId| linker.program[linker.program[id].unit].language == Language::Rust;
+        let is_rust = |linker: &Linker, id: RecordId| linker.program.language(id) == Language::Rust;
         let rust: Vec<RecordId> = self.program.record_ids().filter(|&id| is_rust(self, id)).collect();
         let mut by_tag: HashMap<_, Vec<_>> = HashMap::default();
         for &id in &rust {

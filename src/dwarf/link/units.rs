@@ -75,4 +75,3 @@ fn importers(units: &[ScannedUnit]) -> HashMap<Place, &Unit> {
     }
     inherited
 }
-

@@ -7,7 +7,7 @@ use super::attributes::{Attributes, integer, unsigned};
 use super::entries::Reference;
 use super::fingerprint::{View, mix};
 use super::index::At;
-use super::plan::Kind;
+use super::kind::Kind;
 use crate::abi::Scalar;
 use crate::dwarf::store::{Node, Place};
 use crate::input::Error;
@@ -57,8 +57,8 @@ impl<'a> Scanner<'a> {
                 let node = build(self)?;
                 self.depth -= 1;
                 let id = self.store.insert(key, self.rank, self.spare_ids);
-self.nodes.push((id, self.entries.entry(at).offset, node));
-id
+                self.nodes.push((id, self.entries.entry(at).offset, node));
+                id
             }
         };
         self.seen.insert(key, id);
@@ -103,8 +103,12 @@ id
 
     pub fn name(&mut self, at: At) -> Result<Name, Error> {
         let (named, _, scope) = self.naming(at, &self.digest(at)?)?;
-        let own =
-            self.entries.attributes(named).get(dw::DW_AT_name).map(|value| self.entries.strings.get(value)).transpose()?;
+        let own = self
+            .entries
+            .attributes(named)
+            .get(dw::DW_AT_name)
+            .map(|value| self.entries.strings.get(value))
+            .transpose()?;
         let fallback: &[u8] = if self.entries.tag(at) == dw::DW_TAG_namespace { b"(anonymous namespace)" } else { b"" };
         let mut arguments = self.lacks_arguments(at, named)?.then(Vec::new);
         if let Some(arguments) = &mut arguments {

@@ -5,7 +5,8 @@ use gimli::{AttributeValue, DebugStrOffsets, DebugStrOffsetsBase, DwAt, DwTag, c
 use super::Home;
 use super::attributes::{Attributes, Decoder, Value};
 use super::index::{At, Entry, Index};
-use super::plan::{Kind, Plan};
+use super::kind::Kind;
+use super::plan::Plan;
 use crate::dwarf::sections::Tables;
 use crate::dwarf::store::Place;
 use crate::input::Error;
@@ -74,6 +75,10 @@ pub struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
+    pub fn all(&self) -> std::ops::Range<At> {
+        0..self.index.len() as At
+    }
+
     #[inline]
     pub fn entry(&self, at: At) -> &'a Entry {
         &self.index.entries[at as usize]
@@ -97,7 +102,12 @@ impl<'a> Entries<'a> {
     #[inline]
     pub fn attributes(&self, at: At) -> Attributes<'a, 'a> {
         let entry = self.entry(at);
-        Attributes { decoder: self.decoder, plan: self.plan(at), start: entry.attributes(), after_name: entry.after_name() }
+        Attributes {
+            decoder: self.decoder,
+            plan: self.plan(at),
+            start: entry.attributes(),
+            after_name: entry.after_name(),
+        }
     }
 
     /// The name, or nothing.

@@ -3,7 +3,8 @@
 use gimli::{Endianity, Reader as _};
 
 use super::attributes::Decoder;
-use super::plan::{Kind, Length, Stride};
+use super::kind::Kind;
+use super::plan::{Length, Stride};
 
 /// The index of an entry in its unit's [`Index`]. The unit's own entry is 0.
 pub type At = u32;
@@ -163,7 +164,7 @@ impl Index {
     }
 
     /// The definitions of records, the typedefs, the variables with an expression for a location, and the imports.
-    pub fn roots(&self) -> impl Iterator<Item = At> {
+    pub fn roots(&self) -> impl ExactSizeIterator<Item = At> {
         self.roots[..self.root_count].iter().rev().copied()
     }
 

@@ -2,13 +2,18 @@
 
 mod attributes;
 mod build;
+mod digest;
 mod entries;
+mod fields;
+mod files;
 mod fingerprint;
 mod index;
+mod kind;
 mod plan;
 mod record;
 mod root;
 mod variable;
+mod visit;
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -17,11 +22,12 @@ use foldhash::{HashMap, HashSet};
 use gimli::{UnitType, constants as dw};
 
 use self::attributes::Decoder;
-use self::entries::{Entries, Reference};
-use self::fingerprint::{View, mix};
+use self::entries::Entries;
+use self::files::Files;
+use self::fingerprint::mix;
 use self::index::{At, Index};
-use self::plan::{Kind, Plans, RecentPlans};
-use self::root::{Files, Root};
+use self::plan::{Plans, RecentPlans};
+use self::root::Root;
 use super::split::Piece;
 use super::store::{Built, Declaration, Node, Place, Rank, Store};
 use crate::abi::{Abi, Compiler, Machine};
@@ -150,12 +156,13 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
     scratch.index.build(decoder, header.header_size())?;
     scratch.keys.clear();
     scratch.keys.resize(scratch.index.len(), [0; 2]);
-    let entries = Entries { decoder, index: &scratch.index, strings: root.strings, home: scan.home, start: scan.offset };
+    let entries =
+        Entries { decoder, index: &scratch.index, strings: root.strings, home: scan.home, start: scan.offset };
     if scan.rank < std::mem::replace(&mut scratch.latest, scan.rank) {
         scratch.seen.clear();
     }
     let mut scanner = Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen, &mut scratch.spare_ids)?;
-    let outcome = scanner.run(scan, header.type_(), root.tag == dw::DW_TAG_partial_unit);
+    let outcome = scanner.visit(scan, header.type_(), root.tag == dw::DW_TAG_partial_unit);
     scan.store.keep(Built { rank: scan.rank, nodes: scanner.nodes });
     outcome.map(|()| Outcome::Unit(Box::new(scanner.found)))
 }
@@ -208,108 +215,12 @@ impl<'a> Scanner<'a> {
             keys,
             seen,
             spare_ids,
- nodes: Vec::new(),
- depth: 0,
+            nodes: Vec::new(),
+            depth: 0,
             open_records: Vec::new(),
             defined_functions: None,
             found,
         })
-    }
-
-    fn run(&mut self, scan: &Scan<'a>, kind: UnitType<usize>, is_partial: bool) -> Result<(), Error> {
-        if scan.wanted.is_none() || scan.home == Home::Shared {
-            self.roots()?;
-        }
-        match kind {
-            UnitType::Type { type_signature, type_offset } | UnitType::SplitType { type_signature, type_offset } => {
-                let id = self.referent(self.entries.local(type_offset.0), View::Whole)?;
-                self.found.exports.push((Place::Signature(type_signature.0), id));
-                Ok(())
-            }
-            _ if is_partial || scan.wanted.is_some() => self.export(scan.wanted.unwrap_or_default()),
-            _ => Ok(()),
-        }
-    }
-
-    /// Takes in every record, every typedef that may name one, and every static variable.
-    fn roots(&mut self) -> Result<(), Error> {
-        let entries = self.entries;
-        let mut nameless = Vec::new();
-        self.found.has_types = entries.index.entries[..entries.index.len()]
-            .iter()
-            .any(|entry| matches!(entry.kind, Kind::Scalar | Kind::Record));
-        for at in entries.index.roots() {
-            match entries.kind(at) {
-                Kind::Record if entries.plan(at).named => self.root_record(at)?,
-                Kind::Record => nameless.push(at),
-                Kind::Typedef if self.may_name_record(at)? => _ = self.type_at(at, View::Whole)?,
-                Kind::Variable => {
-                    if let Some(address) = self.address(at) {
-                        let declaration = self.declaration(at)?;
-                        self.found.variables.push((address, declaration));
-                    }
-                }
-                Kind::Import => {
-                    if let Reference::Foreign(place) = entries.follow(at, dw::DW_AT_import) {
-                        self.found.imports.push(place);
-                    }
-                }
-                _ => {}
-            }
-        }
-        // By now each has its owner, if this unit has it. In a type unit or dwz's, the owner may be anywhere.
-        for at in nameless {
-            let owner = if self.found.knows_producer {
-                0
-            } else {
-                mix(mix(self.rank.position, self.rank.inner.into()), at.into())
-            };
-            self.key(at, View::Whole, owner)?;
-            self.root_record(at)?;
-        }
-        Ok(())
-    }
-
-    fn root_record(&mut self, at: At) -> Result<(), Error> {
-        let id = self.type_at(at, View::Whole)?;
-        self.found.records.push(id);
-        Ok(())
-    }
-
-    /// The typedefs inside classes and functions are many, and matter only where they name a record without a tag.
-    fn may_name_record(&self, at: At) -> Result<bool, Error> {
-        let entries = &self.entries;
-        let parent = entries.entry(at).parent;
-        let is_global = parent == 0 || entries.kind(parent) == Kind::Namespace;
-        Ok(match self.digest(at)?.ty {
-            Reference::Local(target) if is_global => {
-                !matches!(entries.kind(target), Kind::Scalar | Kind::Enum | Kind::Function)
-            }
-            Reference::Local(target) => entries.kind(target) == Kind::Record && !entries.plan(target).named,
-            other => is_global && other != Reference::Absent,
-        })
-    }
-
-    /// Makes every type, and the other entries at `wanted`, known to the units that refer to them.
-    fn export(&mut self, wanted: &[u64]) -> Result<(), Error> {
-        let entries = self.entries;
-        for at in 0..entries.entry(0).end {
-            let offset = entries.start + u64::from(entries.entry(at).offset);
-            let id = match entries.tag(at) {
-                _ if at == 0 => TypeId::UNKNOWN,
-                _ if entries.kind(at).is_type() => self.type_at(at, View::Whole)?,
-                dw::DW_TAG_variable | dw::DW_TAG_member if wanted.binary_search(&offset).is_ok() => {
-                    let key = mix(self.place_key(entries.place(offset)), 0);
-                    self.intern(key, at, |this| Ok(Node::Variable(Box::new(this.declaration(at)?))))?
-                }
-                dw::DW_TAG_namespace | dw::DW_TAG_subprogram if wanted.binary_search(&offset).is_ok() => {
-                    self.type_at(at, View::Name)?
-                }
-                _ => continue,
-            };
-            self.found.exports.push((entries.place(offset), id));
-        }
-        Ok(())
     }
 }
 

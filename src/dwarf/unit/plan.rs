@@ -4,163 +4,13 @@
 
 use gimli::{AttributeSpecification, DwAt, DwForm, DwTag, Endianity, Reader as _, UnitHeader, constants as dw};
 
-use super::fingerprint::weight;
+use super::fields::{Fields, Part, WINDOW};
+use super::kind::Kind;
 use crate::dwarf::Reader;
 use crate::dwarf::split::Piece;
 
 /// An abbreviation with more attributes than this is damage: those that take no room would make reading quadratic.
 const MOST_ATTRIBUTES: usize = 256;
-/// The bytes at the start of an entry in which [`Fields`] can lie.
-pub const WINDOW: usize = 64;
-
-/// The tags that holes reads, in groups that it treats alike.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
-pub enum Kind {
-    #[default]
-    Other,
-    /// Read only as the child of a function type.
-    Parameter,
-    /// A member or a base.
-    Member,
-    Subrange,
-    /// A variant, or the part that holds them.
-    Variant,
-    // Only the kinds up to here are part of the type that they lie in.
-    TemplateArgument,
-    Namespace,
-    Subprogram,
-    Variable,
-    Import,
-    // Every kind from here on is a type.
-    Scalar,
-    Pointer,
-    MemberPointer,
-    Function,
-    Qualifier,
-    Array,
-    // Every kind from here on has an identity of its own.
-    Typedef,
-    Enum,
-    Record,
-}
-
-impl Kind {
-    fn of(tag: DwTag) -> Kind {
-        match tag {
-            dw::DW_TAG_formal_parameter | dw::DW_TAG_unspecified_parameters => Kind::Parameter,
-            dw::DW_TAG_member | dw::DW_TAG_inheritance => Kind::Member,
-            dw::DW_TAG_subrange_type => Kind::Subrange,
-            dw::DW_TAG_variant_part | dw::DW_TAG_variant => Kind::Variant,
-            dw::DW_TAG_template_type_parameter
-            | dw::DW_TAG_template_value_parameter
-            | dw::DW_TAG_GNU_template_parameter_pack
-            | dw::DW_TAG_GNU_template_template_param => Kind::TemplateArgument,
-            dw::DW_TAG_namespace => Kind::Namespace,
-            dw::DW_TAG_subprogram => Kind::Subprogram,
-            dw::DW_TAG_variable => Kind::Variable,
-            dw::DW_TAG_imported_unit => Kind::Import,
-            dw::DW_TAG_base_type | dw::DW_TAG_unspecified_type => Kind::Scalar,
-            dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => Kind::Pointer,
-            dw::DW_TAG_ptr_to_member_type => Kind::MemberPointer,
-            dw::DW_TAG_subroutine_type => Kind::Function,
-            dw::DW_TAG_const_type
-            | dw::DW_TAG_volatile_type
-            | dw::DW_TAG_restrict_type
-            | dw::DW_TAG_atomic_type
-            | dw::DW_TAG_packed_type
-            | dw::DW_TAG_immutable_type => Kind::Qualifier,
-            dw::DW_TAG_array_type => Kind::Array,
-            dw::DW_TAG_typedef | dw::DW_TAG_template_alias => Kind::Typedef,
-            dw::DW_TAG_enumeration_type => Kind::Enum,
-            dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => Kind::Record,
-            _ => Kind::Other,
-        }
-    }
-
-    pub fn is_type(self) -> bool {
-        self >= Kind::Scalar
-    }
-
-    pub fn has_identity(self) -> bool {
-        self >= Kind::Typedef
-    }
-}
-
-/// What an attribute is to a fingerprint.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Part {
-    Nothing,
-    Number,
-    Name,
-    Type,
-    Declaration,
-    /// The declaration that the entry completes.
-    Origin,
-    /// The type unit that it stands for, or the class of a member pointer.
-    Other,
-}
-
-impl Part {
-    pub fn of(name: DwAt, kind: Kind) -> Part {
-        match name {
-            dw::DW_AT_name => Part::Name,
-            dw::DW_AT_type => Part::Type,
-            dw::DW_AT_declaration => Part::Declaration,
-            dw::DW_AT_specification | dw::DW_AT_abstract_origin => Part::Origin,
-            dw::DW_AT_signature => Part::Other,
-            dw::DW_AT_containing_type if kind == Kind::MemberPointer => Part::Other,
-            // An enum's values are not read, so its line stands in for them.
-            dw::DW_AT_decl_line if kind == Kind::Enum => Part::Number,
-            dw::DW_AT_byte_size
-            | dw::DW_AT_bit_size
-            | dw::DW_AT_bit_offset
-            | dw::DW_AT_data_bit_offset
-            | dw::DW_AT_data_member_location
-            | dw::DW_AT_alignment
-            | dw::DW_AT_encoding
-            | dw::DW_AT_count
-            | dw::DW_AT_lower_bound
-            | dw::DW_AT_upper_bound
-            | dw::DW_AT_const_value
-            | dw::DW_AT_discr_value
-            | dw::DW_AT_virtuality
-            | dw::DW_AT_artificial
-            | dw::DW_AT_prototyped
-            | dw::DW_AT_GNU_vector
-            | dw::DW_AT_GNU_template_name
-            | dw::DW_AT_enum_class => Part::Number,
-            _ => Part::Nothing,
-        }
-    }
-}
-
-/// A little-endian number at a fixed place. Its mask is 0 if the entry has no such number.
-#[derive(Clone, Copy, Default)]
-pub struct Field {
-    pub mask: u32,
-    pub at: u8,
-}
-
-impl Field {
-    #[inline(always)]
-    pub fn read(self, window: &[u8; WINDOW + 4]) -> u32 {
-        let at = usize::from(self.at) % WINDOW;
-        u32::from_le_bytes([window[at], window[at + 1], window[at + 2], window[at + 3]]) & self.mask
-    }
-}
-
-/// Where the parts of a fingerprint lie, for the usual entry in which all are at fixed places.
-#[derive(Clone, Copy, Default)]
-pub struct Fields {
-    /// The share of the attributes whose values are in the abbreviation.
-    pub constant: u64,
-    pub weights: [u64; 3],
-    pub numbers: [Field; 3],
-    pub name: Field,
-    pub ty: Field,
-    /// Whether `name` is an index into the string offsets.
-    pub name_is_index: bool,
-}
 
 /// How the length of an entry's attributes is found.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -268,7 +118,14 @@ impl Plans {
         Ok(())
     }
 
-    fn compile(&mut self, tag: DwTag, has_children: bool, first: usize, little_endian: bool, size_of: impl Fn(DwForm) -> Option<usize>) {
+    fn compile(
+        &mut self,
+        tag: DwTag,
+        has_children: bool,
+        first: usize,
+        little_endian: bool,
+        size_of: impl Fn(DwForm) -> Option<usize>,
+    ) {
         let specs = &self.specs[first..];
         let is = |spec: Option<&AttributeSpecification>, name, form| {
             spec.is_some_and(|spec| spec.name() == name && spec.form() == form)
@@ -313,7 +170,9 @@ impl Plans {
             }
             match (size, spec.form()) {
                 (Some(size), _) => stride.size += size as u16,
-                (_, dw::DW_FORM_exprloc) if is_fixed => (stride.length, stride.expression_at) = (Length::Expression, place),
+                (_, dw::DW_FORM_exprloc) if is_fixed => {
+                    (stride.length, stride.expression_at) = (Length::Expression, place)
+                }
                 _ => stride.length = Length::Varying,
             }
         }
@@ -367,11 +226,8 @@ impl RecentPlans {
         let plans = match self.0.iter().rposition(|recent| recent.key == key) {
             Some(found) => self.0.remove(found).plans,
             None => {
-                let spare = self.0.iter().rposition(|recent| recent.is_cheap || recent.key.0 != key.0).or((self
-                    .0
-                    .len()
-                    == KEPT)
-                    .then_some(0));
+                let spare = self.0.iter().rposition(|recent| recent.is_cheap || recent.key.0 != key.0);
+                let spare = spare.or((self.0.len() == KEPT).then_some(0));
                 let mut plans = spare.map_or_else(Plans::default, |spare| self.0.remove(spare).plans);
                 plans.read(tables.reader(tables.abbreviations), header)?;
                 plans
@@ -384,28 +240,4 @@ impl RecentPlans {
 
 fn is_of_no_interest_inside(tag: DwTag) -> bool {
     matches!(tag, dw::DW_TAG_enumeration_type | dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site)
-}
-
-impl Fields {
-    /// Notes where a part lies, unless it has to be decoded.
-    fn add(&mut self, part: Part, spec: &AttributeSpecification, at: Option<u8>, size: Option<usize>) -> Option<()> {
-        let field = || Some(Field { at: at?, mask: u32::MAX >> (32 - 8 * size?) });
-        match (part, spec.form()) {
-            (Part::Number, dw::DW_FORM_implicit_const | dw::DW_FORM_flag_present) => {
-                let value = (spec.implicit_const_value().unwrap_or(1) as u64).wrapping_add(1);
-                self.constant = self.constant.wrapping_add(weight(spec.name()).wrapping_mul(value));
-            }
-            (Part::Number, dw::DW_FORM_data1 | dw::DW_FORM_data2 | dw::DW_FORM_data4) => {
-                let free = self.numbers.iter().position(|number| number.mask == 0)?;
-                (self.numbers[free], self.weights[free]) = (field()?, weight(spec.name()));
-            }
-            (Part::Name, dw::DW_FORM_strp) if size == Some(4) => self.name = field()?,
-            (Part::Name, dw::DW_FORM_strx1 | dw::DW_FORM_strx2 | dw::DW_FORM_strx3 | dw::DW_FORM_strx4) => {
-                (self.name, self.name_is_index) = (field()?, true);
-            }
-            (Part::Type, dw::DW_FORM_ref1 | dw::DW_FORM_ref2 | dw::DW_FORM_ref4) => self.ty = field()?,
-            _ => return None,
-        }
-        Some(())
-    }
 }

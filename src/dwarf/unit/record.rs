@@ -3,12 +3,12 @@
 use gimli::{AttributeValue, Endianity, Operation, Reader as _, constants as dw};
 
 use super::Scanner;
-use super::build::{alignment, byte_size, keyword, text};
 use super::attributes::{Attributes, Value, integer, unsigned};
+use super::build::{alignment, byte_size, keyword, text};
 use super::entries::Reference;
 use super::fingerprint::View;
 use super::index::At;
-use super::plan::Kind;
+use super::kind::Kind;
 use crate::abi::{Compiler, Pod};
 use crate::input::Error;
 use crate::model::{Keyword, Language, Member, Naming, Record, Role, Variant};
@@ -187,7 +187,7 @@ impl<'a> Scanner<'a> {
     fn is_defined(&mut self, declaration: At) -> bool {
         let entries = self.entries;
         let defined = self.defined_functions.get_or_insert_with(|| {
-            let functions = (0..entries.entry(0).end).filter(|&at| entries.kind(at) == Kind::Subprogram);
+            let functions = entries.all().filter(|&at| entries.kind(at) == Kind::Subprogram);
             functions.filter_map(|at| entries.follow(at, dw::DW_AT_specification).local()).collect()
         });
         defined.contains(&declaration)

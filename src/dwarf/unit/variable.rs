@@ -38,20 +38,30 @@ impl Scanner<'_> {
         (is_address || address.thread_local).then_some(address)
     }
 
-    /// A variable's name, type and source, gathered from the entries that its definition completes.
-    pub fn declaration(&mut self, start: At) -> Result<Declaration, Error> {
-        let mut declaration = Declaration { name: self.name(start)?, ..Declaration::default() };
-        let mut at = start;
+    /// The type of a variable, fingerprinted as its own if it has no name.
+    pub fn variable_type(&mut self, mut at: At) -> Result<Reference, Error> {
         for _ in 0..MOST_ORIGINS {
-            let (digest, attributes) = (self.digest(at)?, self.entries.attributes(at));
-            if declaration.ty.is_none() && digest.ty != Reference::Absent {
-                if let Reference::Local(ty) = digest.ty {
-                    self.key(ty, View::Whole, self.naming(at, &digest)?.1)?;
+            let digest = self.digest(at)?;
+            match (digest.ty, digest.origin) {
+                (Reference::Absent, Reference::Local(next)) => at = next,
+                (Reference::Local(ty), _) => {
+                    return self.key(ty, View::Whole, self.naming(at, &digest)?.1).map(|_| digest.ty);
                 }
-                declaration.ty = Some(self.referent(digest.ty, View::Whole)?);
+                (other, _) => return Ok(other),
             }
+        }
+        Ok(Reference::Absent)
+    }
+
+    /// A variable's name and source, gathered from the entries that its definition completes.
+    pub fn declaration(&mut self, mut at: At, ty: Reference) -> Result<Declaration, Error> {
+        let mut declaration = Declaration { name: self.name(at)?, ..Declaration::default() };
+        declaration.ty = (ty != Reference::Absent).then(|| self.referent(ty, View::Whole)).transpose()?;
+        for _ in 0..MOST_ORIGINS {
+            let attributes = self.entries.attributes(at);
             declaration.source = declaration.source.or_else(|| self.source(&attributes));
-            match digest.origin {
+            let origin = attributes.get(dw::DW_AT_specification).or_else(|| attributes.get(dw::DW_AT_abstract_origin));
+            match self.entries.reference(origin) {
                 Reference::Local(next) => at = next,
                 Reference::Foreign(place) => {
                     return Ok(Declaration { origin: Some(self.foreign(place)?), ..declaration });

@@ -9,7 +9,7 @@ use crate::model::{Language, Naming, RecordId, Role};
 /// Assertions that hold a record to its size, alignment and offsets.
 pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
     let (program, layout) = (layouts.program, &layouts[id]);
-    let (name, language) = (&program[id].name, program[program[id].unit].language);
+    let (name, language) = (&program[id].name, program.language(id));
     let subject = spelling(program, id, name).filter(|_| matches!(language, Language::C | Language::Cpp));
     let Some((mut subject, size)) = subject.zip(layout.size) else {
         return comment(&[name, " cannot be named in C, or has no constant size."], 0, out);

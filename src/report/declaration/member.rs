@@ -30,7 +30,11 @@ impl Printer<'_, '_> {
         let (member, depth) = (line.slot.member, line.depth);
         if let Some((number, start)) = self.lines.enter(line.offset) {
             let [first, second] = &mut [itoa::Buffer::new(); 2];
-            comment(&["--- cacheline ", first.format(number), " boundary (", second.format(start), " bytes) ---"], depth, out);
+            comment(
+                &["--- cacheline ", first.format(number), " boundary (", second.format(start), " bytes) ---"],
+                depth,
+                out,
+            );
         }
         let own_pack = self.own_pack(line);
         if let Some(limit) = own_pack {
@@ -81,7 +85,8 @@ impl Printer<'_, '_> {
         let last_break = memchr::memrchr(b'\n', &out.as_bytes()[start..]);
         start += last_break.map_or(0, |at| at + 1 + depth.min(MOST_TABS));
         // pahole keeps `(*` with the name.
-        let opener = after.starts_with(')').then(|| out[start..].rfind('(')).flatten().map(|at| out.split_off(start + at));
+        let opener =
+            after.starts_with(')').then(|| out[start..].rfind('(')).flatten().map(|at| out.split_off(start + at));
         match last_break {
             None => pad(TYPE_WIDTH.saturating_sub(TAB_WIDTH * (depth - 1) + out.len() - start) + 1, out),
             Some(_) => pad(usize::from(!name.is_empty()), out),
@@ -94,8 +99,14 @@ impl Printer<'_, '_> {
             _ = write!(out, ":{}", width.0);
         }
         if let Some(field) = field {
-            let is_lowered = last_break.is_some() && held.is_some_and(|inner| Some(field.shape.align) < self.layouts[inner].align);
-            attribute(field.packed || is_lowered, false, field.aligned.or(is_lowered.then_some(field.shape.align)), out);
+            let is_lowered =
+                last_break.is_some() && held.is_some_and(|inner| Some(field.shape.align) < self.layouts[inner].align);
+            attribute(
+                field.packed || is_lowered,
+                false,
+                field.aligned.or(is_lowered.then_some(field.shape.align)),
+                out,
+            );
         }
         out.push(';');
         start

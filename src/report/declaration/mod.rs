@@ -98,7 +98,7 @@ fn unscoped(name: &str, language: Language) -> &str {
 
 /// How source code refers to a record, if it can.
 fn spelling(program: &Program, id: RecordId, name: &str) -> Option<String> {
-    match (program[id].naming, program[program[id].unit].language) {
+    match (program[id].naming, program.language(id)) {
         (Naming::Tag(_), Language::C) => Some(format!("{} {name}", program[id].keyword.as_str())),
         (Naming::Tag(_) | Naming::Typedef(_), _) => Some(name.to_owned()),
         _ => None,

@@ -7,9 +7,9 @@ use super::{attribute, comment, indent, unscoped};
 use crate::abi::{Attributes, Packing};
 use crate::analysis::{Audit, HoleKind, Layout, Layouts, Verdict};
 use crate::model::{Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId};
+use crate::report::Look;
 use crate::report::layout::verdict;
 use crate::report::rows::{CacheLines, Row, amount, rows};
-use crate::report::Look;
 use crate::units::Bits;
 
 /// How many members of nested records one declaration may bring along.
@@ -34,10 +34,11 @@ impl<'a, 'p> Printer<'a, 'p> {
     /// With `to_paste`, the text is fit to replace the record's own declaration.
     pub fn new(audit: &'a Audit<'p>, id: RecordId, to_paste: bool, look: &'a Look) -> Self {
         let (program, layouts, lines) = (audit.program, audit.layouts(), CacheLines::new(audit.cache_line(id)));
-        let language = program[program[id].unit].language;
+        let language = program.language(id);
         let replaces = program[id].source.as_ref().filter(|_| to_paste && language == Language::C);
         Printer {
- audit,           layouts,
+            audit,
+            layouts,
             program,
             look,
             language,
@@ -191,7 +192,7 @@ impl<'a, 'p> Printer<'a, 'p> {
                 Row::Member(_, slot) => {
                     let field = fields.as_ref().zip(record.index_of(slot.member)).map(|(fields, index)| &fields[index]);
                     let offset = slot.offset.zip(base).map(|(offset, base)| offset + base);
-self.member(&Line { owner: id, slot, field, offset, depth }, out);
+                    self.member(&Line { owner: id, slot, field, offset, depth }, out);
                 }
                 Row::Hole(hole, why) => {
                     let kind = if hole.kind == HoleKind::Tail { " of tail padding: " } else { " hole: " };
@@ -224,7 +225,14 @@ self.member(&Line { owner: id, slot, field, offset, depth }, out);
 
     /// Writes a type's definition in place of its name, where that is where it is defined or `-E` asks for it.
     /// `offset` is that of the member, if it holds a record by value.
-    pub(super) fn inline(&mut self, ty: TypeId, owner: RecordId, offset: Option<Bits>, depth: usize, out: &mut String) -> bool {
+    pub(super) fn inline(
+        &mut self,
+        ty: TypeId,
+        owner: RecordId,
+        offset: Option<Bits>,
+        depth: usize,
+        out: &mut String,
+    ) -> bool {
         let program = self.program;
         let expand = self.look.expand && offset.is_some();
         let node = if expand { program.peel(ty) } else { &program[ty] };
@@ -279,4 +287,3 @@ self.member(&Line { owner: id, slot, field, offset, depth }, out);
         attribute(enumeration.size.is_some() && enumeration.size < usual, false, None, out);
     }
 }
-
