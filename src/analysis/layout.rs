@@ -130,6 +130,7 @@ pub struct Layouts<'p> {
     pub target: Target,
     /// The rules of each unit.
     abis: Vec<Option<Abi>>,
+    #[expect(clippy::vec_box, reason = "each stays where its thread built it")]
     rows: Vec<Box<Layout<'p>>>,
 }
 

@@ -5,7 +5,6 @@ mod check;
 mod diff;
 mod generate;
 mod list;
-mod pages;
 mod selection;
 mod session;
 mod snapshot;
@@ -32,7 +31,6 @@ enum Status {
 
 /// Runs the tool on the process's arguments.
 pub fn main() -> ExitCode {
-    pages::suit(0);
     let cli = Cli::parse();
     let threads = rayon::ThreadPoolBuilder::new()
         .num_threads(cli.common.jobs.unwrap_or(0).into())

@@ -87,7 +87,6 @@ impl<'a> Session<'a> {
     }
 
     fn load_opened(&mut self, files: &[(PathBuf, Result<Mapped, Error>)]) -> Result<&'static Program> {
-        super::pages::suit(files.iter().filter_map(|(_, file)| file.as_deref().ok()).map(<[u8]>::len).sum());
         let options =
             Options { abi: self.common.abi, debug_dirs: self.common.debug_dirs.clone(), progress: Progress::default() };
         let program = Box::leak(Box::new(with_progress(&options.progress, || dwarf::load_opened(files, &options))?));

@@ -89,7 +89,7 @@ pub enum Bytes<'a> {
     Borrowed(&'a [u8]),
     /// A small copy.
     Small(Vec<u8>),
-    /// A large copy, mapped so that it can use huge pages and a refusal is an error.
+    /// A large copy, mapped so that a refusal is an error.
     Large(MmapMut),
 }
 
@@ -107,8 +107,6 @@ impl Bytes<'_> {
             return fill(&mut bytes).map(|()| Bytes::Small(bytes));
         }
         let mut map = MmapMut::map_anon(length).map_err(|_| Error::Limit(format!("a section of {length} bytes")))?;
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
         fill(&mut map).map(|()| Bytes::Large(map))
     }
 }
