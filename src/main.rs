@@ -5,5 +5,8 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    holes::cli::main()
+    let status = holes::cli::main();
+    // Otherwise the allocator gives its pages back one by one, just before the system takes them all.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, -1);
+    status
 }

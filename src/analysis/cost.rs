@@ -1,10 +1,12 @@
 //! What a type costs: its instances, and the bytes that its best order frees.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use super::{Footprint, Layouts, Slot};
+use super::{Footprint, Layouts, Live, Slot};
 use crate::abi::Shape;
 use crate::model::{Keyword, RecordId, Role};
 use crate::units::total;
@@ -77,8 +79,16 @@ pub(super) struct Instances {
     roots: Vec<Option<Roots>>,
     /// For each record, the records with instances that hold it.
     outers: Vec<Vec<Edge>>,
-    /// Each variable that is a record or an array of them: the record, its index in the footprint, and how many.
-    variables: Vec<(RecordId, usize, u64)>,
+    /// The variables that are records or arrays of them, by record, as indices into the footprint's.
+    variables: OnceLock<Vec<(RecordId, usize)>>,
+}
+
+/// The record that a variable is or is an array of, and how many of it there are.
+fn held_by(layouts: &Layouts<'_>, live: &Live<'_>) -> Option<(RecordId, u64)> {
+    let (id, declared) = layouts.program.held(live.variable.ty)?;
+    // An array that is declared without its length has it in its symbol.
+    let by_size = || live.size.checked_div(layouts[id].size?.bytes());
+    Some((id, if declared > 0 { declared } else { by_size().unwrap_or(0) }))
 }
 
 impl Instances {
@@ -86,19 +96,14 @@ impl Instances {
         let program = layouts.program;
         let records = program.records.len();
         let mut instances =
-            Instances { roots: vec![None; records], outers: vec![Vec::new(); records], variables: Vec::new() };
-        for (index, live) in footprint.variables.iter().enumerate() {
-            let Some((id, declared)) = program.held(live.variable.ty) else { continue };
-            // An array that is declared without its length has it in its symbol.
-            let by_size = || live.size.checked_div(layouts[id].size?.bytes());
-            let count = if declared > 0 { declared } else { by_size().unwrap_or(0) };
+            Instances { roots: vec![None; records], outers: vec![Vec::new(); records], variables: OnceLock::new() };
+        for live in &footprint.variables {
+            let Some((id, count)) = held_by(layouts, live) else { continue };
             let Roots { all, ram, rom, .. } = instances.roots[id.index()].get_or_insert_default();
             for (sum, applies) in [(all, true), (ram, live.storage.ram), (rom, live.storage.rom)] {
                 *sum = sum.saturating_add(count * u64::from(applies));
             }
-            instances.variables.push((id, index, count));
         }
-        instances.variables.sort_by_key(|&(id, ..)| id);
         for &(id, count) in counts {
             instances.roots[id.index()].get_or_insert_default().heap = count;
         }
@@ -153,15 +158,28 @@ impl Instances {
         cost
     }
 
-    /// The variables that hold a type, as indices into the footprint's, with the instances in each.
-    pub fn variables(&self, cost: &Cost) -> Vec<(usize, u64)> {
+    /// Which of `all` the variables hold a type, with the instances in each, the most first.
+    pub fn variables<'a, 'p>(
+        &self,
+        layouts: &Layouts<'_>,
+        all: &'a [Live<'p>],
+        cost: &Cost,
+    ) -> Vec<(&'a Live<'p>, u64)> {
+        let by_record = self.variables.get_or_init(|| {
+            let held = |(index, live)| Some((held_by(layouts, live)?.0, index));
+            let mut variables: Vec<_> = all.iter().enumerate().filter_map(held).collect();
+            variables.sort_unstable();
+            variables
+        });
         let within = |&(holder, each): &(RecordId, u64)| {
-            let rest = &self.variables[self.variables.partition_point(|&(id, ..)| id < holder)..];
-            rest.iter()
-                .take_while(move |&&(id, ..)| id == holder)
-                .map(move |&(_, index, count)| (index, count.saturating_mul(each)))
+            let rest = &by_record[by_record.partition_point(|&(id, _)| id < holder)..];
+            let indices = rest.iter().take_while(move |&&(id, _)| id == holder).map(|&(_, index)| index);
+            indices
+                .filter_map(move |index| Some((Reverse(held_by(layouts, &all[index])?.1.saturating_mul(each)), index)))
         };
-        cost.holders.iter().flat_map(within).collect()
+        let mut found: Vec<_> = cost.holders.iter().flat_map(within).collect();
+        found.sort_unstable();
+        found.into_iter().map(|(Reverse(count), index)| (&all[index], count)).collect()
     }
 
     /// What is freed when some records take new orders, all at once.

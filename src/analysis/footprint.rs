@@ -1,8 +1,8 @@
 //! How much static data there is, and which variables it is.
 
 use super::Layouts;
-use crate::model::{Region, Storage, Variable};
-use crate::units::{Align, total};
+use crate::model::{Region, Storage, Symbol, Variable};
+use crate::units::Align;
 
 /// In a section of constants, a longer gap is more likely string literals than fill.
 const MOST_FILL_IN_ROM: u64 = 32;
@@ -24,6 +24,13 @@ impl Memory {
     /// All static data.
     pub fn size(&self) -> u64 {
         self.typed.saturating_add(self.untyped)
+    }
+
+    fn add(&mut self, other: &Memory) {
+        self.typed = self.typed.saturating_add(other.typed);
+        self.untyped = self.untyped.saturating_add(other.untyped);
+        self.padding = self.padding.saturating_add(other.padding);
+        self.fill = self.fill.saturating_add(other.fill);
     }
 }
 
@@ -54,10 +61,13 @@ pub struct Footprint<'p> {
 impl<'p> Footprint<'p> {
     /// Measures a program as it was built, or with its variables at their `predicted` sizes.
     pub fn measure(recorded: &Layouts<'p>, predicted: Option<&Layouts<'p>>) -> Self {
-        let mut footprint = Footprint::default();
-        for region in &recorded.program.regions {
+        let regions = &recorded.program.regions;
+        let variables = Vec::with_capacity(regions.iter().map(|region| region.variables.len()).sum());
+        let mut footprint = Footprint { variables, ..Footprint::default() };
+        for region in regions {
             let first = footprint.variables.len();
-            let mut memory = footprint.add_region(recorded, region);
+            footprint.variables.extend(live_variables(recorded, region));
+            let mut memory = beside(&footprint.variables[first..], region);
             for live in &mut footprint.variables[first..] {
                 let Variable { ty, unit, .. } = *live.variable;
                 if let Some((old, new)) =
@@ -68,62 +78,59 @@ impl<'p> Footprint<'p> {
                 memory.typed = memory.typed.saturating_add(live.size);
                 memory.padding = memory.padding.saturating_add(predicted.unwrap_or(recorded).padding_of(ty));
             }
-            let Footprint { ram, rom, .. } = &mut footprint;
-            for sum in region.storage.ram.then_some(ram).into_iter().chain(region.storage.rom.then_some(rom)) {
-                let add = |field: fn(&Memory) -> u64| total([field(sum), field(&memory)]);
-                *sum = Memory {
-                    typed: add(|m| m.typed),
-                    untyped: add(|m| m.untyped),
-                    padding: add(|m| m.padding),
-                    fill: add(|m| m.fill),
-                };
+            if region.storage.ram {
+                footprint.ram.add(&memory);
+            }
+            if region.storage.rom {
+                footprint.rom.add(&memory);
             }
         }
         footprint
     }
+}
 
-    /// Adds the variables of a region, and returns what else is in it.
-    fn add_region(&mut self, layouts: &Layouts<'p>, region: &'p Region) -> Memory {
-        let end = region.start + region.size;
-        // Each is a start, whether it is untyped data, and an end.
-        let mut objects: Vec<(u64, bool, u64)> = Vec::with_capacity(region.variables.len() + region.symbols.len());
-        let (mut reached, mut symbols) = (region.start, region.symbols.iter().peekable());
-        self.variables.reserve(region.variables.len());
-        for variable in &region.variables {
-            while symbols.next_if(|symbol| symbol.address < variable.address).is_some() {}
-            let symbol = symbols.peek().filter(|symbol| symbol.address == variable.address);
-            let size = size_of(layouts, variable, symbol.map_or(0, |symbol| symbol.size));
-            if size > 0 && variable.address >= reached && size <= end - variable.address {
-                reached = variable.address + size;
-                objects.push((variable.address, false, reached));
-                self.variables.push(Live { variable, size, storage: region.storage, placed: region.placed });
+/// The variables of a region that take room of their own, by address.
+fn live_variables<'p>(layouts: &Layouts<'p>, region: &'p Region) -> impl Iterator<Item = Live<'p>> {
+    let (mut reached, mut symbols) = (region.start, region.symbols.iter().peekable());
+    region.variables.iter().filter_map(move |variable| {
+        while symbols.next_if(|symbol| symbol.address < variable.address).is_some() {}
+        let symbol = symbols.peek().filter(|symbol| symbol.address == variable.address);
+        let size = size_of(layouts, variable, symbol.map_or(0, |symbol| symbol.size));
+        (size > 0 && variable.address >= reached && size <= region.end() - variable.address).then(|| {
+            reached = variable.address + size;
+            Live { variable, size, storage: region.storage, placed: region.placed }
+        })
+    })
+}
+
+/// What a region holds beside its variables.
+fn beside(variables: &[Live<'_>], region: &Region) -> Memory {
+    // Each is a start, whether it is untyped data, and an end.
+    let mut typed =
+        variables.iter().map(|live| (live.variable.address, false, live.variable.address + live.size)).peekable();
+    let extent = |symbol: &Symbol| {
+        (symbol.address, !symbol.repeated, symbol.address.saturating_add(symbol.size).min(region.end()))
+    };
+    let mut symbols = region.symbols.iter().filter(|symbol| symbol.size > 0).map(extent).peekable();
+    let objects = std::iter::from_fn(|| {
+        typed.next_if(|next| symbols.peek().is_none_or(|symbol| next <= symbol)).or_else(|| symbols.next())
+    });
+
+    let (mut memory, mut reached) = (Memory::default(), region.start);
+    for (start, untyped, stop) in objects.chain([(region.end(), false, region.end())]) {
+        if start > reached && region.all_data {
+            let address = if region.placed { start } else { start - region.start };
+            let align = Align::dividing(address).min(region.align.max(Align::dividing(8)));
+            let most = if region.storage.ram { align.bytes() } else { align.bytes().min(MOST_FILL_IN_ROM) };
+            match reached > region.start && start - reached < most {
+                true => memory.fill += start - reached,
+                false => memory.untyped += start - reached,
             }
         }
-        let symbols = region.symbols.iter().filter(|symbol| symbol.size > 0);
-        objects.extend(
-            symbols
-                .map(|symbol| (symbol.address, !symbol.repeated, symbol.address.saturating_add(symbol.size).min(end))),
-        );
-        objects.sort();
-
-        let mut memory = Memory::default();
-        let mut reached = region.start;
-        for (start, untyped, stop) in objects.into_iter().chain([(end, false, end)]) {
-            if start > reached && region.all_data {
-                let align = Align::dividing(if region.placed { start } else { start - region.start })
-                    .min(region.align.max(Align::dividing(8)));
-                let most = if region.storage.ram { align.bytes() } else { align.bytes().min(MOST_FILL_IN_ROM) };
-                *(if reached > region.start && start - reached < most {
-                    &mut memory.fill
-                } else {
-                    &mut memory.untyped
-                }) += start - reached;
-            }
-            memory.untyped += if untyped { stop.saturating_sub(start.max(reached)) } else { 0 };
-            reached = reached.max(stop);
-        }
-        memory
+        memory.untyped += if untyped { stop.saturating_sub(start.max(reached)) } else { 0 };
+        reached = reached.max(stop);
     }
+    memory
 }
 
 /// A variable's size in bytes. That of its symbol also counts the initialisers of a flexible array.

@@ -146,10 +146,7 @@ impl<'p> Audit<'p> {
 
     /// The variables that hold a record, with the instances in each, the most first.
     pub fn variables(&self, id: RecordId) -> Vec<(&Live<'p>, u64)> {
-        let (footprint, instances) = (self.footprint(), self.instances());
-        let mut variables = instances.variables(self.cost(id));
-        variables.sort_unstable_by_key(|&(index, count)| (std::cmp::Reverse(count), index));
-        variables.into_iter().map(|(index, count)| (&footprint.variables[index], count)).collect()
+        self.instances().variables(self.layouts(), &self.footprint().variables, self.cost(id))
     }
 
     /// What all the suggestions free together.

@@ -35,11 +35,11 @@ pub fn main() -> ExitCode {
     let threads = rayon::ThreadPoolBuilder::new()
         .num_threads(cli.common.jobs.unwrap_or(0).into())
         .stack_size(crate::dwarf::STACK_SIZE);
-    let status =
-        threads.build().map_err(Into::into).and_then(|pool| pool.install(|| run(&cli))).unwrap_or_else(|error| {
-            complain(error.to_string().lines());
-            Status::Unanswered
-        });
+    let outcome = threads.build_global().map_err(Into::into).and_then(|()| rayon::scope(|_| run(&cli)));
+    let status = outcome.unwrap_or_else(|error| {
+        complain(error.to_string().lines());
+        Status::Unanswered
+    });
     ExitCode::from(status as u8)
 }
 

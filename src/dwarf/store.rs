@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::model::{Name, Record, Source, Type, TypeId, UnitId};
 
-const SHARDS: usize = 64;
+const SHARDS: usize = 256;
 /// How many ids a thread takes at a time, so that the types which it builds lie together.
 const IDS: u32 = 256;
 
@@ -124,7 +124,7 @@ impl Store {
 
     /// Keeps what a scan built, even one that failed: other units may already refer to it.
     pub fn keep(&self, mut built: Built) {
-        built.nodes.sort_by_key(|&(_, offset, _)| offset);
+        built.nodes.sort_by_cached_key(|&(_, offset, _)| offset);
         if !built.nodes.is_empty() {
             lock(&self.built).push(built);
         }

@@ -5,8 +5,7 @@ use object::{
     Architecture, BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, SectionKind,
     SymbolKind, elf,
 };
-
-use rayon::slice::ParallelSliceMut;
+use rayon::prelude::*;
 
 use super::Binary;
 use super::addresses::{Address, elf_flags, is_allocated};
@@ -213,19 +212,19 @@ impl Image {
         is_live.then_some((area, address.value))
     }
 
-    /// The regions, given the variables that were placed in them.
-    pub fn into_regions(mut self, mut variables: Vec<(usize, Variable)>) -> impl Iterator<Item = Region> {
-        variables.par_sort_by_key(|(area, variable)| (*area, variable.address));
-        variables.dedup_by(|(a, later), (b, first)| (a, later.address, &later.name) == (b, first.address, &first.name));
-        let counts: Vec<_> = variables.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, run.len())).collect();
-        let mut variables = variables.into_iter().map(|(_, variable)| variable);
-        for (area, count) in counts {
-            self.areas[area].region.variables = variables.by_ref().take(count).collect();
-        }
-        self.areas.into_iter().map(|Area { mut region, code, .. }| {
+    /// The regions, given each unit's variables with the regions that they were placed in.
+    pub fn into_regions(mut self, units: Vec<Vec<(usize, Variable)>>) -> Vec<Region> {
+        let mut counts = vec![0; self.areas.len()];
+        units.iter().flatten().for_each(|&(area, _)| counts[area] += 1);
+        self.areas.iter_mut().zip(counts).for_each(|(area, count)| area.region.variables.reserve_exact(count));
+        units.into_iter().flatten().for_each(|(area, variable)| self.areas[area].region.variables.push(variable));
+        let complete = |Area { mut region, code, .. }| {
+            region.variables.sort_by_cached_key(|variable| variable.address);
+            region.variables.dedup_by(|later, first| (later.address, &later.name) == (first.address, &first.name));
             region.all_data |= !code && !region.variables.is_empty();
             region
-        })
+        };
+        self.areas.into_par_iter().map(complete).collect()
     }
 }
 

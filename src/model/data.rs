@@ -69,3 +69,10 @@ pub struct Region {
     /// Its variables, by address. Aliases and merged constants share one.
     pub variables: Vec<Variable>,
 }
+
+impl Region {
+    /// The first address after it.
+    pub fn end(&self) -> u64 {
+        self.start + self.size
+    }
+}

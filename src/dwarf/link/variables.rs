@@ -17,10 +17,10 @@ impl Linker {
         let regions = |object: &mut Scanned| {
             let (linker, image) = (&*self, &object.image);
             let of_unit = |unit: &mut ScannedUnit| {
-                let (id, sightings) = (unit.id, std::mem::take(&mut unit.variables).into_par_iter());
-                sightings.with_min_len(1024).filter_map(move |sighting| linker.variable(image, id, sighting))
+                let sightings = std::mem::take(&mut unit.variables).into_iter();
+                sightings.filter_map(|sighting| linker.variable(image, unit.id, sighting)).collect()
             };
-            let variables = object.units.par_iter_mut().with_min_len(16).flat_map(of_unit).collect();
+            let variables = object.units.par_iter_mut().map(of_unit).collect();
             std::mem::take(&mut object.image).into_regions(variables)
         };
         self.program.regions = objects.par_iter_mut().flat_map_iter(regions).collect();

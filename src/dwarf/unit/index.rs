@@ -49,6 +49,13 @@ pub struct Index {
     open: Vec<At>,
 }
 
+/// Readies a vector of stale items to take `count`. Growing it would copy them, and room that is not written is free.
+pub fn make_room<T>(items: &mut Vec<T>, count: usize) {
+    if items.capacity() < count {
+        *items = Vec::with_capacity(count.saturating_mul(2).max(1 << 16));
+    }
+}
+
 /// Where the attributes at `at` end, and the length of the name at their start.
 #[inline(always)]
 fn skip(decoder: &Decoder<'_, '_>, plan: usize, stride: &Stride, at: usize) -> gimli::Result<(usize, usize)> {
@@ -87,6 +94,7 @@ impl Index {
     pub fn build(&mut self, decoder: &Decoder<'_, '_>, mut at: usize) -> gimli::Result<()> {
         let (bytes, strides) = (decoder.bytes.slice(), &decoder.plans.strides[..]);
         let usual_codes = &strides[..decoder.plans.in_order.min(0x7f)];
+        make_room(&mut self.entries, bytes.len() / 8);
         let mut entries = &mut self.entries[..];
         self.open.clear();
         let (mut count, mut parent, mut least_kept) = (0, 0, Kind::Other);
@@ -107,7 +115,7 @@ impl Index {
                 },
             };
             if count >= entries.len() {
-                self.entries.resize(count + count / 4 + 1024, Entry::default());
+                self.entries.resize(count + 1024, Entry::default());
                 entries = &mut self.entries[..];
             }
             let (end, name_length) = skip(decoder, plan, stride, at + code_length)?;
@@ -148,6 +156,8 @@ impl Index {
     /// Fills the buckets and lists the roots, from the last entry back.
     fn list(&mut self, unit_length: usize) {
         let count = self.len();
+        make_room(&mut self.buckets, unit_length / 8 + 1);
+        make_room(&mut self.roots, count);
         self.buckets.resize(self.buckets.len().max(unit_length / 8 + 1), 0);
         self.roots.resize(self.roots.len().max(count), 0);
         let (buckets, roots, mut root_count) = (&mut self.buckets[..], &mut self.roots[..], 0);

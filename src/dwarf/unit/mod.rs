@@ -25,7 +25,7 @@ use self::attributes::Decoder;
 use self::entries::Entries;
 use self::files::Files;
 use self::fingerprint::mix;
-use self::index::{At, Index};
+use self::index::{At, Index, make_room};
 use self::plan::{Plans, RecentPlans};
 use self::root::Root;
 use super::split::Piece;
@@ -154,6 +154,7 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
     }
     let decoder = &Decoder { bytes: tables.reader(piece.bytes), encoding: header.encoding(), plans };
     scratch.index.build(decoder, header.header_size())?;
+    make_room(&mut scratch.keys, scratch.index.len());
     scratch.keys.clear();
     scratch.keys.resize(scratch.index.len(), [0; 2]);
     let entries =
