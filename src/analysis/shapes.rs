@@ -50,32 +50,50 @@ impl Shaper<'_, '_> {
         self.shape_within(ty, MAX_DEPTH)
     }
 
+    #[inline(always)]
     fn scalar(&self, class: Scalar, recorded: Bits) -> Shape {
         let size = self.origin.and_then(|_| self.abi.size_of(class)).unwrap_or(recorded);
         Shape::new(size, self.abi.align_of(class, size))
     }
 
-    fn shape_within(&self, ty: TypeId, depth: usize) -> Option<Shape> {
+    /// Nearly every member is a scalar, a pointer or a record, under names that change nothing. Those take no call.
+    #[inline(always)]
+    fn shape_within(&self, mut ty: TypeId, depth: usize) -> Option<Shape> {
         let program = self.layouts.program;
-        let inner = |ty| self.shape_within(ty, depth.checked_sub(1)?);
-        Some(match program[ty] {
-            Type::Scalar { size, encoding: Encoding::Complex, class, .. } => {
+        for depth in (0..depth).rev() {
+            match program[ty] {
+                Type::Typedef { target, align: None, .. } if self.origin.is_none() => ty = target,
+                Type::Qualified { qualifier, target } if qualifier != Qualifier::Atomic => ty = target,
+                Type::Scalar { size, encoding, class, .. } if encoding != Encoding::Complex => return Some(self.scalar(class, size)),
+                Type::Pointer { kind, size, .. } if !matches!(kind, PointerKind::Member(_)) => return Some(self.scalar(Scalar::Pointer, size)),
+                Type::Record(id) => {
+                    let changed = self.changed.and_then(|changed| changed.get(&id));
+                    return changed.or(self.layouts[id].shape.as_ref()).cloned();
+                }
+                ref other => return self.derived(other, depth),
+            }
+        }
+        None
+    }
+
+    /// The shape of a complex number, a member pointer, an atomic, a typedef that matters, an array or an enum.
+    fn derived(&self, ty: &Type, depth: usize) -> Option<Shape> {
+        let program = self.layouts.program;
+        let inner = |ty| self.shape_within(ty, depth);
+        Some(match *ty {
+            Type::Scalar { size, class, .. } => {
                 let half = self.scalar(class, Bits(size.0 / 2));
                 Shape::new(half.size.times(2), half.align)
             }
-            Type::Scalar { size, class, .. } => self.scalar(class, size),
-            Type::Pointer { kind, target, size } => {
-                let pointer = self.scalar(Scalar::Pointer, size);
-                let is_wide =
-                    matches!(kind, PointerKind::Member(_)) && matches!(program.peel(target), Type::Function(_));
+            Type::Pointer { target, size, .. } => {
+                let (pointer, is_wide) = (self.scalar(Scalar::Pointer, size), matches!(program.peel(target), Type::Function(_)));
                 Shape::new(pointer.size.times(1 + u64::from(is_wide)), pointer.align)
             }
-            Type::Qualified { qualifier: Qualifier::Atomic, target } => {
+            Type::Qualified { target, .. } => {
                 let shape = inner(target)?;
                 let (size, align) = self.abi.atomic(shape.size, shape.align);
                 Shape { size, align, ..shape }
             }
-            Type::Qualified { target, .. } => inner(target)?,
             Type::Typedef { ref name, target, align } => {
                 let known = self
                     .origin
@@ -97,10 +115,7 @@ impl Shaper<'_, '_> {
                     .or_else(|| Some(self.scalar(Scalar::Fixed, enumeration.size?)))?,
                 (_, None) => self.scalar(Scalar::Fixed, enumeration.size?),
             },
-            Type::Record(id) => {
-                self.changed.and_then(|changed| changed.get(&id)).or(self.layouts[id].shape.as_ref())?.clone()
-            }
-            Type::Void | Type::Unknown | Type::Function(_) | Type::Named { .. } => return None,
+            _ => return None,
         })
     }
 

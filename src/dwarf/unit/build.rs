@@ -88,7 +88,7 @@ impl<'a> Scanner<'a> {
         if view == View::Whole && self.open_records.contains(&at) {
             return Ok(TypeId::UNKNOWN);
         }
-        self.intern(key, at, |this| match this.resolve(at, view, &this.digest(at)?)? {
+        self.intern(key, at, |this| match this.resolve(at, view, &this.outline(at)?)? {
             (_, Some(place)) => {
                 this.found.references.push(place);
                 Ok(Node::Foreign(this.rank.object, place))
@@ -102,7 +102,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn name(&mut self, at: At) -> Result<Name, Error> {
-        let (named, _, scope) = self.naming(at, &self.digest(at)?)?;
+        let (named, _, scope) = self.naming(at, &self.outline(at)?)?;
         let own = self
             .entries
             .attributes(named)

@@ -38,6 +38,13 @@ impl<'a> Scanner<'a> {
         self.usual_digest(at).map_or_else(|| self.decode_digest(at), Ok)
     }
 
+    /// As much of it as says where an entry's name and definition are. Its `name` only tells whether there is one.
+    pub fn outline(&self, at: At) -> Result<Digest, Error> {
+        let plan = self.entries.plan(at);
+        let usual = |_| Digest { name: plan.named.into(), declaration: plan.declares, ..Digest::default() };
+        plan.fields.as_ref().map(usual).map_or_else(|| self.decode_digest(at), Ok)
+    }
+
     /// The digest of an entry whose parts all lie at fixed places, as nearly all do.
     #[inline(always)]
     pub fn usual_digest(&self, at: At) -> Option<Digest> {

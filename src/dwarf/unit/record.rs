@@ -17,7 +17,7 @@ use crate::units::Bits;
 impl<'a> Scanner<'a> {
     pub fn record(&mut self, at: At) -> Result<Record, Error> {
         let attributes = self.entries.attributes(at);
-        let digest = self.digest(at)?;
+        let digest = self.outline(at)?;
         let (_, name, scope) = self.naming(at, &digest)?;
         let is_tagged = name != 0 || matches!(digest.origin, Reference::Foreign(_));
         let by_reference =
