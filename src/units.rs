@@ -4,37 +4,56 @@ use std::fmt;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub};
 
+use nonmax::NonMaxU64;
+
 /// A size or an offset in bits. Arithmetic saturates, so that an absurd input stays absurd and never wraps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Bits(pub u64);
+pub struct Bits(NonMaxU64);
 
 impl Bits {
     /// No bits.
-    pub const ZERO: Bits = Bits(0);
+    pub const ZERO: Bits = Bits::new(0);
     /// One byte.
-    pub const BYTE: Bits = Bits(8);
+    pub const BYTE: Bits = Bits::new(8);
     /// The largest size that a type may have: 2⁵⁶ bytes.
-    pub const LIMIT: Bits = Bits(1 << 59);
+    pub const LIMIT: Bits = Bits::new(1 << 59);
+    /// Where arithmetic stops. The one value above it is left for `None`, so that an unknown size takes no more room.
+    pub const MAX: Bits = Bits(NonMaxU64::MAX);
+
+    /// That many bits.
+    pub const fn new(bits: u64) -> Bits {
+        if let Some(bits) = NonMaxU64::new(bits) { Bits(bits) } else { Bits::MAX }
+    }
+
+    /// The number of bits.
+    pub const fn get(self) -> u64 {
+        self.0.get()
+    }
 
     /// That many bytes.
     pub const fn from_bytes(bytes: u64) -> Bits {
-        Bits(bytes.saturating_mul(8))
+        Bits::new(bytes.saturating_mul(8))
     }
 
     /// The whole bytes in it.
     pub const fn bytes(self) -> u64 {
-        self.0 / 8
+        self.get() / 8
+    }
+
+    /// Which bit of its byte an offset is.
+    pub const fn bit(self) -> u64 {
+        self.get() % 8
     }
 
     /// The size of `count` of these.
     pub const fn times(self, count: u64) -> Bits {
-        Bits(self.0.saturating_mul(count))
+        Bits::new(self.get().saturating_mul(count))
     }
 
     /// The next multiple of `align`.
     pub const fn align_up(self, align: Align) -> Bits {
-        let mask = align.bits().0 - 1;
-        Bits(self.0.saturating_add(mask) & !mask)
+        let mask = align.bits().get() - 1;
+        Bits::new(self.get().saturating_add(mask) & !mask)
     }
 
     /// The next byte boundary.
@@ -44,19 +63,19 @@ impl Bits {
 
     /// How far it lies past a multiple of `align`.
     pub const fn past(self, align: Align) -> Bits {
-        Bits(self.0 & (align.bits().0 - 1))
+        Bits::new(self.get() & (align.bits().get() - 1))
     }
 
     /// Whether it is a multiple of `align`.
     pub const fn is_aligned(self, align: Align) -> bool {
-        self.past(align).0 == 0
+        self.past(align).get() == 0
     }
 }
 
 impl Add for Bits {
     type Output = Bits;
     fn add(self, other: Bits) -> Bits {
-        Bits(self.0.saturating_add(other.0))
+        Bits::new(self.get().saturating_add(other.get()))
     }
 }
 
@@ -69,7 +88,7 @@ impl AddAssign for Bits {
 impl Sub for Bits {
     type Output = Bits;
     fn sub(self, other: Bits) -> Bits {
-        Bits(self.0.saturating_sub(other.0))
+        Bits::new(self.get().saturating_sub(other.get()))
     }
 }
 
@@ -106,7 +125,7 @@ impl Align {
 
     /// The alignment in bits.
     pub const fn bits(self) -> Bits {
-        Bits(8 << self.0)
+        Bits::new(8 << self.0)
     }
 
     /// Every alignment from one byte up to this one.

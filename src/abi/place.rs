@@ -236,7 +236,7 @@ impl<'a> Placer<'a> {
             raises = (dialect != Dialect::SystemV).then_some(boundary);
         } else if width > unit && natural {
             // C++ aligns a field that is wider than its type as the widest integer that fits in it.
-            let widest = Bits(1 << width.0.min(64).ilog2());
+            let widest = Bits::new(1 << width.get().min(64).ilog2());
             let align = self.abi.align_of(Scalar::Fixed, widest).max(unit_align);
             self.next = self.next.align_up(align);
             raises = Some(align);
@@ -246,7 +246,7 @@ impl<'a> Placer<'a> {
             if let Dialect::Untyped(_) = dialect {
                 // gcc takes a field that could be an ordinary integer for one.
                 let align = self.abi.align_of(Scalar::Fixed, width);
-                let is_whole = width.0.is_power_of_two() && width >= Bits::BYTE && self.next.is_aligned(align);
+                let is_whole = width.get().is_power_of_two() && width >= Bits::BYTE && self.next.is_aligned(align);
                 let as_integer =
                     || self.alignment(&Field { packed: field.packed, ..Field::new(Shape::new(width, align)) });
                 raises = declared.max((is_whole && self.abi.compiler == Compiler::Gcc).then(as_integer));

@@ -225,7 +225,7 @@ fn cache_notes(layouts: &Layouts<'_>, id: RecordId, line: u64) -> Vec<Finding> {
     let mut contended: BTreeMap<u64, Vec<String>> = BTreeMap::new();
     for slot in layouts[id].slots.iter().filter(|slot| slot.covers > Bits::ZERO) {
         let Some((first, last)) =
-            slot.offset.zip(slot.end()).map(|(start, end)| (start.bytes() / line, (end - Bits(1)).bytes() / line))
+            slot.offset.zip(slot.end()).map(|(start, end)| (start.bytes() / line, (end - Bits::new(1)).bytes() / line))
         else {
             continue;
         };

@@ -81,7 +81,7 @@ impl Layouts<'_> {
         let (layout, mut counts) = (&self[id], (0, 0));
         let unit_end = |slot: &Slot<'_>| {
             let unit = slot.member.width.and_then(|_| self.size_of(slot.member.ty, self.program[id].unit))?;
-            Some((slot.end()?, Bits(slot.end()?.0.checked_next_multiple_of(unit.0)?)))
+            Some((slot.end()?, Bits::new(slot.end()?.get().checked_next_multiple_of(unit.get())?)))
         };
         let unit_ends: foldhash::HashMap<Bits, Bits> = layout.slots.iter().filter_map(unit_end).collect();
         let last = layout.slots.iter().filter_map(|slot| slot.offset).max();

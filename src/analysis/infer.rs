@@ -44,6 +44,10 @@ impl<'a, 'p> Inference<'a, 'p> {
         Some(Inference { fields: shaper.fields(id, &plain)?, shaper, record, plain })
     }
 
+    fn chosen(&self, index: usize, choice: &Choice) -> Field {
+        choice.applied(&self.fields[index], &self.record.members[index], self.shaper.abi)
+    }
+
     fn is_at(&self, index: usize, offset: Bits) -> bool {
         self.record.members[index].offset.is_none_or(|recorded| recorded == offset)
     }
@@ -65,7 +69,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     fn check_choices(&self, attributes: Attributes, choices: Vec<(usize, Choice)>) -> Option<Fit> {
         let mut fields = self.fields.clone();
         for (index, choice) in &choices {
-            fields[*index] = choice.applied(self.fields[*index].clone(), &self.record.members[*index]);
+            fields[*index] = self.chosen(*index, choice);
         }
         self.check(Reading { attributes, choices }, &fields)
     }
@@ -141,7 +145,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         let can_be = |&index: &usize| {
             self.fields[index].kind == Kind::Plain && program.elements(self.record.members[index].ty).1 == 1
         };
-        let atomic = Choice { atomic: Some(Box::new(*self.shaper.abi)), ..Choice::default() };
+        let atomic = Choice { atomic: true, ..Choice::default() };
         (last.saturating_sub(1)..=last)
             .rev()
             .filter(can_be)
@@ -184,7 +188,7 @@ impl<'a, 'p> Inference<'a, 'p> {
             }
             let mut vary = |applies: &dyn Fn(&Field) -> bool, change: &dyn Fn(&mut Choice)| {
                 for index in 0..choices.len() {
-                    if applies(&choices[index].applied(field.clone(), member)) {
+                    if applies(&choices[index].applied(field, member, self.shaper.abi)) {
                         let mut choice = choices[index].clone();
                         change(&mut choice);
                         choices.push(choice);
@@ -224,9 +228,8 @@ impl<'a, 'p> Inference<'a, 'p> {
         let (order, _) = start.begin(&self.fields);
         let mut paths: Vec<(Placer<'_>, Vec<(usize, Choice)>)> = vec![(start.clone(), Vec::new())];
         for index in order {
-            let applied =
-                |choice| (Choice::applied(choice, self.fields[index].clone(), &self.record.members[index]), choice);
-            let mut options: Vec<_> = choices[index].iter().map(applied).collect();
+            let mut options: Vec<_> =
+                choices[index].iter().map(|choice| (self.chosen(index, choice), choice)).collect();
             if freedom == Freedom::Worst {
                 options.sort_by_key(|(field, _)| Reverse(start.alignment(field)));
             }

@@ -91,7 +91,7 @@ impl<'p> Layouts<'p> {
             let path = steps.collect::<Vec<_>>().join(".");
             match slot.member.width {
                 Some(width) => {
-                    let note = format!("{} from {}", crate::text::counted(width.0, "bit"), super::position(start));
+                    let note = format!("{} from {}", crate::text::counted(width.get(), "bit"), super::position(start));
                     hits.push(Hit {
                         path,
                         within: offset.bytes() - start.bytes(),
@@ -120,8 +120,8 @@ impl<'p> Layouts<'p> {
                 }
                 Type::Array { element, .. } => {
                     let Some(stride) = self.size_of(element, unit).filter(|&size| size > Bits::ZERO) else { break };
-                    path += &format!("[{}]", offset.0 / stride.0);
-                    (ty, offset) = (element, Bits(offset.0 % stride.0));
+                    path += &format!("[{}]", offset.get() / stride.get());
+                    (ty, offset) = (element, Bits::new(offset.get() % stride.get()));
                 }
                 _ => break,
             }

@@ -32,7 +32,7 @@ impl Padding {
 /// The parts of `0..size` that lie in none of `covered`.
 fn complement(mut covered: Vec<Range<Bits>>, size: Bits) -> Vec<Range<Bits>> {
     covered.sort_unstable_by_key(|range| range.start);
-    covered.push(size..Bits(u64::MAX));
+    covered.push(size..Bits::MAX);
     let mut reached = Bits::ZERO;
     covered.retain_mut(|range| {
         let gap = reached..range.start.min(size);
@@ -131,7 +131,7 @@ impl<'p> Layouts<'p> {
         let in_virtual_bases =
             total(layout.slots.iter().filter(|slot| slot.member.role == Role::VirtualBase).map(inside));
         let within_data = before_end.saturating_add(nested.saturating_sub(in_virtual_bases));
-        Padding { bytes, unused_bits: total(gaps.iter().map(|gap| (gap.end - gap.start).0)), nested, within_data }
+        Padding { bytes, unused_bits: total(gaps.iter().map(|gap| (gap.end - gap.start).get())), nested, within_data }
     }
 
     /// The bytes of padding within what a member covers.

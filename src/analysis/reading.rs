@@ -17,8 +17,8 @@ pub(super) struct Choice {
     pub own_alignment: bool,
     /// It is `[[no_unique_address]]`.
     pub overlapping: bool,
-    /// It is `_Atomic` under these rules.
-    pub atomic: Option<Box<Abi>>,
+    /// It is `_Atomic`.
+    pub atomic: bool,
     /// Its class is no POD.
     pub lends_tail: bool,
     /// Its record has this alignment, from another reading of that record.
@@ -75,28 +75,31 @@ impl Shaper<'_, '_> {
     }
 
     /// A member as the placement loop takes it.
-    #[inline(always)]
     pub fn field(&self, member: &Member, choice: Option<&Choice>) -> Option<Field> {
-        let mut shape = self.shape(member.ty)?;
+        let mut field = Field::new(self.shape(member.ty)?);
+        self.declare(&mut field, member, choice).map(|()| field)
+    }
+
+    /// Turns a plain field of a member's type into that member, unless the target has no room for it.
+    fn declare(&self, field: &mut Field, member: &Member, choice: Option<&Choice>) -> Option<()> {
         if member.unsized_tail {
-            shape.size = Bits::ZERO;
+            field.shape.size = Bits::ZERO;
         }
         // rustc describes a function item, which has no size, as a pointer that is not aligned.
         let is_unaligned = self.language == Language::Rust
             && member.align == Some(Align::BYTE)
             && self.origin.unwrap_or(self.abi).word > 1;
         if is_unaligned && matches!(self.layouts.program.elements(member.ty).0, Type::Pointer { .. }) {
-            shape = Shape::default();
+            field.shape = Shape::default();
         }
-        let kind = match (member.role, member.width) {
-            (_, Some(width)) if self.origin.is_some() && width > shape.size => return None,
+        field.kind = match (member.role, member.width) {
+            (_, Some(width)) if self.origin.is_some() && width > field.shape.size => return None,
             (_, Some(width)) => Kind::Bitfield { width, named: !member.name.is_empty() },
             (Role::Base, _) => Kind::Base,
             (Role::VirtualBase, _) => Kind::VirtualBase,
             (Role::VtablePointer, _) => Kind::VtablePointer,
             _ => Kind::Plain,
         };
-        let mut field = Field { kind, ..Field::new(shape) };
         match member.align {
             // rustc records every member's alignment, declared or not.
             Some(align) if self.language == Language::Rust && self.origin.is_none() => field.shape.align = align,
@@ -112,13 +115,10 @@ impl Shaper<'_, '_> {
             }
             None => {}
         }
-        Some(match choice {
-            Some(choice) if choice.atomic.is_some() => {
-                Choice { atomic: Some(Box::new(*self.abi)), ..choice.clone() }.applied(field, member)
-            }
-            Some(choice) => choice.applied(field, member),
-            None => field,
-        })
+        if let Some(choice) = choice {
+            *field = choice.applied(field, member, self.abi);
+        }
+        Some(())
     }
 
     /// A record's members under a reading.
@@ -126,14 +126,17 @@ impl Shaper<'_, '_> {
         let members = &self.layouts.program[id].members;
         let mut fields = Vec::with_capacity(members.len());
         for (index, member) in members.iter().enumerate() {
-            fields.push(self.field(member, reading.choice(index))?);
+            // In place, since copying a field that was just written stalls the processor.
+            fields.push(Field::new(self.shape(member.ty)?));
+            self.declare(&mut fields[index], member, reading.choice(index))?;
         }
         Some(fields)
     }
 }
 
 impl Choice {
-    pub fn applied(&self, mut field: Field, member: &Member) -> Field {
+    pub fn applied(&self, field: &Field, member: &Member, abi: &Abi) -> Field {
+        let mut field = field.clone();
         field.packed |= self.packed;
         field.lends_tail = self.lends_tail;
         if self.own_alignment {
@@ -146,7 +149,7 @@ impl Choice {
             field.shape.class = Some(class.clone());
         }
         field.shape.align = self.nested_align.unwrap_or(field.shape.align);
-        if let Some(abi) = &self.atomic {
+        if self.atomic {
             (field.shape.size, field.shape.align) = abi.atomic(field.shape.size, field.shape.align);
         }
         field

@@ -64,8 +64,12 @@ impl Shaper<'_, '_> {
             match program[ty] {
                 Type::Typedef { target, align: None, .. } if self.origin.is_none() => ty = target,
                 Type::Qualified { qualifier, target } if qualifier != Qualifier::Atomic => ty = target,
-                Type::Scalar { size, encoding, class, .. } if encoding != Encoding::Complex => return Some(self.scalar(class, size)),
-                Type::Pointer { kind, size, .. } if !matches!(kind, PointerKind::Member(_)) => return Some(self.scalar(Scalar::Pointer, size)),
+                Type::Scalar { size, encoding, class, .. } if encoding != Encoding::Complex => {
+                    return Some(self.scalar(class, size));
+                }
+                Type::Pointer { kind, size, .. } if !matches!(kind, PointerKind::Member(_)) => {
+                    return Some(self.scalar(Scalar::Pointer, size));
+                }
                 Type::Record(id) => {
                     let changed = self.changed.and_then(|changed| changed.get(&id));
                     return changed.or(self.layouts[id].shape.as_ref()).cloned();
@@ -82,11 +86,12 @@ impl Shaper<'_, '_> {
         let inner = |ty| self.shape_within(ty, depth);
         Some(match *ty {
             Type::Scalar { size, class, .. } => {
-                let half = self.scalar(class, Bits(size.0 / 2));
+                let half = self.scalar(class, Bits::new(size.get() / 2));
                 Shape::new(half.size.times(2), half.align)
             }
             Type::Pointer { target, size, .. } => {
-                let (pointer, is_wide) = (self.scalar(Scalar::Pointer, size), matches!(program.peel(target), Type::Function(_)));
+                let (pointer, is_wide) =
+                    (self.scalar(Scalar::Pointer, size), matches!(program.peel(target), Type::Function(_)));
                 Shape::new(pointer.size.times(1 + u64::from(is_wide)), pointer.align)
             }
             Type::Qualified { target, .. } => {
@@ -158,7 +163,7 @@ fn standard_typedef(name: &str) -> Option<(Scalar, Bits)> {
     match name {
         "size_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => return Some((Scalar::Pointer, Bits::ZERO)),
         "wchar_t" => return Some((Scalar::WideChar, Bits::ZERO)),
-        "intmax_t" | "uintmax_t" => return Some((Scalar::Fixed, Bits(64))),
+        "intmax_t" | "uintmax_t" => return Some((Scalar::Fixed, Bits::new(64))),
         _ => {}
     }
     let name = name.strip_suffix("_t").unwrap_or(name);
@@ -171,5 +176,5 @@ fn standard_typedef(name: &str) -> Option<(Scalar, Bits)> {
         .parse()
         .ok()
         .filter(|bits| is_sized && matches!(bits, 8 | 16 | 32 | 64))
-        .map(|bits| (Scalar::Fixed, Bits(bits)))
+        .map(|bits| (Scalar::Fixed, Bits::new(bits)))
 }

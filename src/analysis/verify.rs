@@ -63,7 +63,7 @@ impl<'p> Layouts<'p> {
         match (fit, excuse, &inference) {
             (Some(fit), ..) => {
                 layout.rule = self.explained(id, &fit);
-                for (index, choice) in fit.reading.choices.iter().filter(|(_, choice)| choice.atomic.is_some()) {
+                for (index, choice) in fit.reading.choices.iter().filter(|(_, choice)| choice.atomic) {
                     let member = &record.members[*index];
                     layout.slots[*index] =
                         Slot::new(member, None, shaper.field(member, Some(choice)).map(|field| field.shape.size));
@@ -176,7 +176,7 @@ impl<'p> Layouts<'p> {
             let inner = || self.program.held(member.ty).map_or("", |(inner, _)| &self.program[inner].name);
             let assumption = match choice {
                 _ if choice.packed && !choice.own_alignment => format!("packed member {}", self.label(member)),
-                _ if choice.atomic.is_some() => format!("_Atomic on {}", self.label(member)),
+                _ if choice.atomic => format!("_Atomic on {}", self.label(member)),
                 _ if choice.overlapping => format!("no_unique_address on {}", self.label(member)),
                 _ if self.held(member.ty).is_some_and(|inner| inner.align.is_none()) => continue,
                 _ if choice.nested_align.is_some() => format!("packed nested type {}", inner()),
@@ -301,7 +301,7 @@ pub(super) fn needs_msvc_class_rules(abi: &Abi, record: &Record) -> bool {
 
 /// `byte 12`, or `byte 12, bit 3`.
 pub fn position(offset: Bits) -> String {
-    match offset.0 % 8 {
+    match offset.bit() {
         0 => format!("byte {}", offset.bytes()),
         bit => format!("byte {}, bit {bit}", offset.bytes()),
     }

@@ -284,7 +284,7 @@ fn compare<'a>((old, new): Pair<'a, TypeEntry>, changed: &Changed<'a>) -> (Chang
             _ if old.ty != new.ty => edits.push(format!("{} is {}, was {}", new.name, new.ty, old.ty)),
             (a, b) if a == b || cause.is_some() || is_inline => {}
             (Some(a), Some(b)) if new.bitfield || old.bitfield => {
-                edits.push(format!("{} is {} bits, was {}", new.name, b.0, a.0))
+                edits.push(format!("{} is {} bits, was {}", new.name, b.get(), a.get()))
             }
             (Some(a), Some(b)) => edits.push(format!("{} is {} bytes, was {}", new.name, b.bytes(), a.bytes())),
             _ => edits.push(format!("the size of {} is known in only one build", new.name)),

@@ -62,7 +62,7 @@ impl Snapshot {
             for member in &entry.members {
                 match (member.offset, member.size) {
                     (Some(offset), Some(width)) if member.bitfield => {
-                        write!(out, "\t{}:{}\t:{}", offset.bytes(), offset.0 % 8, width.0)?
+                        write!(out, "\t{}:{}\t:{}", offset.bytes(), offset.bit(), width.get())?
                     }
                     (offset, size) => {
                         write!(out, "\t{}\t{}", number(offset.map(Bits::bytes)), number(size.map(Bits::bytes)))?
@@ -188,8 +188,8 @@ impl Snapshot {
             [offset, size, name, ty, ref rest @ ..] => {
                 let (offset, size, bitfield) = match (offset.split_once(':'), size.strip_prefix(':')) {
                     (Some((byte, bit)), Some(width)) => (
-                        Some(Bits::from_bytes(byte.parse().ok()?) + Bits(bit.parse().ok()?)),
-                        Some(Bits(width.parse().ok()?)),
+                        Some(Bits::from_bytes(byte.parse().ok()?) + Bits::new(bit.parse().ok()?)),
+                        Some(Bits::new(width.parse().ok()?)),
                         true,
                     ),
                     _ => (known(offset)?.map(Bits::from_bytes), known(size)?.map(Bits::from_bytes), false),

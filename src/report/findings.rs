@@ -38,10 +38,10 @@ fn differences(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
     let layouts = audit.layouts();
     let (Some(rules), layout) = (layouts.recomputed(id), &layouts[id]) else { return Vec::new() };
     let at = |offset: Bits| {
-        if offset.0.is_multiple_of(8) {
+        if offset.get().is_multiple_of(8) {
             offset.bytes().to_string()
         } else {
-            format!("{}:{}", offset.bytes(), offset.0 % 8)
+            format!("{}:{}", offset.bytes(), offset.bit())
         }
     };
     let line = |name: &str, recorded: Option<Bits>, computed| {

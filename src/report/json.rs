@@ -109,8 +109,8 @@ impl Answer<'_, '_> {
             name: &slot.member.name,
             ty: program.spell(slot.member.ty, language),
             role: slot.member.role.as_str(),
-            bit_offset: slot.offset.map(|offset| offset.0),
-            bit_size: slot.size.map(|size| size.0),
+            bit_offset: slot.offset.map(|offset| offset.get()),
+            bit_size: slot.size.map(|size| size.get()),
             bitfield: slot.member.width.is_some(),
             holds: program.held(slot.member.ty).map(|(inner, _)| inner.0),
         };
@@ -133,8 +133,8 @@ impl Answer<'_, '_> {
                 .push(member(slot));
         }
         let hole = |(hole, why): (analysis::Hole, String)| wire::Hole {
-            bit_offset: hole.offset.0,
-            bit_size: hole.size.0,
+            bit_offset: hole.offset.get(),
+            bit_size: hole.size.get(),
             kind: hole.kind.as_str(),
             why,
         };
@@ -142,7 +142,7 @@ impl Answer<'_, '_> {
             target: there.target.name(),
             size: there[id].size.map(Bits::bytes),
             align: there[id].align.map(|align| align.bytes()),
-            bit_offsets: there[id].slots.iter().map(|slot| slot.offset.map(|offset| offset.0)).collect(),
+            bit_offsets: there[id].slots.iter().map(|slot| slot.offset.map(|offset| offset.get())).collect(),
             causes: audit.recorded.causes_of_change(there, id),
         };
         let hit = |hit: analysis::Hit| wire::Hit {
@@ -196,7 +196,7 @@ fn best(audit: &Audit<'_>, id: RecordId) -> Option<wire::Best> {
     let after = layouts.reordered(id, best)?;
     let mut bit_offsets = vec![None; after.slots.len()];
     for (place, slot) in after.slots.iter().enumerate() {
-        bit_offsets[audit.program[id].index_of(slot.member).unwrap_or(place)] = slot.offset.map(|offset| offset.0);
+        bit_offsets[audit.program[id].index_of(slot.member).unwrap_or(place)] = slot.offset.map(|offset| offset.get());
     }
     let order = layouts.field_names(id, layouts.order(id, best));
     Some(wire::Best {

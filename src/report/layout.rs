@@ -43,7 +43,7 @@ pub(super) fn place(offset: Option<Bits>, size: Option<Bits>, in_bits: bool, loo
     match offset.filter(|_| in_bits) {
         Some(offset) => {
             look.number(Some(offset.bytes()), 6, out);
-            out.push_str(&format!(":{}{:>8}", offset.0 % 8, format!(":{}", size.unwrap_or_default().0)));
+            out.push_str(&format!(":{}{:>8}", offset.bit(), format!(":{}", size.unwrap_or_default().get())));
         }
         None => {
             look.number(offset.map(Bits::bytes), 8, out);

@@ -17,12 +17,8 @@ pub fn rows<'a>(
 ) -> impl Iterator<Item = Row<'a>> + use<'a> {
     let record = &layouts.program[id];
     let keeps_order = layouts.program[record.unit].language != Language::Rust;
-    let mut members: Vec<_> = layout
-        .slots
-        .iter()
-        .enumerate()
-        .map(|(index, slot)| (slot.offset.unwrap_or(Bits(u64::MAX)), index, slot))
-        .collect();
+    let mut members: Vec<_> =
+        layout.slots.iter().enumerate().map(|(index, slot)| (slot.offset.unwrap_or(Bits::MAX), index, slot)).collect();
     // An empty member may lie before those declared ahead of it.
     let mut reached = Bits::ZERO;
     for (place, ..) in members.iter_mut().filter(|(.., slot)| keeps_order && slot.member.role == Role::Field) {
@@ -65,5 +61,5 @@ impl CacheLines {
 
 /// `7 bytes` or `3 bits`.
 pub fn amount(size: Bits) -> String {
-    if size < Bits::BYTE { crate::text::counted(size.0, "bit") } else { crate::text::counted(size.bytes(), "byte") }
+    if size < Bits::BYTE { crate::text::counted(size.get(), "bit") } else { crate::text::counted(size.bytes(), "byte") }
 }

@@ -23,8 +23,8 @@ fn abi(target: &str) -> Abi {
 fn shape(program: &Program, abi: &Abi, ty: TypeId) -> Shape {
     let scalar = |class, size| Shape::new(size, abi.align_of(class, size));
     match &program[ty] {
-        Type::Typedef { name, .. } if name.text.contains("32") => scalar(Scalar::Fixed, Bits(32)),
-        Type::Typedef { name, .. } if name.text.contains("16") => scalar(Scalar::Fixed, Bits(16)),
+        Type::Typedef { name, .. } if name.text.contains("32") => scalar(Scalar::Fixed, Bits::new(32)),
+        Type::Typedef { name, .. } if name.text.contains("16") => scalar(Scalar::Fixed, Bits::new(16)),
         Type::Typedef { target, .. } => shape(program, abi, *target),
         Type::Scalar { class, size, .. } => scalar(*class, abi.size_of(*class).unwrap_or(*size)),
         Type::Array { element, extent, .. } => {
@@ -59,9 +59,9 @@ fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
     };
     let mut fields: Vec<Field> = record.members.iter().map(field).collect();
     let unnamed = [("bits_zero_width", 0), ("bits_unnamed", 2)].into_iter().find(|(known, _)| *known == name);
-    let unit = Shape::new(Bits(32), abi.align_of(Scalar::Fixed, Bits(32)));
+    let unit = Shape::new(Bits::new(32), abi.align_of(Scalar::Fixed, Bits::new(32)));
     if let Some((_, width)) = unnamed {
-        fields.insert(1, Field { kind: Kind::Bitfield { width: Bits(width), named: false }, ..Field::new(unit) });
+        fields.insert(1, Field { kind: Kind::Bitfield { width: Bits::new(width), named: false }, ..Field::new(unit) });
     }
     let mut placed = lay_out(abi, attributes, &fields);
     unnamed.inspect(|_| _ = placed.offsets.remove(1));
@@ -81,7 +81,7 @@ fn the_engine_reproduces_the_table() {
             .members
             .iter()
             .zip(&placed.offsets)
-            .map(|(member, offset)| format!("{}={}", member.name, offset.0))
+            .map(|(member, offset)| format!("{}={}", member.name, offset.get()))
             .collect();
         assert_eq!(
             format!("{name}\t{target}\t{}\t{}\t{}", placed.shape.size.bytes(), placed.shape.align, offsets.join(",")),
@@ -96,8 +96,8 @@ proptest::proptest! {
     fn placement_is_sound(members in proptest::collection::vec((0..4u32, 0..=64u64), 1..12), target in 0..Abi::all().len()) {
         let abi = &Abi::all()[target];
         let field = |&(exponent, width): &(u32, u64)| {
-            let size = Bits(8 << exponent);
-            let kind = if (1..=size.0).contains(&width) { Kind::Bitfield { width: Bits(width), named: true } } else { Kind::Plain };
+            let size = Bits::new(8 << exponent);
+            let kind = if (1..=size.get()).contains(&width) { Kind::Bitfield { width: Bits::new(width), named: true } } else { Kind::Plain };
             Field { kind, ..Field::new(Shape::new(size, abi.align_of(Scalar::Fixed, size))) }
         };
         let fields: Vec<Field> = members.iter().map(field).collect();

@@ -141,7 +141,7 @@ impl Layouts<'_> {
     pub fn best(&self, id: RecordId, keep_first: usize) -> Option<Best> {
         let layout = &self[id];
         let size = layout.size?;
-        let has_slack = layout.padding.unused_bits >= layout.align?.bits().0
+        let has_slack = layout.padding.unused_bits >= layout.align?.bits().get()
             || self.program[id].members.iter().any(|member| member.role.is_base())
             || layout.padding.unused_bits >= 8 && layout.align?.bytes() <= 2;
         if !has_slack || self.program[id].members.len() < 2 || self.why_not_reordered(id).is_some() {

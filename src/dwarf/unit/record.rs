@@ -100,7 +100,7 @@ impl<'a> Scanner<'a> {
             _ if self.entries.tag(self.entries.entry(at).parent) == dw::DW_TAG_variant_part => Role::Tag,
             _ => Role::Field,
         };
-        let width = attributes.number(dw::DW_AT_bit_size).map(|width| Bits(width).min(Bits::LIMIT));
+        let width = attributes.number(dw::DW_AT_bit_size).map(|width| Bits::new(width).min(Bits::LIMIT));
         let in_union = self.entries.tag(self.entries.entry(at).parent) == dw::DW_TAG_union_type;
         let offset = match role {
             Role::VirtualBase => None,
@@ -127,7 +127,7 @@ impl<'a> Scanner<'a> {
 
     /// A member's first bit in memory order, from either encoding.
     fn offset(&self, attributes: &Attributes<'a, '_>, width: Option<Bits>) -> Option<Bits> {
-        let bits = |offset: i128| u64::try_from(offset).ok().map(Bits).filter(|&offset| offset <= Bits::LIMIT);
+        let bits = |offset: i128| u64::try_from(offset).ok().map(Bits::new).filter(|&offset| offset <= Bits::LIMIT);
         if let Some(offset) = attributes.get(dw::DW_AT_data_bit_offset) {
             return bits(unsigned(offset)?.into());
         }
@@ -143,7 +143,7 @@ impl<'a> Scanner<'a> {
             return bits(start + from_top);
         }
         let unit = attributes.number(dw::DW_AT_byte_size).or_else(|| self.entries.scalar_size(attributes))?;
-        bits(start + 8 * i128::from(unit) - from_top - i128::from(width.0))
+        bits(start + 8 * i128::from(unit) - from_top - i128::from(width.get()))
     }
 
     /// A location that is a constant, or an expression that adds constants to the object's address.

@@ -96,7 +96,7 @@ impl Printer<'_, '_> {
         }
         out.extend([&**name, &after]);
         if let Some(width) = width {
-            _ = write!(out, ":{}", width.0);
+            _ = write!(out, ":{}", width.get());
         }
         if let Some(field) = field {
             let is_lowered =
@@ -118,9 +118,9 @@ impl Printer<'_, '_> {
         out.push_str("/* ");
         match (unit.filter(|&unit| unit > Bits::ZERO), offset, slot.offset) {
             (Some(unit), Some(offset), Some(within)) => {
-                let bit = Bits(within.0 % unit.0);
+                let bit = Bits::new(within.get() % unit.get());
                 self.look.number(Some((offset - bit).bytes()), 5, out);
-                _ = write!(out, ":{:2} ", bit.0);
+                _ = write!(out, ":{:2} ", bit.get());
                 self.look.number(Some(unit.bytes()), 2, out);
             }
             _ => {
