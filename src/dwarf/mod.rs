@@ -135,6 +135,7 @@ pub(crate) fn load_opened(files: &[(PathBuf, Result<Mapped, Error>)], options: &
         problems[*input].extend(scanned.errors.drain(..).map(|error| format!("{} {error}", name())));
         objects.push(scanned);
     }
+    drop(context.scratch);
     let mut program = link::link(context.store, objects);
     for (input, (path, _)) in files.iter().enumerate() {
         if problems[input].is_empty() && (!has_units[input] || program.records.is_empty()) {

@@ -1,9 +1,9 @@
 //! The JSON output. The types stream, one to a line.
 
-use std::io::{self, Write};
+use std::io;
 
 use super::summary::verdict_counts;
-use super::{advice, changes, layout, stream, wire};
+use super::{Out, advice, changes, layout, stream, wire};
 use crate::analysis::{self, Audit, Finding, Layouts, Slot, is_toolchain};
 use crate::gate::{ChangeKind, Diff, Snapshot};
 use crate::model::{RecordId, Source};
@@ -49,7 +49,7 @@ fn finding(finding: &Finding) -> wire::Finding<'_> {
 
 impl Answer<'_, '_> {
     /// Writes it as JSON. `in_html` escapes what could end a script element.
-    pub fn write(&self, in_html: bool, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write(&self, in_html: bool, out: Out<'_>) -> io::Result<()> {
         let encode = |text: String| if in_html && text.contains('<') { text.replace('<', "\\u003c") } else { text };
         // `types` is the last key, so its items can follow.
         let head = encode(serde_json::to_string(&self.head())?);

@@ -13,15 +13,14 @@ mod page;
 pub mod pahole;
 mod rows;
 pub mod sarif;
+mod stream;
 pub mod summary;
 mod wire;
 
-use std::io::{self, Write};
-
 use anstyle::{AnsiColor, Style};
-use rayon::prelude::*;
 
 pub use page::{Page, fenced};
+pub use stream::{Out, stream};
 
 /// How text for people looks.
 #[derive(Clone, Copy, Debug)]
@@ -92,23 +91,4 @@ fn pad(count: usize, out: &mut String) {
         out.push_str(SPACES);
     }
     out.truncate(end);
-}
-
-/// Renders many items in parallel and writes them in order, holding only a few at a time.
-pub fn stream<T: Sync>(
-    items: &[T],
-    out: &mut dyn Write,
-    render: impl Fn(usize, &T, &mut String) + Sync,
-) -> io::Result<()> {
-    const CHUNK: usize = 32;
-    let round = CHUNK * 16 * rayon::current_num_threads();
-    let mut texts = vec![String::new(); items.len().min(round).div_ceil(CHUNK)];
-    for (done, items) in items.chunks(round).enumerate() {
-        items.par_chunks(CHUNK).zip(&mut texts).enumerate().for_each(|(chunk, (items, text))| {
-            text.clear();
-            items.iter().enumerate().for_each(|(index, item)| render(done * round + chunk * CHUNK + index, item, text));
-        });
-        texts[..items.len().div_ceil(CHUNK)].iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
-    }
-    Ok(())
 }

@@ -34,8 +34,9 @@ impl<'a> Scanner<'a> {
     fn roots(&mut self) -> Result<(), Error> {
         let entries = self.entries;
         self.found.has_types = entries.all().any(|at| matches!(entries.kind(at), Kind::Scalar | Kind::Record));
+        let most = entries.index.roots().len();
         let (mut types, mut nameless, mut variables) =
-            (Vec::with_capacity(entries.index.roots().len()), Vec::new(), Vec::new());
+            (Vec::with_capacity(most), Vec::with_capacity(most), Vec::with_capacity(most));
         for at in entries.index.roots() {
             match entries.kind(at) {
                 Kind::Record if !entries.plan(at).named => nameless.push(at),
