@@ -103,14 +103,15 @@ impl Listing<'_, '_> {
         }
         audit.sort(&mut records, args.sort.unwrap_or(if predictions.is_empty() { Sort::Freed } else { Sort::Size }));
         let ranking = Ranking::new(program, records.clone(), top, !names_them);
-        let findings = self.findings(session.common.format, &ranking.shown, &selected);
+        let format = session.common.format;
+let (findings, freed) = rayon::join(|| self.findings(format, &ranking.shown, &selected), || audit.total_freed());
         let alarming =
             findings.iter().filter(|finding| finding.level == Level::Error || finding.code.name == "conflict").count();
-        let listed = if session.common.format == Format::Html { &selected } else { &ranking.shown };
+        let listed = if format == Format::Html { &selected } else { &ranking.shown };
         let answer =
             Answer { audit: Some(audit), records: listed, findings: &findings, predictions, ..Answer::default() };
         session.answer(&answer, &args.files[0], |look| match predictions {
-            [] => summary::page(audit, &ranking, alarming, look),
+            [] => summary::page(audit, &ranking, freed, alarming, look),
             _ => compare::page(audit, predictions, &records, top, look),
         })
     }

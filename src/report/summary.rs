@@ -74,8 +74,8 @@ pub(super) fn next_command(audit: &Audit<'_>, id: RecordId, flags: &str) -> Stri
     format!("holes {file} -C {}{flags}", quoted(&name))
 }
 
-/// Totals, then the types by what a fix would free.
-pub fn page(audit: &Audit<'_>, ranking: &Ranking, warnings: usize, look: &Look) -> Page {
+/// Totals, with what all the suggestions free together, then the types by what a fix would free.
+pub fn page(audit: &Audit<'_>, ranking: &Ranking, freed: Freed, warnings: usize, look: &Look) -> Page {
     let (program, layouts, footprint) = (audit.program, audit.layouts(), audit.footprint());
     let mut page = Page::default();
     let padded = program.record_ids().filter(|&id| layouts[id].padding.bytes > 0).count();
@@ -84,7 +84,6 @@ pub fn page(audit: &Audit<'_>, ranking: &Ranking, warnings: usize, look: &Look) 
     let fits = title.chars().count() + counts.chars().count() + agreement.chars().count() + 6 <= look.width;
     page.heading(format!("{title}{}{counts} · {agreement}", if fits { " · " } else { "\n" }));
 
-    let freed = audit.total_freed();
     let bytes = |count: u64| format!("{} B", grouped(count));
     let row = |name: &str, memory: Memory, freed| {
         [name.into()]
