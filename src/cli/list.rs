@@ -104,7 +104,8 @@ impl Listing<'_, '_> {
         audit.sort(&mut records, args.sort.unwrap_or(if predictions.is_empty() { Sort::Freed } else { Sort::Size }));
         let ranking = Ranking::new(program, records.clone(), top, !names_them);
         let format = session.common.format;
-let (findings, freed) = rayon::join(|| self.findings(format, &ranking.shown, &selected), || audit.total_freed());
+        let (findings, freed) =
+            rayon::join(|| self.findings(format, &ranking.shown, &selected), || audit.total_freed());
         let alarming =
             findings.iter().filter(|finding| finding.level == Level::Error || finding.code.name == "conflict").count();
         let listed = if format == Format::Html { &selected } else { &ranking.shown };

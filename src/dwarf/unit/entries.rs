@@ -24,6 +24,10 @@ pub enum Reference {
 }
 
 impl Reference {
+    pub fn foreign(self) -> Option<Place> {
+        if let Reference::Foreign(place) = self { Some(place) } else { None }
+    }
+
     pub fn local(self) -> Option<At> {
         if let Reference::Local(at) = self { Some(at) } else { None }
     }

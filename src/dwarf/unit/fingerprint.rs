@@ -143,7 +143,7 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Error> {
+    pub fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Error> {
         let (named, name, scope) = self.naming(at, digest)?;
         let mut key =
             mix(mix(self.entries.tag(at).0.into(), name), if scope == 0 { 0 } else { self.key(scope, View::Name, 0)? });

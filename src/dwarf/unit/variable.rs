@@ -45,7 +45,8 @@ impl Scanner<'_> {
             match (digest.ty, digest.origin) {
                 (Reference::Absent, Reference::Local(next)) => at = next,
                 (Reference::Local(ty), _) => {
-                    return self.key(ty, View::Whole, self.naming(at, &digest)?.1).map(|_| digest.ty);
+                    let owner = self.name_key(at, &digest)?;
+                    return self.key(ty, View::Whole, owner).map(|_| digest.ty);
                 }
                 (other, _) => return Ok(other),
             }

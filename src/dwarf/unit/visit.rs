@@ -47,11 +47,7 @@ impl<'a> Scanner<'a> {
                         variables.push((at, address, self.variable_type(at)?));
                     }
                 }
-                _ => {
-                    if let Reference::Foreign(place) = entries.follow(at, dw::DW_AT_import) {
-                        self.found.imports.push(place);
-                    }
-                }
+                _ => self.found.imports.extend(entries.follow(at, dw::DW_AT_import).foreign()),
             }
         }
         // By now each has its owner, if this unit has it. In a type unit or dwz's, the owner may be anywhere.
