@@ -80,6 +80,13 @@ impl<'a> Batches<'a> {
         batches
     }
 
+    /// The batches of an earlier round again, if they are the whole section.
+    pub fn again(kept: &'a [(usize, Vec<u8>)], size: usize, endian: RunTimeEndian) -> Option<Self> {
+        let queue = kept.iter().map(|(offset, bytes)| (*offset, Cow::Borrowed(&bytes[..]))).collect();
+        let is_whole = kept.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() == size;
+        is_whole.then_some(Batches { size, queue, rest: Rest::AtHand(&[]), offset: size, endian })
+    }
+
     /// A compressed section, whose start is inflated until there is something else to do.
     pub fn inflating(inflater: Inflater<'a>, endian: RunTimeEndian, stop: &AtomicBool) -> Result<Self, Error> {
         let (size, rest) = (inflater.remaining(), Rest::Inflating(inflater, Vec::new()));

@@ -67,6 +67,19 @@ struct Source<'a> {
     section: DebugSection<'a>,
     /// Its contents, once they have been needed whole.
     bytes: Option<Bytes<'a>>,
+    /// What the first round kept of it, if it was inflated piece by piece.
+    kept: Vec<(usize, Vec<u8>)>,
+}
+
+impl Source<'_> {
+    fn batches(&mut self) -> Result<Batches<'_>, Error> {
+        let endian = self.pass.tables.endian;
+        if let Some(batches) = Batches::again(&self.kept, self.binary.size(self.section) as usize, endian) {
+            return Ok(batches);
+        }
+        let bytes = self.bytes.take().map_or_else(|| self.binary.load(self.section), Ok)?;
+        Ok(Batches::of(self.bytes.insert(bytes), endian))
+    }
 }
 
 /// A section of units, ready for its first round.
@@ -75,15 +88,17 @@ enum Prepared<'a> {
     Inflating(Batches<'a>),
 }
 
-/// Loads a file's tables. Meanwhile, its sections of units are patched or start to inflate.
+/// Loads the tables of a file and of its supplement. Meanwhile, its sections of units are patched or start to inflate.
 fn prepare<'a>(
     debug: &Binary<'a>,
+    supplement: Option<&Binary<'a>>,
     sections: &[(SectionId, DebugSection<'a>)],
     is_large: bool,
-) -> Result<(Sections<'a>, Vec<Prepared<'a>>), Error> {
+) -> Result<(Sections<'a>, Option<Sections<'a>>, Vec<Prepared<'a>>), Error> {
     let tables_are_ready = AtomicBool::new(false);
     let load_tables = || {
-        let tables = Sections::load(debug, false, is_large);
+        let tables =
+            (Sections::load(debug, false, is_large), supplement.map(|binary| Sections::load(binary, false, true)));
         tables_are_ready.store(true, Relaxed);
         tables
     };
@@ -91,8 +106,9 @@ fn prepare<'a>(
         Some(inflater) => Batches::inflating(inflater, endian(debug), &tables_are_ready).map(Prepared::Inflating),
         None => debug.load(section).map(Prepared::Whole),
     };
-    let (tables, prepared) = rayon::join(load_tables, || sections.iter().map(prepare).collect::<Result<_, _>>());
-    Ok((tables?, prepared?))
+    let ((tables, shared), prepared) =
+        rayon::join(load_tables, || sections.iter().map(prepare).collect::<Result<_, _>>());
+    Ok((tables?, shared.transpose()?, prepared?))
 }
 
 impl Reading<'_> {
@@ -100,7 +116,6 @@ impl Reading<'_> {
         let search = self.context.search();
         let supplement = search.supplement(debug)?;
         let supplement = supplement.as_ref().map(Found::binary).transpose()?;
-        let shared = supplement.as_ref().map(|binary| Sections::load(binary, false, true)).transpose()?;
         let has_split = !unit_sections(debug, true).is_empty();
         let may_have_package = !has_split && (self.context.alone || !self.binary.is_relocatable());
         let packaged = if may_have_package { search.package(self.binary)? } else { None };
@@ -111,30 +126,44 @@ impl Reading<'_> {
         let main = unit_sections(debug, false);
         let size = total(main.iter().map(|&(_, section)| debug.size(section)));
         self.context.options.progress.total.fetch_add(size, Relaxed);
-        let (sections, prepared) = prepare(debug, &main, size > BATCH as u64)?;
+        let (sections, shared, prepared) = prepare(debug, supplement.as_ref(), &main, size > BATCH as u64)?;
         let shared_strings = shared.as_ref().map_or(&[][..], |shared| shared.tables().strings);
         let tables = Tables { shared_strings, ..sections.tables() };
-        let (mut sources, mut start) = (Vec::new(), 0u64);
-        for (&(kind, section), prepared) in main.iter().zip(prepared) {
-            let pass = Pass { kind, tables, home: Home::Main, start, wanted: None };
-            let mut source = Source { pass, binary: debug, section, bytes: None };
-            match prepared {
-                Prepared::Whole(bytes) => this.section(pass, Batches::of(source.bytes.insert(bytes), tables.endian)),
-                Prepared::Inflating(batches) => this.section(pass, batches),
-            }
-            sources.extend((kind == SectionId::DebugInfo).then_some(source));
-            start = start.saturating_add(debug.size(section));
-        }
-        if let Some(package) = &package {
+        let first_round = || {
+            let (sources, start) = this.first_round(debug, tables, main.iter().copied().zip(prepared));
+            let Some(package) = &package else { return Ok((sources, start)) };
             let without_skeletons = if main.is_empty() { package.compile_units()? } else { Vec::new() };
-            start = this.pieces(without_skeletons.into_iter().chain(package.type_units()?), start);
-        }
-        sources.extend(supplement.iter().zip(&shared).find_map(|(binary, shared)| {
+            Ok::<_, Error>((sources, this.pieces(without_skeletons.into_iter().chain(package.type_units()?), start)))
+        };
+        let shared_units = supplement.as_ref().and_then(|binary| Some((binary, binary.section("info", false)?)));
+        let (first, loaded) = rayon::join(first_round, || shared_units.map(|(binary, section)| binary.load(section)));
+        let (mut sources, start) = first?;
+        if let Some(((binary, section), shared)) = shared_units.zip(shared.as_ref()) {
             let pass =
                 Pass { kind: SectionId::DebugInfo, tables: shared.tables(), home: Home::Shared, start, wanted: None };
-            Some(Source { pass, binary, section: binary.section("info", false)?, bytes: None })
-        }));
+            sources.push(Source { pass, binary, section, bytes: loaded.transpose()?, kept: Vec::new() });
+        }
         this.follow_references(&mut sources)
+    }
+
+    /// Scans every unit of some sections. Returns those that units may refer into, and the position after them all.
+    fn first_round<'a>(
+        &self,
+        binary: &'a Binary<'a>,
+        tables: Tables<'a>,
+        sections: impl Iterator<Item = ((SectionId, DebugSection<'a>), Prepared<'a>)>,
+    ) -> (Vec<Source<'a>>, u64) {
+        let (mut sources, mut start) = (Vec::new(), 0u64);
+        for ((kind, section), prepared) in sections {
+            let pass = Pass { kind, tables, home: Home::Main, start, wanted: None };
+            let (kept, bytes) = match prepared {
+                Prepared::Whole(bytes) => (self.section(pass, Batches::of(&bytes, tables.endian)), Some(bytes)),
+                Prepared::Inflating(batches) => (self.section(pass, batches), None),
+            };
+            sources.extend((kind == SectionId::DebugInfo).then_some(Source { pass, binary, section, bytes, kept }));
+            start = start.saturating_add(binary.size(section));
+        }
+        (sources, start)
     }
 
     /// Scans the units that those scanned so far refer into, round by round.
@@ -145,12 +174,10 @@ impl Reading<'_> {
             if in_main.is_empty() && in_shared.is_empty() {
                 break;
             }
-            for Source { pass, binary, section, bytes } in sources.iter_mut() {
-                let wanted = if pass.home == Home::Shared { &in_shared } else { &in_main };
+            for source in sources.iter_mut() {
+                let wanted = if source.pass.home == Home::Shared { &in_shared } else { &in_main };
                 if !wanted.is_empty() {
-                    let loaded = bytes.take().map_or_else(|| binary.load(*section), Ok)?;
-                    let bytes = bytes.insert(loaded);
-                    self.section(Pass { wanted: Some(wanted), ..*pass }, Batches::of(bytes, pass.tables.endian));
+                    self.section(Pass { wanted: Some(wanted), ..source.pass }, source.batches()?);
                 }
             }
         }

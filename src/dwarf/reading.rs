@@ -11,7 +11,7 @@ use super::Context;
 use super::batches::{self, BATCH, Batches};
 use super::sections::Tables;
 use super::split::{Piece, Split};
-use super::store::{Rank, lock};
+use super::store::{Place, Rank, lock};
 use super::unit::{self, Home, Outcome, Scan, ScannedUnit, Skeleton};
 use crate::abi::Machine;
 use crate::input::{Binary, Error, Mapped};
@@ -25,6 +25,8 @@ pub struct Results {
     /// The first few, by rank.
     errors: Vec<(Rank, Error)>,
     failures: usize,
+    /// Whether a unit refers to an entry of another in the same file.
+    has_references: bool,
 }
 
 impl Results {
@@ -73,25 +75,33 @@ impl Reading<'_> {
     }
 
     /// Scans a section on as many threads as it has work for.
-    pub fn section(&self, pass: Pass<'_>, batches: Batches<'_>) {
+    ///
+    /// Returns the batches that were inflated since units began to refer to each other, which spares a later round from
+    /// inflating them again. dwz and LTO both start with such units.
+    pub fn section(&self, pass: Pass<'_>, batches: Batches<'_>) -> Vec<(usize, Vec<u8>)> {
         let (size, batches) = (batches.size, Mutex::new(batches));
-        let threads = rayon::current_num_threads().min(size.div_ceil(BATCH));
-        (0..threads).into_par_iter().with_max_len(1).for_each(|_| {
-            let mut buffer = Vec::new();
+        let work = |_| {
+            let (mut buffer, mut kept) = (Vec::new(), Vec::new());
             let next = |buffer: &mut Vec<u8>| lock(&batches).next(std::mem::take(buffer));
             while let Some(batch) = next(&mut buffer) {
+                let Ok((offset, batch)) =
+                    batch.map_err(|error| self.fail(self.rank(pass.start.saturating_add(size as u64)), error))
+                else {
+                    break;
+                };
+                self.batch(pass, offset, &batch);
                 match batch {
-                    Ok((offset, batch)) => {
-                        self.batch(pass, offset, &batch);
-                        match batch {
-                            Cow::Borrowed(bytes) => self.mapped.release_behind(bytes),
-                            Cow::Owned(bytes) => buffer = bytes,
-                        }
-                    }
-                    Err(error) => self.fail(self.rank(pass.start.saturating_add(size as u64)), error),
+                    Cow::Borrowed(bytes) => self.mapped.release_behind(bytes),
+                    Cow::Owned(bytes) if lock(self.results).has_references => kept.push((offset, bytes)),
+                    Cow::Owned(bytes) => buffer = bytes,
                 }
             }
-        });
+            kept
+        };
+        let threads = rayon::current_num_threads().min(size.div_ceil(BATCH));
+        let mut kept: Vec<_> = (0..threads).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
+        kept.sort_unstable_by_key(|&(offset, _)| offset);
+        kept
     }
 
     fn batch(&self, pass: Pass<'_>, start: usize, batch: &[u8]) {
@@ -143,7 +153,11 @@ impl Reading<'_> {
     fn unit<'a>(&self, scan: &Scan<'a>) -> Option<Box<Skeleton<'a>>> {
         let outcome = unit::scan(scan, &mut lock(&self.context.scratch[rayon::current_thread_index().unwrap_or(0)]));
         match outcome {
-            Ok(Outcome::Unit(unit)) => lock(self.results).units.push(*unit),
+            Ok(Outcome::Unit(unit)) => {
+                let mut results = lock(self.results);
+                results.has_references |= unit.references.iter().any(|place| matches!(place, Place::Main(_)));
+                results.units.push(*unit);
+            }
             Ok(Outcome::Skeleton(skeleton)) => return Some(skeleton),
             Err(Error::Damaged(cause)) => {
                 self.fail(scan.rank, Error::Damaged(format!("the unit at {:#x} cannot be read ({cause})", scan.offset)))

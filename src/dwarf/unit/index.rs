@@ -1,10 +1,10 @@
 //! The first pass over a unit: where its entries of interest lie and how they nest. No attribute is decoded.
 
-use gimli::{Endianity, Reader as _};
+use gimli::{AttributeSpecification, DwForm, Endianity, Reader as _, constants as dw};
 
 use super::attributes::Decoder;
 use super::kind::Kind;
-use super::plan::{Length, Stride};
+use super::plan::{Length, Stride, Varying};
 
 /// The index of an entry in its unit's [`Index`]. The unit's own entry is 0.
 pub type At = u32;
@@ -58,26 +58,30 @@ pub fn make_room<T>(items: &mut Vec<T>, count: usize) {
 
 /// Where the attributes at `at` end, and the length of the name at their start.
 #[inline(always)]
-fn skip(decoder: &Decoder<'_, '_>, plan: usize, stride: &Stride, at: usize) -> gimli::Result<(usize, usize)> {
+fn skip(decoder: &Decoder<'_, '_>, stride: &Stride, mut at: usize) -> gimli::Result<(usize, usize)> {
     let bytes = decoder.bytes.slice();
-    if stride.length == Length::Fixed {
-        return Ok((at + usize::from(stride.size), 0));
-    }
     let name_end = || bytes[at..].iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
     let name = if stride.starts_with_name { 1 + name_end() } else { 0 };
-    let end = at + name + usize::from(stride.size);
-    match (stride.length, bytes.get(at + name + usize::from(stride.expression_at))) {
-        (Length::Named, _) => Ok((end, name)),
-        (Length::Expression, Some(&length @ ..0x80)) => Ok((end + 1 + usize::from(length), name)),
-        _ => Ok((skip_each(decoder, plan, at)?, name)),
+    at += name;
+    for index in stride.varying.0..stride.varying.1 {
+        let Varying { after, form, length } = decoder.plans.varying[index as usize];
+        at += usize::from(after);
+        at += match (length, bytes.get(at..).unwrap_or_default()) {
+            (Length::Counted, &[count @ ..0x80, ..]) => 1 + usize::from(count),
+            (Length::Leb, &[..0x80, ..]) => 1,
+            (Length::Leb, &[_, ..0x80, ..]) => 2,
+            _ => length_of(decoder, form, at)?,
+        };
     }
+    Ok((at + usize::from(stride.size), name))
 }
 
 #[inline(never)]
-fn skip_each(decoder: &Decoder<'_, '_>, plan: usize, at: usize) -> gimli::Result<usize> {
-    let mut raw = decoder.raw(at);
-    raw.skip_attributes(decoder.plans.attributes(&decoder.plans.plans[plan]))?;
-    Ok(raw.next_offset().0)
+fn length_of(decoder: &Decoder<'_, '_>, form: DwForm, at: usize) -> gimli::Result<usize> {
+    let start = at.min(decoder.bytes.len());
+    let mut raw = decoder.raw(start);
+    raw.skip_attributes(&[AttributeSpecification::new(dw::DW_AT_name, form, None)])?;
+    Ok(raw.next_offset().0 - start)
 }
 
 /// The plan for the code at `at`, unless it is that of a null entry, and the code's length.
@@ -118,7 +122,7 @@ impl Index {
                 self.entries.resize(count + 1024, Entry::default());
                 entries = &mut self.entries[..];
             }
-            let (end, name_length) = skip(decoder, plan, stride, at + code_length)?;
+            let (end, name_length) = skip(decoder, stride, at + code_length)?;
             // Writing every entry and counting only those kept is faster than a branch that cannot be predicted.
             let (this, kept) = (count as At, stride.kind >= least_kept);
             entries[count] = Entry {

@@ -12,29 +12,52 @@ use crate::dwarf::split::Piece;
 /// An abbreviation with more attributes than this is damage: those that take no room would make reading quadratic.
 const MOST_ATTRIBUTES: usize = 256;
 
-/// How the length of an entry's attributes is found.
-#[derive(Clone, Copy, Default, PartialEq)]
+/// What the first byte of an attribute, if it is below 0x80, says of its length.
+#[derive(Clone, Copy)]
 pub enum Length {
-    /// It is always the same.
-    #[default]
-    Fixed,
-    /// It starts with its name, and the rest is fixed.
-    Named,
-    /// As one of those, but for one expression.
-    Expression,
-    /// Each attribute has to be skipped.
-    Varying,
+    /// That many bytes follow.
+    Counted,
+    /// It is the last byte of a LEB128 number.
+    Leb,
+    Other,
+}
+
+/// An attribute whose length has to be read.
+#[derive(Clone, Copy)]
+pub struct Varying {
+    /// The fixed bytes between it and the one before.
+    pub after: u16,
+    pub form: DwForm,
+    pub length: Length,
+}
+
+impl Varying {
+    fn new(after: u16, form: DwForm) -> Varying {
+        let length = match form {
+            dw::DW_FORM_exprloc | dw::DW_FORM_block | dw::DW_FORM_block1 => Length::Counted,
+            dw::DW_FORM_udata
+            | dw::DW_FORM_sdata
+            | dw::DW_FORM_ref_udata
+            | dw::DW_FORM_strx
+            | dw::DW_FORM_addrx
+            | dw::DW_FORM_loclistx
+            | dw::DW_FORM_rnglistx
+            | dw::DW_FORM_GNU_str_index
+            | dw::DW_FORM_GNU_addr_index => Length::Leb,
+            _ => Length::Other,
+        };
+        Varying { after, form, length }
+    }
 }
 
 /// What the first pass needs of an abbreviation.
 #[derive(Clone, Copy, Default)]
 #[repr(align(16))]
 pub struct Stride {
-    /// The length of those of its attributes that have a fixed one.
+    /// The range of its varying attributes in [`Plans::varying`]. A name at its start is not among them.
+    pub varying: (u32, u32),
+    /// The fixed bytes after those.
     pub size: u16,
-    /// Where its expression lies, after any name.
-    pub expression_at: u16,
-    pub length: Length,
     pub starts_with_name: bool,
     pub kind: Kind,
     pub has_children: bool,
@@ -73,6 +96,7 @@ impl Plan {
 pub struct Plans {
     pub strides: Vec<Stride>,
     pub plans: Vec<Plan>,
+    pub varying: Vec<Varying>,
     specs: Vec<AttributeSpecification>,
     /// For each of `specs`, its distance from the name at the entry's start, or `u16::MAX` if that varies.
     places: Vec<u16>,
@@ -88,6 +112,7 @@ impl Plans {
         self.strides.clear();
         self.plans.clear();
         self.specs.clear();
+        self.varying.clear();
         self.places.clear();
         self.by_code.clear();
         self.in_order = 0;
@@ -132,7 +157,7 @@ impl Plans {
         };
         let starts_with_name = is(specs.first(), dw::DW_AT_name, dw::DW_FORM_string);
         let mut stride = Stride {
-            length: if starts_with_name { Length::Named } else { Length::Fixed },
+            varying: (self.varying.len() as u32, self.varying.len() as u32),
             starts_with_name,
             kind: Kind::of(tag),
             has_children,
@@ -150,7 +175,7 @@ impl Plans {
         };
         self.places.extend(starts_with_name.then_some(u16::MAX));
         for spec in &specs[usize::from(starts_with_name)..] {
-            let (size, is_fixed) = (size_of(spec.form()), matches!(stride.length, Length::Fixed | Length::Named));
+            let (size, is_fixed) = (size_of(spec.form()), stride.varying.0 == stride.varying.1);
             let place = if is_fixed { stride.size } else { u16::MAX };
             self.places.push(place);
             match Part::of(spec.name(), stride.kind) {
@@ -168,12 +193,12 @@ impl Plans {
                     plan.fields.take_if(|fields| fields.add(part, spec, place, size).is_none());
                 }
             }
-            match (size, spec.form()) {
-                (Some(size), _) => stride.size += size as u16,
-                (_, dw::DW_FORM_exprloc) if is_fixed => {
-                    (stride.length, stride.expression_at) = (Length::Expression, place)
+            match size {
+                Some(size) => stride.size += size as u16,
+                None => {
+                    self.varying.push(Varying::new(std::mem::take(&mut stride.size), spec.form()));
+                    stride.varying.1 += 1;
                 }
-                _ => stride.length = Length::Varying,
             }
         }
         stride.is_root |=
