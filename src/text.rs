@@ -50,6 +50,11 @@ pub fn grouped(number: u64) -> String {
     text
 }
 
+/// A figure as `show` writes it, or `?` if it is unknown.
+pub fn or_unknown<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    figure.map_or_else(|| "?".into(), show)
+}
+
 /// A change with its sign: `+2,048`, `-8`, `0`.
 pub fn signed(old: u64, new: u64) -> String {
     let sign = if new > old {

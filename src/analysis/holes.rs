@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{Layout, Layouts, Slot, Verdict};
 use crate::abi::{Dialect, Field, Kind, Placer};
 use crate::model::{RecordId, Role};
-use crate::units::Bits;
+use crate::units::{Align, Bits};
 
 /// The kinds of hole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -186,7 +186,7 @@ impl Layouts<'_> {
             None => self[id].align,
         };
         let accounts_for_it =
-            |align: &crate::units::Align| hole.kind != HoleKind::Bits && hole.offset.align_up(*align) == hole.run_end;
+            |align: &Align| hole.kind != HoleKind::Bits && hole.offset.align_up(*align) == hole.run_end;
         match (align.filter(accounts_for_it), next) {
             (Some(align), Some(slot)) => format!("{} needs {align}-byte alignment", self.label(slot.member)),
             (Some(align), None) => format!("its alignment makes the size a multiple of {align}"),

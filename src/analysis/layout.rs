@@ -83,6 +83,11 @@ impl<'p> Slot<'p> {
         Slot { member, offset, size, covers: size.unwrap_or_default() }
     }
 
+    /// Its offset in an outer record, in which its own record lies at `base`.
+    pub fn offset_from(&self, base: Option<Bits>) -> Option<Bits> {
+        Some(base? + self.offset?)
+    }
+
     /// The first bit after what it covers.
     pub fn end(&self) -> Option<Bits> {
         Some(self.offset? + self.covers)

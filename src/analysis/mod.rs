@@ -1,6 +1,7 @@
 //! Padding, verification, reordering, prediction, cost and hazards: pure functions of the model.
 
 mod cost;
+mod diagnose;
 mod finding;
 mod footprint;
 mod hazards;
@@ -24,6 +25,7 @@ use rayon::prelude::*;
 
 use self::cost::Instances;
 pub use self::cost::{Cost, Freed};
+pub use self::diagnose::position;
 pub use self::finding::{Code, Finding, Level};
 pub use self::footprint::{Footprint, Live, Memory};
 pub use self::holes::{Hole, HoleKind, VariantUse};
@@ -36,7 +38,6 @@ pub use self::predict::Target;
 pub use self::reading::Reading;
 pub use self::reorder::{Best, Packed, moved};
 pub use self::select::{Filter, Sort};
-pub use self::verify::position;
 use crate::model::{Program, RecordId};
 
 /// What the user knows and the binary does not say.

@@ -1,7 +1,8 @@
 //! Paths to members: the one at an offset, and all those that a declaration shows.
 
-use super::{Layouts, Slot};
+use super::{Layouts, Slot, position};
 use crate::model::{MAX_DEPTH, Naming, RecordId, Role, Type, TypeId, UnitId};
+use crate::text::counted;
 use crate::units::Bits;
 
 /// How many answers are given where unions and bitfields make several true.
@@ -49,7 +50,7 @@ impl<'p> Layouts<'p> {
 
     fn flatten(&self, owner: RecordId, prefix: &str, base: Option<Bits>, members: &mut Vec<Flat<'p>>) {
         for slot in &self[owner].slots {
-            let slot = Slot { offset: slot.offset.zip(base).map(|(offset, base)| offset + base), ..*slot };
+            let slot = Slot { offset: slot.offset_from(base), ..*slot };
             let holds = self.program.held(slot.member.ty).map(|(inner, _)| inner);
             let inline = holds.filter(|&inner| {
                 self.program[inner].naming == Naming::Member && members.len() < MOST_FLAT && prefix.len() < MOST_PATH
@@ -91,7 +92,7 @@ impl<'p> Layouts<'p> {
             let path = steps.collect::<Vec<_>>().join(".");
             match slot.member.width {
                 Some(width) => {
-                    let note = format!("{} from {}", crate::text::counted(width.get(), "bit"), super::position(start));
+                    let note = format!("{} from {}", counted(width.get(), "bit"), position(start));
                     hits.push(Hit {
                         path,
                         within: offset.bytes() - start.bytes(),

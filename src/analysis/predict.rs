@@ -4,6 +4,7 @@ use super::verify::{NO_MSVC_CLASS_RULES, needs_msvc_class_rules};
 use super::{Layout, Layouts, Rule, Slot, Verdict};
 use crate::abi::{Abi, Dialect, Machine, Packing, Scalar, lay_out};
 use crate::model::{Language, Member, RecordId, Type, Unit};
+use crate::text::listed;
 use crate::units::{Align, Bits};
 
 /// Other rules to lay declarations out under. The default changes nothing.
@@ -117,7 +118,7 @@ impl<'p> Layouts<'p> {
                 None => causes.push((cause, vec![self.label(member)])),
             }
         }
-        causes.into_iter().map(|(cause, members)| format!("{cause} ({})", crate::text::listed(members, 4))).collect()
+        causes.into_iter().map(|(cause, members)| format!("{cause} ({})", listed(members, 4))).collect()
     }
 
     /// `matters` says whether the padding around the member changed, without which its alignment is no cause.

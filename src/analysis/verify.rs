@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::infer::Inference;
 use super::reading::{Choice, Fit};
 use super::{Layout, Layouts, Rule, Slot, Target, Verdict};
-use crate::abi::{Abi, Class, Compiler, Field, Packing, Placement, Shape, lay_out};
+use crate::abi::{Abi, Class, Packing, Placement, Shape, lay_out};
 use crate::model::{Keyword, Language, Member, Program, Record, RecordId, Role};
-use crate::text::counted;
 use crate::units::{Align, Bits};
 
 impl<'p> Layouts<'p> {
@@ -201,95 +200,6 @@ impl<'p> Layouts<'p> {
             choice.overlapping || self.assumes_overlap_within(&self.program[inner].members[*index], choice)
         })
     }
-
-    /// Which bytes the rules do not explain, and the likeliest cause.
-    fn guess(&self, inference: &Inference<'_, '_>, natural: &Placement) -> String {
-        let record = inference.record;
-        let differing = inference.first_difference(&natural.offsets);
-        let (what, expected, recorded) = match differing {
-            Some(index) => (
-                format!("{} is at", self.label(&record.members[index])),
-                natural.offsets[index],
-                record.members[index].offset,
-            ),
-            None => ("it ends at".to_owned(), natural.shape.size, record.size),
-        };
-        let recorded = recorded.unwrap_or_default();
-        let realigned = |align: Align| {
-            let (mut attributes, mut fields) = (inference.plain.attributes, inference.fields.clone());
-            match differing {
-                Some(index) => fields[index] = Field { aligned: Some(align), ..fields[index].clone() },
-                None => attributes.aligned = Some(align),
-            }
-            let placed = lay_out(inference.shaper.abi, attributes, &fields);
-            Some(placed.shape.size) == record.size && inference.first_difference(&placed.offsets).is_none()
-        };
-        let aligned = Align::dividing(recorded.bytes().max(1)).and_below().find(|&align| realigned(align));
-        let cause = match aligned {
-            _ if recorded == expected => {
-                return format!("its recorded alignment is not the {} that the rules give", natural.shape.align);
-            }
-            _ if recorded < expected => "several packed members, or packing together with unnamed bitfields".to_owned(),
-            Some(align) => format!("an unnamed bitfield, or aligned({align}) that the compiler did not record"),
-            None => "an unnamed bitfield".to_owned(),
-        };
-        format!("{what} {}, and the rules give {}. Likeliest cause: {cause}", position(recorded), position(expected))
-    }
-
-    /// What makes a layout impossible.
-    fn contradiction(&self, id: RecordId, layout: &Layout<'_>) -> Option<String> {
-        let (record, unit) = (&self.program[id], &self.program[self.program[id].unit]);
-        let size =
-            layout.size.filter(|_| !(unit.language == Language::Go && layout.rule.verdict == Verdict::Unspecified))?;
-        if let Some(align) = record.align.filter(|&align| !size.is_aligned(align)) {
-            return Some(format!(
-                "its size of {} is no multiple of its recorded alignment of {align}",
-                counted(size.bytes(), "byte")
-            ));
-        }
-        let mut placed: Vec<(Bits, &Slot<'_>)> = layout
-            .slots
-            .iter()
-            .filter(|slot| slot.size.is_some())
-            .filter_map(|slot| Some((slot.offset?, slot)))
-            .collect();
-        let exact_alignments = unit.abi.is_some_and(|abi| abi.compiler == Compiler::Gcc);
-        for &(offset, Slot { member, covers, .. }) in &placed {
-            if offset + *covers > size {
-                return Some(format!(
-                    "{} ends at {}, past the record's end at {}",
-                    self.label(member),
-                    position(offset + *covers),
-                    position(size)
-                ));
-            }
-            if let Some(align) =
-                member.align.filter(|&align| exact_alignments && member.width.is_none() && !offset.is_aligned(align))
-            {
-                return Some(format!(
-                    "{} is at {}, against its recorded alignment of {align}",
-                    self.label(member),
-                    position(offset)
-                ));
-            }
-        }
-        let may_overlap = |slot: &Slot<'_>| {
-            slot.member.role == Role::Tag
-                || self.held(slot.member.ty).is_some_and(|inner| inner.hollow || inner.open_ended)
-        };
-        placed.retain(|(_, slot)| record.keyword != Keyword::Union && slot.covers > Bits::ZERO && !may_overlap(slot));
-        placed.sort_by_key(|&(offset, slot)| (slot.member.variant, offset));
-        let (first, second) = placed
-            .windows(2)
-            .map(|pair| (pair[0].1, pair[1].1))
-            .find(|(a, b)| a.member.variant == b.member.variant && a.end() > b.offset)?;
-        Some(format!(
-            "{} overlaps {} at {}",
-            self.label(second.member),
-            self.label(first.member),
-            position(second.offset?)
-        ))
-    }
 }
 
 pub(super) const NO_MSVC_CLASS_RULES: &str = "Microsoft's rules for bases and vtables are not known";
@@ -297,14 +207,6 @@ pub(super) const NO_MSVC_CLASS_RULES: &str = "Microsoft's rules for bases and vt
 /// Whether a record has a base or a vtable on a target that does not follow the Itanium ABI.
 pub(super) fn needs_msvc_class_rules(abi: &Abi, record: &Record) -> bool {
     abi.msvc && record.members.iter().any(|member| member.role != Role::Field)
-}
-
-/// `byte 12`, or `byte 12, bit 3`.
-pub fn position(offset: Bits) -> String {
-    match offset.bit() {
-        0 => format!("byte {}", offset.bytes()),
-        bit => format!("byte {}, bit {bit}", offset.bytes()),
-    }
 }
 
 /// The best guess at the shape of a record that the rules do not explain.

@@ -9,6 +9,7 @@ use clap_complete::Shell;
 use super::Status;
 use super::args::{Cli, Generated};
 use super::session::Session;
+use crate::report::json;
 
 pub fn run(session: &mut Session<'_>, what: Generated) -> Result<Status> {
     let mut text = Vec::new();
@@ -19,7 +20,7 @@ pub fn run(session: &mut Session<'_>, what: Generated) -> Result<Status> {
         Generated::Fish => complete(Shell::Fish),
         Generated::Powershell => complete(Shell::PowerShell),
         Generated::Man => clap_mangen::Man::new(Cli::command()).render(&mut text)?,
-        Generated::Schema => text = crate::report::json::schema().into_bytes(),
+        Generated::Schema => text = json::schema().into_bytes(),
     }
     session.out.write_all(&text)?;
     Ok(Status::Done)

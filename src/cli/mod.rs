@@ -5,6 +5,8 @@ mod check;
 mod diff;
 mod generate;
 mod list;
+mod output;
+mod progress;
 mod selection;
 mod session;
 mod snapshot;
@@ -18,6 +20,7 @@ use clap::Parser;
 
 use self::args::{Cli, Command};
 use self::session::Session;
+use crate::dwarf::STACK_SIZE;
 
 const LOCK_FILE: &str = "holes.lock";
 
@@ -32,9 +35,8 @@ enum Status {
 /// Runs the tool on the process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let threads = rayon::ThreadPoolBuilder::new()
-        .num_threads(cli.common.jobs.unwrap_or(0).into())
-        .stack_size(crate::dwarf::STACK_SIZE);
+    let threads =
+        rayon::ThreadPoolBuilder::new().num_threads(cli.common.jobs.unwrap_or(0).into()).stack_size(STACK_SIZE);
     let outcome = threads.build_global().map_err(Into::into).and_then(|()| rayon::scope(|_| run(&cli)));
     let status = outcome.unwrap_or_else(|error| {
         complain(error.to_string().lines());

@@ -1,16 +1,15 @@
-//! What every command needs: the output, the configuration, and reading with progress shown.
+//! What every command needs: reading its inputs and configuration, and answering in the chosen format.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::{Common, Format, List};
-use crate::analysis::{Audit, Settings};
+use super::output::Output;
+use super::progress::with_progress;
+use crate::analysis::{Audit, Settings, find};
 use crate::dwarf::{self, Options, Progress};
 use crate::gate::{Config, Snapshot};
 use crate::input::{Error, Mapped};
@@ -21,26 +20,6 @@ use crate::report::{self, Look, Page};
 const CONFIG_FILE: &str = "holes.toml";
 const USUAL_TOP: usize = 10;
 const USUAL_WIDTH: usize = 80;
-
-/// Standard output, on which a closed pipe is no error: the command still ends with its own status.
-pub struct Output;
-
-fn unless_closed<T>(result: io::Result<T>, pretended: T) -> io::Result<T> {
-    result.or_else(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => Ok(pretended),
-        kind => Err(io::Error::new(kind, format!("the output cannot be written: {error}"))),
-    })
-}
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        unless_closed(io::stdout().write(bytes), bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        unless_closed(io::stdout().flush(), ())
-    }
-}
 
 pub struct Session<'a> {
     pub common: &'a Common,
@@ -102,9 +81,9 @@ impl<'a> Session<'a> {
         counts: &[(String, u64)],
         settings: Settings,
     ) -> Result<&'static Audit<'static>> {
-        let mut found = std::collections::BTreeMap::new();
+        let mut found = BTreeMap::new();
         for (name, &count) in config.counts.iter().chain(counts.iter().map(|(name, count)| (name, count))) {
-            match crate::analysis::find(program, name) {
+            match find(program, name) {
                 Ok(records) => found.extend(records.into_iter().map(|id| (id, count))),
                 Err(error) => self.problems.push(format!("instances are counted, but {error}")),
             }
@@ -161,31 +140,4 @@ impl<'a> Session<'a> {
         }
         Ok(())
     }
-}
-
-/// Runs `work`, and shows a bar on a terminal once it has taken a second.
-fn with_progress<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
-    if !io::stderr().is_terminal() {
-        return work();
-    }
-    let (running, ended) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let (mut bar, mut wait) = (None, Duration::from_secs(1));
-            while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-                let style = || {
-                    ProgressStyle::with_template("Reading DWARF {wide_bar} {bytes} of {total_bytes}")
-                        .unwrap_or(ProgressStyle::default_bar())
-                };
-                let bar = bar.get_or_insert_with(|| ProgressBar::no_length().with_style(style()));
-                bar.set_length(progress.total.load(Relaxed));
-                bar.set_position(progress.done.load(Relaxed));
-                wait = Duration::from_millis(100);
-            }
-            bar.inspect(ProgressBar::finish_and_clear);
-        });
-        let result = work();
-        drop(running);
-        result
-    })
 }

@@ -84,10 +84,12 @@ impl Reading<'_> {
             let (mut buffer, mut kept) = (Vec::new(), Vec::new());
             let next = |buffer: &mut Vec<u8>| lock(&batches).next(std::mem::take(buffer));
             while let Some(batch) = next(&mut buffer) {
-                let Ok((offset, batch)) =
-                    batch.map_err(|error| self.fail(self.rank(pass.start.saturating_add(size as u64)), error))
-                else {
-                    break;
+                let (offset, batch) = match batch {
+                    Ok(batch) => batch,
+                    Err(error) => {
+                        self.fail(self.rank(pass.start.saturating_add(size as u64)), error);
+                        break;
+                    }
                 };
                 self.batch(pass, offset, &batch);
                 match batch {

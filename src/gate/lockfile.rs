@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Error, MemberEntry, Snapshot, Totals, TypeEntry, VariableEntry};
 use crate::input::Mapped;
-use crate::text::{clean, edited, shown};
+use crate::text::{clean, edited, or_unknown, shown};
 use crate::units::Bits;
 
 const MAGIC: &str = "holes-snapshot";
@@ -13,7 +13,7 @@ const VERSION: u64 = 1;
 const RETAKE: &str = "Restore it from version control, or take it again with holes snapshot";
 
 fn number(value: Option<u64>) -> String {
-    value.map_or("?".into(), |value| value.to_string())
+    or_unknown(value, |value| value.to_string())
 }
 
 /// The version of a snapshot, or 0 if that is damaged. A merge conflict may come before its first line.

@@ -3,6 +3,7 @@
 mod config;
 mod diff;
 mod lockfile;
+mod pairing;
 mod policy;
 mod snapshot;
 

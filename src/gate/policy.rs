@@ -1,9 +1,11 @@
 //! Holding a build to its baseline and to the rules of `holes.toml`.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
-use super::{Change, Config, Diff, Error, Rule};
-use crate::analysis::{Audit, Code, Finding, Layouts, Level, Patterns, Target, Verdict};
+use super::{Change, Config, Diff, Error, Limits, Rule};
+use crate::analysis::{Audit, Code, Finding, Footprint, Layouts, Level, Patterns, Target, Verdict};
 use crate::model::RecordId;
 use crate::text::{clean, counted, grouped, listed};
 
@@ -26,69 +28,25 @@ fn over(key: &'static str, subject: &str, value: u64, limit: Option<u64>, unit: 
 
 /// Everything that fails the gate. It is an error if any part of the question cannot be answered.
 pub fn check(audit: &Audit<'_>, config: &Config, diff: Option<&Diff<'_>>) -> Result<Vec<Finding>, Error> {
-    let limits = &config.limits;
-    let needs_baseline = limits.max_ram_growth.or(limits.max_rom_growth).is_some()
-        || config.rules.iter().any(|rule| rule.frozen || rule.max_growth.is_some());
-    let has_limit =
-        [limits.max_ram, limits.max_rom, limits.max_ram_padding, limits.max_rom_padding].iter().any(Option::is_some);
-    let checks = |rule: &Rule| {
-        rule.max_size.or(rule.max_padding).or(rule.max_cache_lines).is_some() || !rule.portable.is_empty()
-    };
-    if diff.is_none() && (needs_baseline || !has_limit && !config.rules.iter().any(checks)) {
-        let cause = if needs_baseline {
-            "frozen and the growth limits need a baseline"
-        } else {
-            "there is nothing to check: no baseline, limit or rule"
-        };
-        return Err(Error(format!(
-            "{cause}. Run holes snapshot, then give --baseline holes.lock or set baseline in holes.toml"
-        )));
-    }
-    let footprint = audit.footprint();
-    if (has_limit || limits.max_ram_growth.or(limits.max_rom_growth).is_some()) && audit.program.regions.is_empty() {
-        return Err(Error("the limits on static data cannot be checked, since this file has no sections of data. Name the linked program".into()));
-    }
-    let grown = |old: fn(&Diff<'_>) -> u64, new: u64| diff.map_or(0, |diff| new.saturating_sub(old(diff)));
-    let totals = [
-        over("max_ram", "RAM holds", footprint.ram.size(), limits.max_ram, "byte"),
-        over("max_rom", "ROM holds", footprint.rom.size(), limits.max_rom, "byte"),
-        over(
-            "max_ram_growth",
-            "RAM grew by",
-            grown(|diff| diff.old.ram.size, footprint.ram.size()),
-            limits.max_ram_growth,
-            "byte",
-        ),
-        over(
-            "max_rom_growth",
-            "ROM grew by",
-            grown(|diff| diff.old.rom.size, footprint.rom.size()),
-            limits.max_rom_growth,
-            "byte",
-        ),
-        over("max_ram_padding", "the padding in RAM is", footprint.ram.padding, limits.max_ram_padding, "byte"),
-        over("max_rom_padding", "the padding in ROM is", footprint.rom.padding, limits.max_rom_padding, "byte"),
-    ];
-
+    require_answerable(audit, config, diff.is_some())?;
     let (program, ignored) = (audit.program, config.ignored());
-    let changes = diff.iter().flat_map(|diff| &diff.changes).filter(|change| change.old.is_some());
-    let changes: Vec<(RecordId, &Change<'_>)> =
-        changes.filter_map(|change| Some((change.new?.origin.as_ref()?.0, change))).collect();
+    let changes = diff.map_or(&[][..], |diff| &diff.changes);
+    let changed = changes.iter().filter(|change| change.old.is_some());
+    let changed: Vec<(RecordId, &Change<'_>)> =
+        changed.filter_map(|change| Some((change.new?.origin.as_ref()?.0, change))).collect();
     let mut gate = Gate {
         audit,
-        changes: changes.iter().copied().collect(),
+        changes: changed.iter().copied().collect(),
         predictions: Vec::new(),
         allowances: HashMap::default(),
         findings: Vec::new(),
     };
     for rule in &config.rules {
-        let mut matched = std::collections::BTreeSet::new();
+        let mut matched = BTreeSet::new();
         for glob in rule.types.iter().map(String::as_str).chain(rule.types.is_empty().then_some("")) {
             let pattern = Patterns::new([glob]);
-            let found: Vec<_> = program
-                .record_ids()
-                .filter(|&id| pattern.matches(program, id) && !ignored.matches(program, id))
-                .collect();
+            let is_matched = |&id: &RecordId| pattern.matches(program, id) && !ignored.matches(program, id);
+            let found: Vec<_> = program.record_ids().filter(is_matched).collect();
             if found.is_empty() {
                 return Err(Error(format!(
                     "the rule for \"{}\" matches no type that is not ignored. Correct it or remove it",
@@ -96,24 +54,59 @@ pub fn check(audit: &Audit<'_>, config: &Config, diff: Option<&Diff<'_>>) -> Res
                 )));
             }
             matched.extend(found);
-            let gone = diff
-                .iter()
-                .flat_map(|diff| &diff.changes)
-                .filter(|change| rule.frozen && change.new.is_none() && pattern.is_match(change.name));
-            let gone = gone.map(|change| Finding {
+            let gone = changes.iter().filter(|change| rule.frozen && change.new.is_none());
+            gate.findings.extend(gone.filter(|change| pattern.is_match(change.name)).map(|change| Finding {
                 type_name: Some(change.name.into()),
                 ..Finding::new(FROZEN, Level::Error, "it is frozen, and is no longer in the build".into(), ACCEPT)
-            });
-            gate.findings.extend(gone);
+            }));
         }
         matched.into_iter().try_for_each(|id| gate.apply(rule, id))?;
     }
-    let grew = changes
-        .iter()
-        .filter(|(id, _)| !ignored.matches(program, *id))
-        .filter_map(|&(id, change)| gate.growth(id, change));
-    let findings: Vec<Finding> = grew.collect();
-    Ok(findings.into_iter().chain(gate.findings).chain(totals.into_iter().flatten()).collect())
+    let watched = changed.iter().filter(|(id, _)| !ignored.matches(program, *id));
+    let grew: Vec<Finding> = watched.filter_map(|&(id, change)| gate.growth(id, change)).collect();
+    Ok(grew.into_iter().chain(gate.findings).chain(totals(audit.footprint(), &config.limits, diff)).collect())
+}
+
+/// Refuses a check that asks nothing, or that lacks the baseline or the data that its limits need.
+fn require_answerable(audit: &Audit<'_>, config: &Config, has_baseline: bool) -> Result<(), Error> {
+    let limits = &config.limits;
+    let limits_growth = limits.max_ram_growth.or(limits.max_rom_growth).is_some();
+    let limits_size = limits.max_ram.or(limits.max_rom).or(limits.max_ram_padding).or(limits.max_rom_padding).is_some();
+    let compares = |rule: &Rule| rule.frozen || rule.max_growth.is_some();
+    let measures = |rule: &Rule| {
+        rule.max_size.or(rule.max_padding).or(rule.max_cache_lines).is_some() || !rule.portable.is_empty()
+    };
+    let without_baseline = |cause: &str| {
+        Err(Error(format!(
+            "{cause}. Run holes snapshot, then give --baseline holes.lock or set baseline in holes.toml"
+        )))
+    };
+    if !has_baseline && (limits_growth || config.rules.iter().any(compares)) {
+        without_baseline("frozen and the growth limits need a baseline")
+    } else if !has_baseline && !limits_size && !config.rules.iter().any(measures) {
+        without_baseline("there is nothing to check: no baseline, limit or rule")
+    } else if (limits_size || limits_growth) && audit.program.regions.is_empty() {
+        let cause = "the limits on static data cannot be checked, since this file has no sections of data";
+        Err(Error(format!("{cause}. Name the linked program")))
+    } else {
+        Ok(())
+    }
+}
+
+/// The broken limits on RAM and ROM as a whole.
+fn totals(footprint: &Footprint<'_>, limits: &Limits, diff: Option<&Diff<'_>>) -> impl Iterator<Item = Finding> {
+    let (ram, rom) = (footprint.ram, footprint.rom);
+    let ram_growth = diff.map_or(0, |diff| ram.size().saturating_sub(diff.old.ram.size));
+    let rom_growth = diff.map_or(0, |diff| rom.size().saturating_sub(diff.old.rom.size));
+    let figures = [
+        ("max_ram", "RAM holds", ram.size(), limits.max_ram),
+        ("max_rom", "ROM holds", rom.size(), limits.max_rom),
+        ("max_ram_growth", "RAM grew by", ram_growth, limits.max_ram_growth),
+        ("max_rom_growth", "ROM grew by", rom_growth, limits.max_rom_growth),
+        ("max_ram_padding", "the padding in RAM is", ram.padding, limits.max_ram_padding),
+        ("max_rom_padding", "the padding in ROM is", rom.padding, limits.max_rom_padding),
+    ];
+    figures.into_iter().filter_map(|(key, subject, value, limit)| over(key, subject, value, limit, "byte"))
 }
 
 struct Gate<'a, 'p> {

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::analysis::{Audit, Flat, Layouts, Memory};
+use crate::abi::Abi;
+use crate::analysis::{Audit, Flat, Layouts, Live, Memory};
 use crate::model::{Language, Naming, RecordId, Role, Source};
 use crate::units::Bits;
 
@@ -87,7 +88,7 @@ impl Snapshot {
         let mut types: Vec<TypeEntry> = ids.par_iter().map(|&id| type_entry(layouts, id)).collect();
         types.par_sort_by(|a, b| a.content().cmp(&b.content()));
         let footprint = audit.footprint();
-        let variable = |live: &crate::analysis::Live<'_>| VariableEntry {
+        let variable = |live: &Live<'_>| VariableEntry {
             name: portable(live.variable.name.to_string()),
             ty: portable(program.spell(live.variable.ty, program[live.variable.unit].language)),
             size: live.size,
@@ -97,8 +98,7 @@ impl Snapshot {
         let mut variables: Vec<VariableEntry> = footprint.variables.par_iter().map(variable).collect();
         variables.par_sort_unstable();
         // A compiler's own reading of an ABI is the same target.
-        let family =
-            |abi: Option<crate::abi::Abi>| abi.map_or("unknown", |abi| abi.name.trim_end_matches("-clang")).to_owned();
+        let family = |abi: Option<Abi>| abi.map_or("unknown", |abi| abi.name.trim_end_matches("-clang")).to_owned();
         let mut abis: Vec<String> = program.inputs.iter().map(|input| family(input.abi)).collect();
         abis.sort();
         abis.dedup();
@@ -112,11 +112,7 @@ fn type_entry(layouts: &Layouts<'_>, id: RecordId) -> TypeEntry {
     let language = program[record.unit].language;
     let member = |Flat { prefix, slot, owner, holds }: Flat<'_>| {
         let member = slot.member;
-        let ty = if member.role == Role::VtablePointer {
-            "void *".into()
-        } else {
-            portable(program.spell(member.ty, language))
-        };
+        let ty = portable(program.spell_member(member, language));
         let name = match (member.role, member.variant) {
             (Role::Field, Some(variant)) => {
                 format!("{prefix}{}.{}", program[owner].variants[variant as usize].name, member.name)

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use super::{Argument, Encoding, Extent, Language, Name, Naming, PointerKind, Program, Qualifier, Type, TypeId};
+use super::{
+    Argument, Encoding, Extent, Language, Member, Name, Naming, PointerKind, Program, Qualifier, Role, Type, TypeId,
+};
 
 /// How many types one spelling may visit, so that a cyclic or exploding graph ends.
 const MOST_STEPS: u32 = 2000;
@@ -23,6 +25,11 @@ impl Program {
         let mut text = String::new();
         Speller { program: self, language, steps: 0, inline: None }.whole(id, &mut text);
         text
+    }
+
+    /// The same for a member's type. Compilers spell that of the vtable pointer each in their own way.
+    pub fn spell_member(&self, member: &Member, language: Language) -> String {
+        if member.role == Role::VtablePointer { "void *".into() } else { self.spell(member.ty, language) }
     }
 
     /// What goes before and after a name to declare it with this type.

@@ -1,7 +1,7 @@
-//! The sentences about a fix, which every format shares.
+//! The sentences about a layout and its fix, which every format shares.
 
 use super::rows::amount;
-use crate::analysis::Audit;
+use crate::analysis::{Audit, Layout, Verdict};
 use crate::model::{Language, RecordId};
 use crate::text::{counted, listed};
 
@@ -62,4 +62,31 @@ pub fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
         )
     };
     audit.best(id).map_or(Vec::new(), |best| layouts.moves(id, best).into_iter().map(describe).collect())
+}
+
+/// The verdict in a phrase.
+pub fn verdict(layout: &Layout<'_>) -> String {
+    match (&layout.rule.note, layout.rule.verdict) {
+        (Some(note), verdict) => format!("{}: {note}", verdict.as_str()),
+        (_, Verdict::Inferred) => format!("inferred: {}", listed(&layout.rule.assumes, 4)),
+        (_, verdict) => verdict.as_str().into(),
+    }
+}
+
+/// A word that a shell takes as it is.
+fn quoted(word: &str) -> String {
+    let is_safe = word.chars().all(|c| c.is_alphanumeric() || "_-+./:@".contains(c));
+    if is_safe { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
+}
+
+/// The command that shows a type's best order.
+pub fn next_command(audit: &Audit<'_>, id: RecordId, flags: &str) -> String {
+    let file = if let [input] = &audit.program.inputs[..] { quoted(&input.path) } else { "FILE...".into() };
+    let name = &*audit.program[id].name;
+    let name = if name.len() > 60 {
+        name.split_inclusive('<').next().map_or(name.into(), |stem| format!("{stem}*"))
+    } else {
+        name.into()
+    };
+    format!("holes {file} -C {}{flags}", quoted(&name))
 }

@@ -5,12 +5,12 @@ use super::{GAIN, Page};
 use crate::analysis::{Code, Finding, Level};
 use crate::gate::{Change, ChangeKind, Diff, Totals, VariableChange};
 use crate::model::Source;
-use crate::text::{counted, grouped, listed, shortened, signed};
+use crate::text::{counted, grouped, listed, or_unknown, shortened, signed};
 
 const CHANGED: Code = Code { name: "changed", summary: "A type's layout changed" };
 
 fn size(size: Option<u64>) -> String {
-    size.map_or("?".into(), grouped)
+    or_unknown(size, grouped)
 }
 
 pub(super) fn source<'a>(change: &Change<'a>) -> Option<&'a Source> {

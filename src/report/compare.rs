@@ -3,6 +3,7 @@
 use anstyle::Style;
 
 use super::layout::{heading, member_name, place};
+use super::rows::size_cell;
 use super::summary::title;
 use super::{FAINT, Look, Page, WASTE, pad};
 use crate::analysis::{Audit, Layouts};
@@ -99,7 +100,7 @@ pub fn page(audit: &Audit<'_>, predictions: &[&Layouts<'_>], differing: &[Record
             Some(size) if Some(size) == recorded[id].size && !recorded.is_same_in(layouts, id) => {
                 format!("*{}", grouped(size.bytes()))
             }
-            size => size.map_or("?".into(), |size| grouped(size.bytes())),
+            size => size_cell(size),
         };
         [shortened(&audit.program[id].name, room).into_owned(), size(recorded)]
             .into_iter()

@@ -1,18 +1,18 @@
 //! The report of `verify`, and findings in general.
 
-use super::layout::verdict;
+use super::advice::verdict;
 use super::summary::{title, verdict_counts};
 use super::{FAINT, GAIN, Page, WASTE};
 use crate::analysis::{Audit, Finding, Level, Verdict};
-use crate::model::RecordId;
-use crate::text::{counted, grouped, shortened};
+use crate::model::{RecordId, Source};
+use crate::text::{counted, grouped, or_unknown, shortened};
 use crate::units::Bits;
 
 /// How many members are shown from the first that differs.
 const MEMBERS: usize = 3;
 
 /// `app/app.h:6: sample_t`.
-pub(super) fn subject(name: Option<&str>, source: Option<&crate::model::Source>) -> String {
+pub(super) fn subject(name: Option<&str>, source: Option<&Source>) -> String {
     let parts = source.map(ToString::to_string).into_iter().chain(name.map(|name| shortened(name, 120).into_owned()));
     parts.collect::<Vec<_>>().join(": ")
 }
@@ -45,12 +45,7 @@ fn differences(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
         }
     };
     let line = |name: &str, recorded: Option<Bits>, computed| {
-        format!(
-            "{}: recorded {}, by the plain rules {}",
-            shortened(name, 40),
-            recorded.map_or("?".into(), at),
-            at(computed)
-        )
+        format!("{}: recorded {}, by the plain rules {}", shortened(name, 40), or_unknown(recorded, at), at(computed))
     };
     let members = layout
         .slots

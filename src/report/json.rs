@@ -6,7 +6,7 @@ use super::summary::verdict_counts;
 use super::{Out, advice, changes, layout, stream, wire};
 use crate::analysis::{self, Audit, Finding, Layouts, Slot, is_toolchain};
 use crate::gate::{ChangeKind, Diff, Snapshot};
-use crate::model::{RecordId, Source};
+use crate::model::{RecordId, Source, Variant};
 use crate::units::Bits;
 
 /// What a command has to say to a program.
@@ -115,15 +115,14 @@ impl Answer<'_, '_> {
             holds: program.held(slot.member.ty).map(|(inner, _)| inner.0),
         };
         let dominant = layouts.dominant_variant(id).map(|(index, _)| index);
-        let variant =
-            |(index, (variant, usage)): (usize, (&'a crate::model::Variant, analysis::VariantUse))| wire::Variant {
-                name: &variant.name,
-                discriminant: variant.discriminant.map(|value| value.to_string()),
-                size: usage.payload,
-                padding: usage.unused,
-                dominant: dominant == Some(index),
-                members: Vec::new(),
-            };
+        let variant = |(index, (variant, usage)): (usize, (&'a Variant, analysis::VariantUse))| wire::Variant {
+            name: &variant.name,
+            discriminant: variant.discriminant.map(|value| value.to_string()),
+            size: usage.payload,
+            padding: usage.unused,
+            dominant: dominant == Some(index),
+            members: Vec::new(),
+        };
         let mut variants: Vec<_> = record.variants.iter().zip(layouts.variants(id)).enumerate().map(variant).collect();
         let mut members = Vec::with_capacity(layout.slots.len());
         for slot in &layout.slots {

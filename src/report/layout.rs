@@ -2,9 +2,8 @@
 
 use anstyle::Style;
 
-use super::advice::{caution, frees, moves, no_better_order};
+use super::advice::{caution, frees, moves, next_command, no_better_order, verdict};
 use super::rows::{CacheLines, Row, rows};
-use super::summary::next_command;
 use super::{FAINT, GAIN, Look, STRONG, WASTE, byte_map, pad};
 use crate::analysis::{Audit, Hit, Layout, Layouts, Slot, Verdict};
 use crate::model::{Naming, RecordId, Role};
@@ -132,7 +131,7 @@ impl Table<'_, '_> {
         out: &mut String,
     ) {
         let (program, look) = (self.layouts.program, self.look);
-        let offset = slot.offset.zip(base).map(|(offset, base)| offset + base);
+        let offset = slot.offset_from(base);
         if let Some((number, start)) = self.lines.enter(offset) {
             pad(MARGIN, out);
             look.line(FAINT, &format!("--- cache line {number}, from byte {start} ---"), out);
@@ -154,26 +153,13 @@ impl Table<'_, '_> {
         });
         let inside = Some(self.layouts.padding_inside(slot)).filter(|&bytes| bytes > 0 && inline.is_none());
         let inside = inside.map_or(String::new(), |bytes| format!("  +{} inside", grouped(bytes)));
-        let ty = if slot.member.role == Role::VtablePointer {
-            "void *".into()
-        } else {
-            program.spell(slot.member.ty, program.language(id))
-        };
+        let ty = program.spell_member(slot.member, program.language(id));
         out.push_str(&shortened(&ty, look.width.saturating_sub(MARGIN + used + 2 + inside.len()).max(12)));
         look.line(if inside.is_empty() { Style::new() } else { WASTE }, &inside, out);
         if let Some(inner) = inline {
             self.nested_rows += self.layouts[inner].slots.len();
             self.record(inner, &self.layouts[inner], offset, depth + 1, out);
         }
-    }
-}
-
-/// The verdict in a phrase.
-pub(super) fn verdict(layout: &Layout<'_>) -> String {
-    match (&layout.rule.note, layout.rule.verdict) {
-        (Some(note), verdict) => format!("{}: {note}", verdict.as_str()),
-        (_, Verdict::Inferred) => format!("inferred: {}", listed(&layout.rule.assumes, 4)),
-        (_, verdict) => verdict.as_str().into(),
     }
 }
 

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use crate::analysis::Audit;
 use crate::model::RecordId;
+use crate::text::or_unknown;
 
 /// `--sizes`: name, size, and the number of gaps between members.
 pub fn size(audit: &Audit<'_>, id: RecordId, out: &mut String) {
     let layout = &audit.layouts()[id];
-    let size = layout.size.map_or("?".into(), |size| size.bytes().to_string());
+    let size = or_unknown(layout.size, |size| size.bytes().to_string());
     _ = writeln!(out, "{}\t{size}\t{}", audit.program[id].name, audit.layouts().count_holes(id).0);
 }
 

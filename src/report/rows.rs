@@ -2,6 +2,7 @@
 
 use crate::analysis::{Hole, Layout, Layouts, Slot};
 use crate::model::{Language, RecordId, Role};
+use crate::text::{counted, grouped, or_unknown};
 use crate::units::Bits;
 
 pub enum Row<'a> {
@@ -61,5 +62,10 @@ impl CacheLines {
 
 /// `7 bytes` or `3 bits`.
 pub fn amount(size: Bits) -> String {
-    if size < Bits::BYTE { crate::text::counted(size.get(), "bit") } else { crate::text::counted(size.bytes(), "byte") }
+    if size < Bits::BYTE { counted(size.get(), "bit") } else { counted(size.bytes(), "byte") }
+}
+
+/// A size in a table: its bytes, or `?`.
+pub fn size_cell(size: Option<Bits>) -> String {
+    or_unknown(size, |size| grouped(size.bytes()))
 }

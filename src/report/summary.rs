@@ -1,9 +1,12 @@
 //! The default report: where the bytes go.
 
-use super::{FAINT, Look, Page};
+use super::advice::next_command;
+use super::rows::size_cell;
+use super::{FAINT, Look, Page, WASTE};
 use crate::analysis::{Audit, Freed, Memory, Verdict, is_toolchain};
 use crate::model::{Program, RecordId};
 use crate::text::{counted, grouped, listed, shortened};
+use crate::units::total;
 
 /// The types of a table, and those that it folds into one line.
 #[derive(Debug, Default)]
@@ -56,24 +59,6 @@ fn agreement(audit: &Audit<'_>) -> String {
         .unwrap_or("all agree with the ABI rules".into())
 }
 
-/// A word that a shell takes as it is.
-pub(super) fn quoted(word: &str) -> String {
-    let is_safe = word.chars().all(|c| c.is_alphanumeric() || "_-+./:@".contains(c));
-    if is_safe { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
-}
-
-/// The command that shows a type's best order.
-pub(super) fn next_command(audit: &Audit<'_>, id: RecordId, flags: &str) -> String {
-    let file = if let [input] = &audit.program.inputs[..] { quoted(&input.path) } else { "FILE...".into() };
-    let name = &*audit.program[id].name;
-    let name = if name.len() > 60 {
-        name.split_inclusive('<').next().map_or(name.into(), |stem| format!("{stem}*"))
-    } else {
-        name.into()
-    };
-    format!("holes {file} -C {}{flags}", quoted(&name))
-}
-
 /// Totals, with what all the suggestions free together, then the types by what a fix would free.
 pub fn page(audit: &Audit<'_>, ranking: &Ranking, freed: Freed, warnings: usize, look: &Look) -> Page {
     let (program, layouts, footprint) = (audit.program, audit.layouts(), audit.footprint());
@@ -94,7 +79,7 @@ pub fn page(audit: &Audit<'_>, ranking: &Ranking, freed: Freed, warnings: usize,
     let mut rows: Vec<Vec<String>> = vec![row("RAM", footprint.ram, freed.ram), row("ROM", footprint.rom, freed.rom)];
     if !audit.settings.counts.is_empty() {
         let sum = |each: &dyn Fn(RecordId) -> u64| {
-            crate::units::total(audit.settings.counts.iter().map(|&(id, count)| each(id).saturating_mul(count)))
+            total(audit.settings.counts.iter().map(|&(id, count)| each(id).saturating_mul(count)))
         };
         let figures = [
             sum(&|id| layouts[id].size.unwrap_or_default().bytes()),
@@ -112,7 +97,7 @@ pub fn page(audit: &Audit<'_>, ranking: &Ranking, freed: Freed, warnings: usize,
     }
     if warnings > 0 {
         page.styled(
-            super::WASTE,
+            WASTE,
             format!(
                 "{} with layouts that conflict or are impossible: holes verify names them.",
                 counted(warnings as u64, "type")
@@ -131,7 +116,6 @@ pub fn page(audit: &Audit<'_>, ranking: &Ranking, freed: Freed, warnings: usize,
 
 fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
     let has_counts = !audit.settings.counts.is_empty();
-    let unknown = |size: Option<crate::units::Bits>| size.map_or("?".into(), |size| grouped(size.bytes()));
     let freed_cells = |freed: Freed, instances: String| {
         [grouped(freed.ram), grouped(freed.rom)]
             .into_iter()
@@ -142,7 +126,7 @@ fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
         let best = audit.best(id).map_or("-".into(), |best| grouped(best.size.bytes()));
         let figures = [
             record.name.to_string(),
-            unknown(layout.size),
+            size_cell(layout.size),
             best,
             grouped(layout.padding.bytes),
             grouped(cost.instances),

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 pub use self::moves::moved;
 use self::search::Problem;
 use super::{Layouts, Verdict};
-use crate::abi::{Attributes, Packing, Shape, lay_out};
+use crate::abi::{Attributes, Packing, Placement, Shape, lay_out};
 use crate::model::{Keyword, Language, Member, Naming, Qualifier, Record, RecordId, Role, Type};
 use crate::units::Bits;
 
@@ -191,7 +191,7 @@ impl Layouts<'_> {
         id: RecordId,
         order: Option<&[usize]>,
         changed: Option<&foldhash::HashMap<RecordId, Shape>>,
-    ) -> Option<crate::abi::Placement> {
+    ) -> Option<Placement> {
         let reading = self[id].rule.reading.as_ref()?;
         let shaper = super::shapes::Shaper { changed, ..self.shaper(self.program[id].unit) };
         let fields = shaper.fields(id, reading)?;

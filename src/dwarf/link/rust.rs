@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Linker;
-use crate::model::{Keyword, Language, MAX_DEPTH, Member, Naming, Record, RecordId, Type};
+use crate::model::{Keyword, Language, MAX_DEPTH, Member, Naming, Record, RecordId, Type, TypeId};
 
 impl Linker {
     /// Moves each variant's fields into its enum and marks unsized tails. Returns which records were only variants.
@@ -54,7 +54,7 @@ impl Linker {
     }
 
     /// What a wide pointer points to, unless it is a slice, whose elements are sized.
-    fn unsized_pointee(&self, record: &Record) -> Option<crate::model::TypeId> {
+    fn unsized_pointee(&self, record: &Record) -> Option<TypeId> {
         let [data, length] = &record.members[..] else { return None };
         let Type::Pointer { target, .. } = *self.program.peel(data.ty) else { return None };
         let pointee = self.program.spell(target, Language::Rust);

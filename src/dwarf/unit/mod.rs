@@ -100,6 +100,12 @@ pub enum Outcome<'a> {
 pub struct Scratch {
     tables: RecentPlans,
     index: Index,
+    known: Known,
+}
+
+/// What a thread knows of the types that it has met.
+#[derive(Default)]
+struct Known {
     keys: Vec<[u64; 2]>,
     /// The nodes that the units up to `latest` have.
     seen: HashMap<u64, TypeId>,
@@ -154,29 +160,23 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
     }
     let decoder = &Decoder { bytes: tables.reader(piece.bytes), encoding: header.encoding(), plans };
     scratch.index.build(decoder, header.header_size())?;
-    make_room(&mut scratch.keys, scratch.index.len());
-    scratch.keys.clear();
-    scratch.keys.resize(scratch.index.len(), [0; 2]);
     let entries =
         Entries { decoder, index: &scratch.index, strings: root.strings, home: scan.home, start: scan.offset };
-    if scan.rank < std::mem::replace(&mut scratch.latest, scan.rank) {
-        scratch.seen.clear();
-    }
-    let mut scanner = Scanner::new(scan, root, entries, &mut scratch.keys, &mut scratch.seen, &mut scratch.spare_ids)?;
+    let mut scanner = Scanner::new(scan, root, entries, &mut scratch.known)?;
     let outcome = scanner.visit(scan, header.type_(), root.tag == dw::DW_TAG_partial_unit);
     scan.store.keep(Built { rank: scan.rank, nodes: scanner.nodes });
     outcome.map(|()| Outcome::Unit(Box::new(scanner.found)))
 }
 
 impl<'a> Scanner<'a> {
-    fn new(
-        scan: &Scan<'a>,
-        root: Root<'a>,
-        entries: Entries<'a>,
-        keys: &'a mut [[u64; 2]],
-        seen: &'a mut HashMap<u64, TypeId>,
-        spare_ids: &'a mut Range<u32>,
-    ) -> Result<Self, Error> {
+    fn new(scan: &Scan<'a>, root: Root<'a>, entries: Entries<'a>, known: &'a mut Known) -> Result<Self, Error> {
+        let Known { keys, seen, latest, spare_ids } = known;
+        make_room(keys, entries.index.len());
+        keys.clear();
+        keys.resize(entries.index.len(), [0; 2]);
+        if scan.rank < std::mem::replace(latest, scan.rank) {
+            seen.clear();
+        }
         let producer = clean(root.producer);
         let compiler = Compiler::of(&producer);
         let abi = refine(scan.machine, &producer, &entries)?;

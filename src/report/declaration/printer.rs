@@ -8,7 +8,7 @@ use crate::abi::{Attributes, Packing};
 use crate::analysis::{Audit, HoleKind, Layout, Layouts, Verdict};
 use crate::model::{Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId};
 use crate::report::Look;
-use crate::report::layout::verdict;
+use crate::report::advice::verdict;
 use crate::report::rows::{CacheLines, Row, amount, rows};
 use crate::units::Bits;
 
@@ -191,7 +191,7 @@ impl<'a, 'p> Printer<'a, 'p> {
             match row {
                 Row::Member(_, slot) => {
                     let field = fields.as_ref().zip(record.index_of(slot.member)).map(|(fields, index)| &fields[index]);
-                    let offset = slot.offset.zip(base).map(|(offset, base)| offset + base);
+                    let offset = slot.offset_from(base);
                     self.member(&Line { owner: id, slot, field, offset, depth }, out);
                 }
                 Row::Hole(hole, why) => {
