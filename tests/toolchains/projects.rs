@@ -46,6 +46,44 @@ fn dwz_changes_nothing_in_a_program_of_c_and_cpp() {
     }
     scratch.shell("gcc -g -O1 first.c a.cc b.cc -lstdc++ -o whole && cp whole one && cp whole two && dwz -m shared -M shared one two").ends(0);
     scratch.holes(&["diff", "whole", "one"]).ends(0).says("No type or variable changed");
+    scratch.shell("for file in one shared; do objcopy --compress-debug-sections $file; done").ends(0);
+    scratch.holes(&["diff", "whole", "one"]).ends(0).says("No type or variable changed");
+}
+
+/// The first unit of an LTO build refers to the others. Linked after a plain one, it comes too late to keep them all.
+#[test]
+#[ignore = "needs the compilers of .ci/tools"]
+fn references_are_followed_through_a_section_that_inflates_in_many_pieces() {
+    let scratch = Scratch::new();
+    for unit in 0..4 {
+        let record = |n| format!("struct s{unit}_{n} {{ char a; long b; short c[{}]; }} v{unit}_{n}[2];\n", n % 7 + 1);
+        scratch.write(&format!("{unit}.c"), (0..4000).map(record).collect::<String>());
+    }
+    scratch.shell("gcc -g -shared ?.c -o plain; gcc -g -c 0.c; gcc -g -flto -c 1.c 2.c 3.c").ends(0);
+    scratch.shell("gcc -g -gz -shared -flto ?.c -o all; gcc -g -gz -shared -flto ?.o -o some").ends(0);
+    let types = |file| report(&scratch.path(file), &[])["types"].take();
+    let plain = types("plain");
+    assert_eq!(plain.as_array().unwrap().len(), 16_000);
+    assert!(types("all") == plain && types("some") == plain);
+}
+
+#[test]
+#[ignore = "needs the compilers of .ci/tools"]
+fn a_nameless_type_belongs_to_its_variable() {
+    let scratch = Scratch::new();
+    let counter = |scope, count| {
+        format!("namespace {scope} {{ static struct {{ char a; int b; char c; }} counter[{count}]; }}\n")
+    };
+    for (file, function) in [("a.cc", "main"), ("b.cc", "other")] {
+        let body = format!("int {function}() {{ return f::counter[0].b + g::counter[0].b; }}");
+        scratch.write(file, counter("f", 2) + &counter("g", 3) + &body);
+    }
+    scratch.shell("g++ -g a.cc b.cc").ends(0);
+    let report = report(&scratch.path("a.out"), &[]);
+    assert_eq!(items(&report, "types").len(), 2);
+    for (name, in_each_unit) in [("typeof(f::counter)", 2), ("typeof(g::counter)", 3)] {
+        assert_eq!(named(&report, "types", name)["cost"]["instances"], 2 * in_each_unit);
+    }
 }
 
 #[test]
