@@ -68,8 +68,7 @@ fn skip(decoder: &Decoder<'_, '_>, stride: &Stride, mut at: usize) -> gimli::Res
         at += usize::from(after);
         at += match (length, bytes.get(at..).unwrap_or_default()) {
             (Length::Counted, &[count @ ..0x80, ..]) => 1 + usize::from(count),
-            (Length::Leb, &[..0x80, ..]) => 1,
-            (Length::Leb, &[_, ..0x80, ..]) => 2,
+            (Length::Leb, rest) => 1 + rest.iter().position(|&byte| byte < 0x80).unwrap_or(rest.len()),
             _ => length_of(decoder, form, at)?,
         };
     }

@@ -12,12 +12,12 @@ use crate::dwarf::split::Piece;
 /// An abbreviation with more attributes than this is damage: those that take no room would make reading quadratic.
 const MOST_ATTRIBUTES: usize = 256;
 
-/// What the first byte of an attribute, if it is below 0x80, says of its length.
+/// How the length of an attribute is found.
 #[derive(Clone, Copy)]
 pub enum Length {
-    /// That many bytes follow.
+    /// It starts with the number of bytes that follow.
     Counted,
-    /// It is the last byte of a LEB128 number.
+    /// It is a LEB128 number.
     Leb,
     Other,
 }
