@@ -1,6 +1,6 @@
 //! A record's layout: the one recorded, or the one predicted for another target.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
@@ -135,8 +135,7 @@ pub struct Layouts<'p> {
     pub target: Target,
     /// The rules of each unit.
     abis: Vec<Option<Abi>>,
-    #[expect(clippy::vec_box, reason = "each stays where its thread built it")]
-    rows: Vec<Box<Layout<'p>>>,
+    rows: Vec<Arc<Layout<'p>>>,
 }
 
 impl<'p> Layouts<'p> {
@@ -149,13 +148,12 @@ impl<'p> Layouts<'p> {
         let abis = program.units.iter().map(|unit| target.abi_for(unit)).collect();
         let mut layouts = Layouts { program, target, abis, rows: Vec::with_capacity(program.records.len()) };
         for level in program.records.chunk_by(|a, b| a.depth == b.depth) {
-            let ids = layouts.rows.len()..layouts.rows.len() + level.len();
-            let done: Vec<_> = ids
-                .into_par_iter()
-                .with_min_len(64)
-                .map(|id| Box::new(lay_out(&layouts, RecordId(id as u32))))
-                .collect();
-            layouts.rows.extend(done);
+            let ids = layouts.rows.len() as u32..(layouts.rows.len() + level.len()) as u32;
+            let own = |id| (program.original(id) == id).then(|| Arc::new(lay_out(&layouts, id)));
+            let done: Vec<_> = ids.clone().into_par_iter().with_min_len(64).map(RecordId).map(own).collect();
+            for (id, own) in ids.map(RecordId).zip(done) {
+                layouts.rows.push(own.unwrap_or_else(|| Arc::clone(&layouts.rows[program.original(id).index()])));
+            }
         }
         layouts
     }

@@ -101,12 +101,10 @@ impl<'p> Audit<'p> {
 
     /// A record's smallest order, if that is smaller.
     pub fn best(&self, id: RecordId) -> Option<&Best> {
-        let find = || {
-            self.layouts()
-                .best(id, self.settings.keep_first)
-                .filter(|_| !self.settings.keep_order.matches(self.program, id))
-        };
-        self.best[id.index()].get_or_init(|| find().map(Box::new)).as_deref()
+        let original = self.program.original(id);
+        let find = || self.layouts().best(original, self.settings.keep_first).map(Box::new);
+        let best = self.best[original.index()].get_or_init(find).as_deref();
+        best.filter(|_| !self.settings.keep_order.matches(self.program, id))
     }
 
     /// The indices of a record's members in that order.

@@ -76,6 +76,8 @@ pub struct Program {
     pub problems: Vec<String>,
     /// For each type, the answer of [`Program::elements`], which every analysis asks for again and again.
     elements: Vec<(TypeId, u64)>,
+    /// For each record, the answer of [`Program::original`].
+    originals: Vec<RecordId>,
 }
 
 impl Program {
@@ -119,6 +121,25 @@ impl Program {
         };
         self.elements =
             (0..self.types.len() as u32).into_par_iter().with_min_len(4096).map(TypeId).map(elements).collect();
+    }
+
+    /// The first record that differs from this one only in its name and source, so that one layout serves both.
+    pub(crate) fn original(&self, id: RecordId) -> RecordId {
+        self.originals[id.index()]
+    }
+
+    /// Finds the original of every record, once they have their ids. Only nameless ones in C have any but themselves: a
+    /// typedef can qualify its record, and the rules of C++ tell one class from another.
+    pub(crate) fn index_originals(&mut self) {
+        let mut firsts = foldhash::HashMap::default();
+        let original = |id: RecordId| {
+            let Record { ref members, naming, keyword, size, align, unit, .. } = self[id];
+            if !matches!(naming, Naming::Member | Naming::Nameless) || self.language(id) != Language::C {
+                return id;
+            }
+            *firsts.entry((members.as_ptr(), keyword, size, align, unit)).or_insert(id)
+        };
+        self.originals = self.record_ids().map(original).collect();
     }
 
     /// The record that a type is or is an array of, and how many of it there are.

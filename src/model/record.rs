@@ -169,8 +169,8 @@ pub struct Record {
     pub size: Option<Bits>,
     /// Its recorded alignment.
     pub align: Option<Align>,
-    /// Its members in order of declaration.
-    pub members: Vec<Member>,
+    /// Its members in order of declaration. Records that are declared alike may share them.
+    pub members: Arc<[Member]>,
     /// Its variants.
     pub variants: Vec<Variant>,
     /// What its declaration says about being a POD.
@@ -188,6 +188,11 @@ pub struct Record {
 }
 
 impl Record {
+    /// Its members, to change for this record alone.
+    pub(crate) fn members_mut(&mut self) -> &mut [Member] {
+        Arc::make_mut(&mut self.members)
+    }
+
     /// The index of one of its own members.
     pub fn index_of(&self, member: &Member) -> Option<usize> {
         let distance = std::ptr::from_ref(member).addr().checked_sub(self.members.as_ptr().addr())?;

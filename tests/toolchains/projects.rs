@@ -117,3 +117,32 @@ fn a_snapshot_does_not_depend_on_lines_or_folders() {
         assert_eq!(snapshot(""), snapshot("// A comment.\n\n\n"));
     }
 }
+
+#[test]
+#[ignore = "needs the compilers of .ci/tools"]
+fn nameless_types_that_look_alike_keep_their_own_figures() {
+    let scratch = Scratch::new();
+    // A name, what its pointer points to, an attribute, its size and its best size. The compiler checks the sizes.
+    let variables = [
+        ("first", "char", "", 24, Some(16)),
+        ("twin", "char", "", 24, Some(16)),
+        ("kept", "char", "", 24, None),
+        ("pointee", "float", "", 24, Some(16)),
+        ("aligned", "char", "__attribute__((aligned(32)))", 32, None),
+        ("packed", "char", "__attribute__((packed))", 10, None),
+    ];
+    let declare = |(name, pointee, attribute, size, _): (&str, &str, &str, u64, Option<u64>)| {
+        let assertion = format!("_Static_assert(sizeof {name} == {size}, \"\");");
+        format!("struct {{ char a; {pointee} *p; char b; }} {attribute} {name}; {assertion}\n")
+    };
+    scratch.write("a.c", variables.map(declare).concat());
+    let config = scratch.write("holes.toml", "[[rule]]\ntypes = ['typeof(kept)']\nkeep_order = true");
+    scratch.shell("gcc -g -c a.c").ends(0);
+    let report = report(&scratch.path("a.o"), &["--config", &config]);
+    for (name, pointee, _, size, best) in variables {
+        let ty = named(&report, "types", &format!("typeof({name})"));
+        assert_eq!((ty["size"].as_u64(), ty["best"]["size"].as_u64()), (Some(size), best), "{name}");
+        assert_eq!(named(ty, "members", "p")["type"], format!("{pointee} *"));
+        assert_eq!(ty["cost"]["instances"], 1);
+    }
+}

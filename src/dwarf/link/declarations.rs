@@ -65,7 +65,7 @@ impl Linker {
             let Some(definition) = choose(&self.program, &definitions[&keys[&declared]], input) else { continue };
             let Program { records, regions, types, .. } = &mut self.program;
             let held = match holder {
-                Holder::Member(record, index) => Some(&mut records[record.index()].members[index].ty),
+                Holder::Member(record, index) => Some(&mut records[record.index()].members_mut()[index].ty),
                 Holder::Variable(region, index) => Some(&mut regions[region].variables[index].ty),
                 Holder::Type(id) => types[id.0 as usize].inner_mut(),
             };

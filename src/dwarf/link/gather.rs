@@ -53,7 +53,7 @@ impl Linker {
         };
         self.program.types.par_iter_mut().for_each(|ty| ty.each_reference(&mut &redirect));
         self.program.records.par_iter_mut().for_each(|record| {
-            record.members.iter_mut().for_each(|member| redirect(&mut member.ty));
+            record.members_mut().iter_mut().for_each(|member| redirect(&mut member.ty));
             record.scope.iter_mut().for_each(redirect);
             if let Naming::Tag(tag) = &mut record.naming {
                 redirect(tag);

@@ -106,6 +106,7 @@ impl Linker {
         }
         let mut records: Vec<_> = std::mem::take(&mut program.records).into_iter().map(Some).collect();
         program.records = kept.iter().filter_map(|(_, id)| records[id.index()].take()).collect();
+        program.index_originals();
         program
     }
 }
@@ -134,7 +135,7 @@ fn find_depths(program: &mut Program) {
                     }
                     Visit::Done(within) if within as usize + 1 < MAX_DEPTH => depth = depth.max(within + 1),
                     _ => {
-                        program.records[id.index()].members[index].ty = TypeId::UNKNOWN;
+                        program.records[id.index()].members_mut()[index].ty = TypeId::UNKNOWN;
                         damaged.get_or_insert(id);
                     }
                 }
@@ -161,7 +162,7 @@ fn layout_key(program: &Program, id: RecordId, known: &[OnceLock<u64>]) -> u64 {
     let align = record.members.iter().map(|member| member.align).fold(record.align, Option::max);
     (record.keyword == Keyword::Union, record.size, align, record.depth).hash(&mut hasher);
     record.variants.iter().for_each(|variant| (&variant.name, variant.discriminant).hash(&mut hasher));
-    for member in &record.members {
+    for member in record.members.iter() {
         let name = if member.role == Role::Field { &*member.name } else { "" };
         (name, member.role, member.offset, member.width, member.variant).hash(&mut hasher);
         for layer in program.layers(member.ty) {

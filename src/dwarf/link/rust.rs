@@ -32,15 +32,16 @@ impl Linker {
 
     fn absorb_variants(&mut self, id: RecordId, absorbed: &mut [bool]) {
         let mut members = Vec::new();
-        for member in std::mem::take(&mut self.program.records[id.index()].members) {
-            let (Some(variant), &Type::Record(fields)) = (member.variant, &self.program[member.ty]) else {
-                members.push(member);
-                continue;
+        for member in std::mem::take(&mut self.program.records[id.index()].members).iter() {
+            let (variant, fields) = match (member.variant, &self.program[member.ty]) {
+                (Some(variant), &Type::Record(fields)) if self.program[fields].keyword != Keyword::Enum => {
+                    (variant, fields)
+                }
+                _ => {
+                    members.push(member.clone());
+                    continue;
+                }
             };
-            if self.program[fields].keyword == Keyword::Enum {
-                members.push(member);
-                continue;
-            }
             absorbed[fields.index()] = true;
             let placed = |field: &Member| Member {
                 variant: Some(variant),
@@ -48,9 +49,9 @@ impl Linker {
                 ..field.clone()
             };
             members.extend(self.program[fields].members.iter().map(placed));
-            self.program.records[id.index()].variants[variant as usize].name = member.name;
+            self.program.records[id.index()].variants[variant as usize].name = member.name.clone();
         }
-        self.program.records[id.index()].members = members;
+        self.program.records[id.index()].members = members.into();
     }
 
     /// What a wide pointer points to, unless it is a slice, whose elements are sized.
@@ -74,11 +75,9 @@ impl Linker {
                     id = inner
                 }
                 _ => {
-                    return self.program.records[id.index()]
-                        .members
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|last| last.unsized_tail = true);
+                    let members = self.program.records[id.index()].members_mut();
+                    members[members.len() - 1].unsized_tail = true;
+                    return;
                 }
             }
         }

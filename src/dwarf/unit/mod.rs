@@ -17,6 +17,7 @@ mod visit;
 
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use gimli::{UnitType, constants as dw};
@@ -32,7 +33,7 @@ use super::split::Piece;
 use super::store::{Built, Declaration, Node, Place, Rank, Store};
 use crate::abi::{Abi, Compiler, Machine};
 use crate::input::{Address, Error};
-use crate::model::{Language, TypeId, Unit, UnitId};
+use crate::model::{Language, Member, TypeId, Unit, UnitId};
 use crate::text::clean;
 use crate::units::Bits;
 
@@ -135,6 +136,10 @@ pub struct Scanner<'a> {
     nodes: Vec<(TypeId, u32, Node)>,
     depth: usize,
     open_records: Vec<At>,
+    /// Their members so far.
+    open_members: Vec<Member>,
+    /// The members of the nameless records, by likeness.
+    member_lists: HashMap<u64, Arc<[Member]>>,
     defined_functions: Option<HashSet<At>>,
     found: ScannedUnit,
 }
@@ -219,6 +224,8 @@ impl<'a> Scanner<'a> {
             nodes: Vec::new(),
             depth: 0,
             open_records: Vec::new(),
+            open_members: Vec::new(),
+            member_lists: HashMap::default(),
             defined_functions: None,
             found,
         })

@@ -1,12 +1,14 @@
 //! Building a record and its members.
 
+use std::sync::Arc;
+
 use gimli::{AttributeValue, Endianity, Operation, Reader as _, constants as dw};
 
 use super::Scanner;
 use super::attributes::{Attributes, Value, integer, unsigned};
 use super::build::{alignment, byte_size, keyword, text};
 use super::entries::Reference;
-use super::fingerprint::View;
+use super::fingerprint::{View, mix};
 use super::index::At;
 use super::kind::Kind;
 use crate::abi::{Compiler, Pod};
@@ -33,12 +35,17 @@ impl<'a> Scanner<'a> {
             unit: self.found.id,
             ..Record::default()
         };
-        record.members.reserve_exact(
-            self.entries.index.children(at).filter(|&child| self.entries.kind(child) == Kind::Member).count(),
-        );
+        // Generated tables give each of thousands of variables a nameless type, and few of those differ.
+        let likeness = (!is_tagged && self.language == Some(Language::C)).then(|| self.likeness(at)).flatten();
+        if let Some(members) = likeness.and_then(|likeness| self.member_lists.get(&likeness)) {
+            return Ok(Record { members: Arc::clone(members), ..record });
+        }
+        let first = self.open_members.len();
         self.open_records.push(at);
         self.members(at, &mut record, None)?;
         self.open_records.pop();
+        record.members = self.open_members.drain(first..).collect();
+        self.member_lists.extend(likeness.map(|likeness| (likeness, Arc::clone(&record.members))));
         let undecided = record.pod == Pod::Likely && record.members.iter().all(|m| m.role == Role::Field);
         if undecided
             && self.language.is_none_or(|language| language == Language::Cpp)
@@ -47,6 +54,14 @@ impl<'a> Scanner<'a> {
             record.pod = Pod::No;
         }
         Ok(record)
+    }
+
+    /// A key that records of this unit share if their members have the same names and places, and the very same types.
+    fn likeness(&self, at: At) -> Option<u64> {
+        self.entries.index.children(at).try_fold(self.entries.tag(at).0.into(), |key, child| {
+            let digest = self.usual_digest(child).filter(|_| self.entries.kind(child) == Kind::Member)?;
+            Some(digest.joined(key, mix(digest.ty.local()?.into(), digest.declaration.into())))
+        })
     }
 
     fn members(&mut self, at: At, record: &mut Record, variant: Option<u32>) -> Result<(), Error> {
@@ -68,7 +83,8 @@ impl<'a> Scanner<'a> {
                     {
                         record.pod = Pod::No;
                     }
-                    record.members.push(Member { variant, ..self.member(child, &attributes)? });
+                    let member = Member { variant, ..self.member(child, &attributes)? };
+                    self.open_members.push(member);
                 }
                 dw::DW_TAG_variant_part => {
                     record.keyword = Keyword::Enum;

@@ -112,7 +112,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         let is_it =
             |&(ty, _): &(TypeId, &str)| matches!(program[program.specifier(ty).0], Type::Record(other) if other == id);
         let mut members =
-            program.records.iter().flat_map(|outer| &outer.members).map(|member| (member.ty, &*member.name));
+            program.records.iter().flat_map(|outer| outer.members.iter()).map(|member| (member.ty, &*member.name));
         let variables = program.regions.iter().flat_map(|region| &region.variables);
         let mut variables = variables.map(|variable| (variable.ty, unscoped(&variable.name, Language::Cpp)));
         let (ty, name) = match record.naming {
