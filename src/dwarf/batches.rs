@@ -1,7 +1,6 @@
 //! Cutting a section into runs of whole units, so that threads can scan some while the rest still inflates.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gimli::{Reader as _, RunTimeEndian};
@@ -21,12 +20,17 @@ const MOST_AHEAD: usize = 64 << 20;
 /// Whole units, and their offset in the section.
 pub type Batch<'a> = (usize, Cow<'a, [u8]>);
 
-/// A section, and how far it has been handed out.
+/// A section of units.
 pub struct Batches<'a> {
+    /// Those that have been cut ahead.
+    pub cut: Vec<Batch<'a>>,
+    pub cutter: Cutter<'a>,
+}
+
+/// The rest of a section.
+pub struct Cutter<'a> {
     /// The length of the whole section.
     pub size: usize,
-    /// Those that have been cut ahead.
-    queue: VecDeque<Batch<'a>>,
     rest: Rest<'a>,
     /// The offset of the rest.
     offset: usize,
@@ -69,41 +73,38 @@ fn whole_units(bytes: &[u8], endian: RunTimeEndian) -> usize {
 
 impl<'a> Batches<'a> {
     pub fn of(bytes: &'a [u8], endian: RunTimeEndian) -> Self {
-        let mut batches =
-            Batches { size: bytes.len(), queue: VecDeque::new(), rest: Rest::AtHand(bytes), offset: 0, endian };
+        let (mut cut, mut cutter) =
+            (Vec::new(), Cutter { size: bytes.len(), rest: Rest::AtHand(bytes), offset: 0, endian });
         if bytes.len() <= SMALL_SECTION {
+            cut.extend(std::iter::from_fn(|| cutter.cut(Vec::new())?.ok()));
             // A unit that is much of the section goes first, or one thread would end long after the others.
-            let mut queue: Vec<_> = std::iter::from_fn(|| batches.cut(Vec::new())?.ok()).collect();
-            queue.sort_by_key(|(_, batch)| batch.len() <= (2 * BATCH).max(bytes.len() / 16));
-            batches.queue = queue.into();
+            cut.sort_by_key(|(_, batch)| batch.len() <= (2 * BATCH).max(bytes.len() / 16));
         }
-        batches
+        Batches { cut, cutter }
     }
 
     /// The batches of an earlier round again, if they are the whole section.
     pub fn again(kept: &'a [(usize, Vec<u8>)], size: usize, endian: RunTimeEndian) -> Option<Self> {
-        let queue = kept.iter().map(|(offset, bytes)| (*offset, Cow::Borrowed(&bytes[..]))).collect();
+        let cut = kept.iter().map(|(offset, bytes)| (*offset, Cow::Borrowed(&bytes[..]))).collect();
         let is_whole = kept.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() == size;
-        is_whole.then_some(Batches { size, queue, rest: Rest::AtHand(&[]), offset: size, endian })
+        is_whole.then_some(Batches { cut, cutter: Cutter { size, rest: Rest::AtHand(&[]), offset: size, endian } })
     }
 
     /// A compressed section, whose start is inflated until there is something else to do.
     pub fn inflating(inflater: Inflater<'a>, endian: RunTimeEndian, stop: &AtomicBool) -> Result<Self, Error> {
         let (size, rest) = (inflater.remaining(), Rest::Inflating(inflater, Vec::new()));
-        let mut batches = Batches { size, queue: VecDeque::new(), rest, offset: 0, endian };
-        while batches.offset < MOST_AHEAD && !stop.load(Ordering::Relaxed) {
-            let Some(batch) = batches.cut(Vec::new()) else { break };
-            batches.queue.push_back(batch?);
+        let (mut cut, mut cutter) = (Vec::new(), Cutter { size, rest, offset: 0, endian });
+        while cutter.offset < MOST_AHEAD && !stop.load(Ordering::Relaxed) {
+            let Some(batch) = cutter.cut(Vec::new()) else { break };
+            cut.push(batch?);
         }
-        Ok(batches)
+        Ok(Batches { cut, cutter })
     }
+}
 
+impl<'a> Cutter<'a> {
     /// The next batch, which may be inflated into `buffer`. After an error there is none.
-    pub fn next(&mut self, buffer: Vec<u8>) -> Option<Result<Batch<'a>, Error>> {
-        self.queue.pop_front().map(Ok).or_else(|| self.cut(buffer))
-    }
-
-    fn cut(&mut self, mut buffer: Vec<u8>) -> Option<Result<Batch<'a>, Error>> {
+    pub fn cut(&mut self, mut buffer: Vec<u8>) -> Option<Result<Batch<'a>, Error>> {
         let batch = match &mut self.rest {
             Rest::AtHand(bytes) => {
                 let mut ends = units(bytes, self.endian).map(|(offset, unit)| offset + unit.len());

@@ -4,6 +4,7 @@
 //! that remain are then linked: references between units are resolved, and what is still repeated is merged.
 
 mod batches;
+mod feed;
 mod link;
 mod object;
 mod reading;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::Context;
 use super::batches::{self, BATCH, Batches};
+use super::feed::Feed;
 use super::sections::Tables;
 use super::split::{Piece, Split};
 use super::store::{Place, Rank, lock};
@@ -79,11 +80,12 @@ impl Reading<'_> {
     /// Returns the batches that were inflated since units began to refer to each other, which spares a later round from
     /// inflating them again. dwz and LTO both start with such units.
     pub fn section(&self, pass: Pass<'_>, batches: Batches<'_>) -> Vec<(usize, Vec<u8>)> {
-        let (size, batches) = (batches.size, Mutex::new(batches));
+        let size = batches.cutter.size;
+        let threads = rayon::current_num_threads().min(size.div_ceil(BATCH));
+        let feed = Feed::new(batches, threads);
         let work = |_| {
-            let (mut buffer, mut kept) = (Vec::new(), Vec::new());
-            let next = |buffer: &mut Vec<u8>| lock(&batches).next(std::mem::take(buffer));
-            while let Some(batch) = next(&mut buffer) {
+            let mut kept = Vec::new();
+            while let Some(batch) = feed.next() {
                 let (offset, batch) = match batch {
                     Ok(batch) => batch,
                     Err(error) => {
@@ -95,12 +97,11 @@ impl Reading<'_> {
                 match batch {
                     Cow::Borrowed(bytes) => self.mapped.release_behind(bytes),
                     Cow::Owned(bytes) if lock(self.results).has_references => kept.push((offset, bytes)),
-                    Cow::Owned(bytes) => buffer = bytes,
+                    Cow::Owned(bytes) => feed.recycle(bytes),
                 }
             }
             kept
         };
-        let threads = rayon::current_num_threads().min(size.div_ceil(BATCH));
         let mut kept: Vec<_> = (0..threads).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
         kept.sort_unstable_by_key(|&(offset, _)| offset);
         kept
