@@ -32,6 +32,7 @@ PACKAGES = {
     "librbd.debug": ("librbd1-dbg", "*.debug"),
     "libpetsc": ("libpetsc-real3.18-dbg", "*/libpetsc_real*.so.*"),
     "libgsl.debug": ("libgsl-dbg", "*.debug"),
+    "stimfit.debug": ("stimfit-dbg", "*.debug"),
 }
 # FILE, TYPE and LOCK stand for the input, one of its types and its snapshot.
 COMMANDS = [
@@ -145,6 +146,18 @@ def peers(folder: Path, rounds: int) -> None:
     show(["Input", "holes", "pahole", "layout-audit", "Times as fast", "Memory"], map(row, files))
 
 
+def inflating(folder: Path, rounds: int) -> None:
+    def row(name: str) -> list[object]:
+        file = fetch(folder, name)
+        bare: Command = ["cargo", "bench", "-q", "--bench", "inflate", "--", file]
+        runs = [(float(subprocess.check_output(bare, cwd=ROOT)), must(once([HOLES, file]))) for _ in range(rounds)]
+        floor, ours = statistics.median(s for s, _ in runs), statistics.median(cost.seconds for _, cost in runs)
+        return [name, f"{floor:.3f} s", f"{ours:.3f} s", f"{ours / floor:.2f}"]
+
+    names = ["libjvm.debug", "librbd.debug", "librados.debug", "stimfit.debug"]
+    show(["Input", "Inflating", "holes", "Ratio"], map(row, names))
+
+
 def commands(folder: Path, rounds: int) -> None:
     columns = []
     for name, record in [("vmlinux", "task_struct"), ("libjvm.debug", "JavaThread")]:
@@ -207,7 +220,7 @@ def growth(folder: Path, rounds: int) -> None:
 
 
 def main() -> None:
-    parts = {"peers": peers, "commands": commands, "growth": growth}
+    parts = {"peers": peers, "inflating": inflating, "commands": commands, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, help="print one table")
     parser.add_argument("--folder", type=Path, default=ROOT / "target/bench", help="where the inputs are kept")
