@@ -22,8 +22,8 @@ pub type Batch<'a> = (usize, Cow<'a, [u8]>);
 
 /// A section of units.
 pub struct Batches<'a> {
-    /// Those that have been cut ahead.
-    pub cut: Vec<Batch<'a>>,
+    /// Those that have been cut ahead. An error waits its turn, so that what is read does not depend on how many are.
+    pub cut: Vec<Result<Batch<'a>, Error>>,
     pub cutter: Cutter<'a>,
 }
 
@@ -76,29 +76,30 @@ impl<'a> Batches<'a> {
         let (mut cut, mut cutter) =
             (Vec::new(), Cutter { size: bytes.len(), rest: Rest::AtHand(bytes), offset: 0, endian });
         if bytes.len() <= SMALL_SECTION {
-            cut.extend(std::iter::from_fn(|| cutter.cut(Vec::new())?.ok()));
+            cut.extend(std::iter::from_fn(|| cutter.cut(Vec::new())));
             // A unit that is much of the section goes first, or one thread would end long after the others.
-            cut.sort_by_key(|(_, batch)| batch.len() <= (2 * BATCH).max(bytes.len() / 16));
+            let large = (2 * BATCH).max(bytes.len() / 16);
+            cut.sort_by_key(|batch| !matches!(batch, Ok((_, units)) if units.len() > large));
         }
         Batches { cut, cutter }
     }
 
     /// The batches of an earlier round again, if they are the whole section.
     pub fn again(kept: &'a [(usize, Vec<u8>)], size: usize, endian: RunTimeEndian) -> Option<Self> {
-        let cut = kept.iter().map(|(offset, bytes)| (*offset, Cow::Borrowed(&bytes[..]))).collect();
+        let cut = kept.iter().map(|(offset, bytes)| Ok((*offset, Cow::Borrowed(&bytes[..])))).collect();
         let is_whole = kept.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() == size;
         is_whole.then_some(Batches { cut, cutter: Cutter { size, rest: Rest::AtHand(&[]), offset: size, endian } })
     }
 
     /// A compressed section, whose start is inflated until there is something else to do.
-    pub fn inflating(inflater: Inflater<'a>, endian: RunTimeEndian, stop: &AtomicBool) -> Result<Self, Error> {
+    pub fn inflating(inflater: Inflater<'a>, endian: RunTimeEndian, stop: &AtomicBool) -> Self {
         let (size, rest) = (inflater.remaining(), Rest::Inflating(inflater, Vec::new()));
         let (mut cut, mut cutter) = (Vec::new(), Cutter { size, rest, offset: 0, endian });
         while cutter.offset < MOST_AHEAD && !stop.load(Ordering::Relaxed) {
             let Some(batch) = cutter.cut(Vec::new()) else { break };
-            cut.push(batch?);
+            cut.push(batch);
         }
-        Ok(Batches { cut, cutter })
+        Batches { cut, cutter }
     }
 }
 

@@ -26,8 +26,8 @@ struct State<'a> {
 impl<'a> Feed<'a> {
     pub fn new(Batches { cut, cutter }: Batches<'a>, threads: usize) -> Self {
         let backlog = if threads > 1 { cut.len() } else { 0 };
-        let waiting = cut.into_iter().map(Ok).collect();
-        let state = State { waiting, backlog, cutter: Some(cutter), has_ended: false, spare_buffers: Vec::new() };
+        let state =
+            State { waiting: cut.into(), backlog, cutter: Some(cutter), has_ended: false, spare_buffers: Vec::new() };
         Feed { state: Mutex::new(state), changed: Condvar::new() }
     }
 

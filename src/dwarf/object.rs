@@ -103,7 +103,7 @@ fn prepare<'a>(
         tables
     };
     let prepare = |&(_, section): &(_, _)| match debug.stream(section)? {
-        Some(inflater) => Batches::inflating(inflater, endian(debug), &tables_are_ready).map(Prepared::Inflating),
+        Some(inflater) => Ok(Prepared::Inflating(Batches::inflating(inflater, endian(debug), &tables_are_ready))),
         None => debug.load(section).map(Prepared::Whole),
     };
     let ((tables, shared), prepared) =

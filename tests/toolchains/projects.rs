@@ -146,3 +146,25 @@ fn nameless_types_that_look_alike_keep_their_own_figures() {
         assert_eq!(ty["cost"]["instances"], 1);
     }
 }
+
+/// The names take long to inflate, so that with two threads the damage is met before any unit is scanned.
+#[test]
+#[ignore = "needs the compilers of .ci/tools"]
+fn a_damaged_stream_gives_the_same_units_on_any_number_of_threads() {
+    use object::{Object, ObjectSection};
+    let (scratch, long) = (Scratch::new(), "name".repeat(250));
+    for unit in 0..4 {
+        let record = |n| format!("struct s{unit}_{n} {{ char a; long {long}{unit}_{n}; }} v{unit}_{n};\n");
+        scratch.write(&format!("{unit}.c"), (0..3000).map(record).collect::<String>());
+    }
+    scratch.shell("gcc -g -gz -shared ?.c -o whole").ends(0);
+    let mut bytes = std::fs::read(scratch.path("whole")).unwrap();
+    let section = object::File::parse(&*bytes).unwrap().section_by_name(".debug_info").unwrap().file_range();
+    // The last byte of the checksum.
+    bytes[section.map(|(start, size)| start + size - 1).unwrap() as usize] ^= 1;
+    scratch.write("damaged", bytes);
+    let listing = |jobs| scratch.holes(&["damaged", "--sizes", jobs]).ends(2).says("does not inflate").stdout;
+    let alone = listing("-j1");
+    assert!(alone.contains("s0_0\t16"));
+    assert!(["-j2", "-j8"].into_iter().all(|jobs| listing(jobs) == alone));
+}
