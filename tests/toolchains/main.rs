@@ -1,6 +1,7 @@
 //! The tests that need compilers and other tools. `.ci/tools` installs them, and `.ci/run` runs these.
 
 mod browser;
+mod builds;
 mod c_records;
 mod classes;
 mod fixes;
