@@ -10,6 +10,7 @@ use super::args::{Format, List};
 use super::session::Session;
 use crate::analysis::{Audit, Filter, Finding, Layouts, Level, Settings, Sort, Target, is_toolchain};
 use crate::model::{Naming, RecordId};
+use crate::report::declaration::Declarations;
 use crate::report::json::Answer;
 use crate::report::summary::Ranking;
 use crate::report::{self, compare, declaration, layout, pahole, summary};
@@ -163,13 +164,14 @@ impl Listing<'_, '_> {
             && !args.asserts
             && args.at.is_none()
             && format != Format::C;
+        let declarations = Declarations::new(audit, args.reorder, &look);
         let render = |id, out: &mut String| match args.at {
             _ if as_lines => line(id, out),
             Some(offset) => {
                 layout::write_hits(audit, id, &audit.layouts().at(id, offset), records.len() > 1, &look, out)
             }
             _ if args.asserts => declaration::write_asserts(audit.layouts(), id, out),
-            _ if format == Format::C => declaration::write(audit, id, args.reorder, &look, out),
+            _ if format == Format::C => declarations.write(id, out),
             _ if compares => compare::write(&audit.recorded, predictions, id, &look, out),
             _ if args.reorder => layout::write_reordered(audit, id, named, &look, out),
             _ => layout::write(audit, id, named, &look, out),

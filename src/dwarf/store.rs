@@ -101,6 +101,13 @@ impl Store {
         UnitId(self.units.fetch_add(1, Ordering::Relaxed))
     }
 
+    /// Makes room for many nodes at once, which spares the shards from growing step by step.
+    pub fn reserve(&self, count: usize) {
+        if count >= 8 * SHARDS {
+            self.shards.iter().for_each(|shard| lock(&shard.0).reserve(count / SHARDS));
+        }
+    }
+
     /// The node with this fingerprint, if a unit no later than `rank` built it.
     pub fn find(&self, key: u64, rank: Rank) -> Option<TypeId> {
         self.shard(key).get(&key).filter(|&&(_, lowest)| lowest <= rank).map(|&(id, _)| id)

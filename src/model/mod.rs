@@ -7,6 +7,8 @@ mod types;
 
 use std::ops::Index;
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 pub use data::{Region, Storage, Symbol, Variable};
@@ -134,7 +136,8 @@ impl Program {
         let mut firsts = foldhash::HashMap::default();
         let original = |id: RecordId| {
             let Record { ref members, naming, keyword, size, align, unit, .. } = self[id];
-            if !matches!(naming, Naming::Member | Naming::Nameless) || self.language(id) != Language::C {
+            let is_nameless = matches!(naming, Naming::Member | Naming::Nameless);
+            if !is_nameless || self.language(id) != Language::C || Arc::strong_count(members) == 1 {
                 return id;
             }
             *firsts.entry((members.as_ptr(), keyword, size, align, unit)).or_insert(id)

@@ -92,7 +92,10 @@ fn nameless_types_that_look_alike_keep_their_own_figures() {
     let config = scratch.write("holes.toml", "[[rule]]\ntypes = ['typeof(kept)']\nkeep_order = true");
     scratch.shell("gcc -g -c a.c").ends(0);
     let report = report(&scratch.path("a.o"), &["--config", &config]);
+    let listing = scratch.holes(&["a.o", "--all", "--format", "c"]).ends(0).stdout;
     for (name, pointee, _, size, best) in variables {
+        let text = listing.split("/* typeof(").find(|text| text.starts_with(name)).unwrap();
+        assert!(text.contains(&format!("size: {size},")) && text.contains(&format!("{pointee} *")), "{text}");
         let ty = named(&report, "types", &format!("typeof({name})"));
         assert_eq!((ty["size"].as_u64(), ty["best"]["size"].as_u64()), (Some(size), best), "{name}");
         assert_eq!(named(ty, "members", "p")["type"], format!("{pointee} *"));

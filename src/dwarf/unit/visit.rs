@@ -57,7 +57,10 @@ impl<'a> Scanner<'a> {
         }
         // In a loop of their own, the lookups wait for memory side by side.
         let known: Vec<Option<TypeId>> = types.iter().map(|(_, key)| self.seen.get(key).copied()).collect();
-        self.nodes.reserve(3 * known.iter().filter(|known| known.is_none()).count());
+        let new = known.iter().filter(|known| known.is_none()).count();
+        self.nodes.reserve(3 * new);
+        self.seen.reserve(new);
+        self.store.reserve(new);
         self.found.records.reserve_exact(types.iter().filter(|&&(at, _)| entries.kind(at) == Kind::Record).count());
         for ((at, _), known) in types.into_iter().zip(known) {
             let id = known.map_or_else(|| self.type_at(at, View::Whole), Ok)?;

@@ -5,6 +5,9 @@ mod member;
 mod printer;
 
 use std::fmt::Write;
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
 
 pub use self::asserts::write_asserts;
 use self::printer::Printer;
@@ -44,44 +47,68 @@ fn attribute(packed: bool, ms_struct: bool, aligned: Option<Align>, out: &mut St
     }
 }
 
-/// A record as it is, or with `reorder` in its best order and with an assertion of its size.
-pub fn write(audit: &Audit<'_>, id: RecordId, reorder: bool, look: &Look, out: &mut String) {
-    let (program, layouts, record) = (audit.program, audit.layouts(), &audit.program[id]);
-    let language = program[record.unit].language;
-    let best = reorder.then(|| audit.best(id)).flatten();
-    let reordered = best.and_then(|best| layouts.reordered(id, best));
-    let layout = reordered.as_ref().unwrap_or(&layouts[id]);
-    if let Some(source) = &record.source {
-        comment(&[source.path(), ":", itoa::Buffer::new().format(source.line)], 0, out);
+/// Writes the declarations of one listing.
+pub struct Declarations<'a, 'p> {
+    audit: &'a Audit<'p>,
+    reorder: bool,
+    look: &'a Look,
+    /// The text of each record that others are declared just like.
+    shared: HashMap<RecordId, OnceLock<String>>,
+}
+
+impl<'a, 'p> Declarations<'a, 'p> {
+    /// With `reorder`, each record is in its best order and has an assertion of its size.
+    pub fn new(audit: &'a Audit<'p>, reorder: bool, look: &'a Look) -> Self {
+        let program = audit.program;
+        let copies = program.record_ids().filter(|&id| !reorder && program.original(id) != id);
+        let shared = copies.map(|id| (program.original(id), OnceLock::new())).collect();
+        Declarations { audit, reorder, look, shared }
     }
-    if let Some(best) = best {
-        let sizes = format!("{} -> {} bytes: ", layouts[id].size.unwrap_or_default().bytes(), best.size.bytes());
-        comment(&[&sizes, &listed(moves(audit, id), 12), "."], 0, out);
-        comment(&[caution(language)], 0, out);
-        if language == Language::Cpp {
-            comment(&["Only the data members are shown: keep their access and initialisers."], 0, out);
+
+    /// Writes one record.
+    pub fn write(&self, id: RecordId, out: &mut String) {
+        let Declarations { audit, reorder, .. } = *self;
+        let (program, layouts, record) = (audit.program, audit.layouts(), &audit.program[id]);
+        let language = program[record.unit].language;
+        let best = reorder.then(|| audit.best(id)).flatten();
+        let reordered = best.and_then(|best| layouts.reordered(id, best));
+        let layout = reordered.as_ref().unwrap_or(&layouts[id]);
+        if let Some(source) = &record.source {
+            comment(&[source.path(), ":", itoa::Buffer::new().format(source.line)], 0, out);
         }
-    } else if reorder {
-        comment(&[&no_better_order(audit, id)], 0, out);
-    }
-    let mut printer = Printer::new(audit, id, reorder, look);
-    let name = if reorder { unscoped(&record.name, language) } else { &record.name };
-    printer.outermost(id, name, layout, out);
-    if reorder && language == Language::C {
-        printer.typedefs(id, out);
-    }
-    if let Some((best, subject)) = best.zip(spelling(program, id, name)) {
-        // It shrinks further if it is packed in a way that left no trace, or when a type inside it is reordered too.
-        let is_exact =
-            layout.size == Some(best.size) && program.within(id).skip(1).all(|inner| audit.best(inner).is_none());
-        let (size, relation) = (best.size.bytes(), if is_exact { "==" } else { "<=" });
-        _ = match language {
-            Language::Rust => writeln!(out, "const _: () = assert!(size_of::<{subject}>() {relation} {size});"),
-            Language::Go => writeln!(out, "var _ [{size} - unsafe.Sizeof({subject}{{}})]byte"),
-            _ => {
-                writeln!(out, "{}(sizeof({subject}) {relation} {size}, \"unexpected size\");", assert_keyword(language))
+        if let Some(best) = best {
+            let sizes = format!("{} -> {} bytes: ", layouts[id].size.unwrap_or_default().bytes(), best.size.bytes());
+            comment(&[&sizes, &listed(moves(audit, id), 12), "."], 0, out);
+            comment(&[caution(language)], 0, out);
+            if language == Language::Cpp {
+                comment(&["Only the data members are shown: keep their access and initialisers."], 0, out);
             }
-        };
+        } else if reorder {
+            comment(&[&no_better_order(audit, id)], 0, out);
+        }
+        let mut printer = Printer::new(self, id);
+        let name = if reorder { unscoped(&record.name, language) } else { &record.name };
+        printer.outermost(id, name, layout, out);
+        if reorder && language == Language::C {
+            printer.typedefs(id, out);
+        }
+        if let Some((best, subject)) = best.zip(spelling(program, id, name)) {
+            // It shrinks further if it is packed in a way that left no trace, or when a type inside it is reordered too.
+            let is_exact =
+                layout.size == Some(best.size) && program.within(id).skip(1).all(|inner| audit.best(inner).is_none());
+            let (size, relation) = (best.size.bytes(), if is_exact { "==" } else { "<=" });
+            _ = match language {
+                Language::Rust => writeln!(out, "const _: () = assert!(size_of::<{subject}>() {relation} {size});"),
+                Language::Go => writeln!(out, "var _ [{size} - unsafe.Sizeof({subject}{{}})]byte"),
+                _ => {
+                    writeln!(
+                        out,
+                        "{}(sizeof({subject}) {relation} {size}, \"unexpected size\");",
+                        assert_keyword(language)
+                    )
+                }
+            };
+        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! The text of one declaration, with the types that are defined inside it.
 
 use std::fmt::Write;
+use std::sync::OnceLock;
 
 use super::member::Line;
-use super::{attribute, comment, indent, unscoped};
+use super::{Declarations, attribute, comment, indent, unscoped};
 use crate::abi::{Attributes, Packing};
 use crate::analysis::{Audit, HoleKind, Layout, Layouts, Verdict};
 use crate::model::{Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId};
@@ -24,6 +25,8 @@ pub struct Printer<'a, 'p> {
     pub(super) lines: CacheLines,
     /// Where the outermost record is declared, if the text is to replace that declaration.
     replaces: Option<&'p Source>,
+    /// Its text, if other records have the same.
+    shared: Option<&'a OnceLock<String>>,
     /// The types defined inside it so far, each with how to refer to it again.
     defined: Vec<(*const Type, String)>,
     open: Vec<RecordId>,
@@ -31,8 +34,9 @@ pub struct Printer<'a, 'p> {
 }
 
 impl<'a, 'p> Printer<'a, 'p> {
-    /// With `to_paste`, the text is fit to replace the record's own declaration.
-    pub fn new(audit: &'a Audit<'p>, id: RecordId, to_paste: bool, look: &'a Look) -> Self {
+    /// For a reorder, the text is fit to replace the record's own declaration.
+    pub fn new(listing: &'a Declarations<'a, 'p>, id: RecordId) -> Self {
+        let Declarations { audit, reorder: to_paste, look, ref shared } = *listing;
         let (program, layouts, lines) = (audit.program, audit.layouts(), CacheLines::new(audit.cache_line(id)));
         let language = program.language(id);
         let replaces = program[id].source.as_ref().filter(|_| to_paste && language == Language::C);
@@ -44,6 +48,7 @@ impl<'a, 'p> Printer<'a, 'p> {
             language,
             lines,
             replaces,
+            shared: shared.get(&program.original(id)),
             defined: Vec::new(),
             open: Vec::new(),
             nested_members: 0,
@@ -96,7 +101,16 @@ impl<'a, 'p> Printer<'a, 'p> {
             None if matches!(record.naming, Naming::Tag(_)) => self.define(id, name, layout, Some(Bits::ZERO), 0, out),
             None => {
                 comment(&[name], 0, out);
-                self.define(id, "", layout, Some(Bits::ZERO), 0, out);
+                let shared = self.shared;
+                let mut define = |out: &mut String| self.define(id, "", layout, Some(Bits::ZERO), 0, out);
+                match shared {
+                    Some(text) => out.push_str(text.get_or_init(|| {
+                        let mut text = String::new();
+                        define(&mut text);
+                        text
+                    })),
+                    None => define(out),
+                }
             }
         }
         out.push_str(if matches!(attributes.packing, Packing::Pack(_)) { ";\n#pragma pack(pop)\n" } else { ";\n" });
