@@ -1,4 +1,4 @@
-//! Prints the seconds that one thread takes to inflate a file's `.debug_info`, which no reader can beat: a zlib stream
+//! Prints the seconds that one thread takes to inflate a file's `.debug_info`, which holes cannot beat: a zlib stream
 //! cannot be split. Run it as `cargo bench --bench inflate -- FILE`.
 
 use std::time::Instant;

@@ -1,6 +1,7 @@
 //! `holes FILE...`: the ranking, layouts, and the questions about them.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
@@ -164,7 +165,7 @@ impl Listing<'_, '_> {
             && !args.asserts
             && args.at.is_none()
             && format != Format::C;
-        let declarations = Declarations::new(audit, args.reorder, &look);
+        let declarations = LazyLock::new(|| Declarations::new(audit, args.reorder, &look));
         let render = |id, out: &mut String| match args.at {
             _ if as_lines => line(id, out),
             Some(offset) => {

@@ -84,11 +84,10 @@ impl<'a> Batches<'a> {
         Batches { cut, cutter }
     }
 
-    /// The batches of an earlier round again, if they are the whole section.
-    pub fn again(kept: &'a [(usize, Vec<u8>)], size: usize, endian: RunTimeEndian) -> Option<Self> {
+    /// The batches of an earlier round again.
+    pub fn again(kept: &'a [(usize, Vec<u8>)], size: usize, endian: RunTimeEndian) -> Self {
         let cut = kept.iter().map(|(offset, bytes)| Ok((*offset, Cow::Borrowed(&bytes[..])))).collect();
-        let is_whole = kept.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() == size;
-        is_whole.then_some(Batches { cut, cutter: Cutter { size, rest: Rest::AtHand(&[]), offset: size, endian } })
+        Batches { cut, cutter: Cutter { size, rest: Rest::AtHand(&[]), offset: size, endian } }
     }
 
     /// A compressed section, whose start is inflated until there is something else to do.

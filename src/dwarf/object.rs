@@ -67,15 +67,15 @@ struct Source<'a> {
     section: DebugSection<'a>,
     /// Its contents, once they have been needed whole.
     bytes: Option<Bytes<'a>>,
-    /// What the first round kept of it, if it was inflated piece by piece.
+    /// Its batches, if the first round inflated and kept them all.
     kept: Vec<(usize, Vec<u8>)>,
 }
 
 impl Source<'_> {
     fn batches(&mut self) -> Result<Batches<'_>, Error> {
         let endian = self.pass.tables.endian;
-        if let Some(batches) = Batches::again(&self.kept, self.binary.size(self.section) as usize, endian) {
-            return Ok(batches);
+        if !self.kept.is_empty() {
+            return Ok(Batches::again(&self.kept, self.binary.size(self.section) as usize, endian));
         }
         let bytes = self.bytes.take().map_or_else(|| self.binary.load(self.section), Ok)?;
         Ok(Batches::of(self.bytes.insert(bytes), endian))

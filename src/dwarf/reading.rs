@@ -77,8 +77,8 @@ impl Reading<'_> {
 
     /// Scans a section on as many threads as it has work for.
     ///
-    /// Returns the batches that were inflated since units began to refer to each other, which spares a later round from
-    /// inflating them again. dwz and LTO both start with such units.
+    /// If its units refer to each other from the start, as those of dwz and LTO do, returns all the batches that were
+    /// inflated, which spares a later round from inflating them again. Otherwise returns none.
     pub fn section(&self, pass: Pass<'_>, batches: Batches<'_>) -> Vec<(usize, Vec<u8>)> {
         let size = batches.cutter.size;
         let threads = rayon::current_num_threads().min(size.div_ceil(BATCH));
@@ -103,6 +103,9 @@ impl Reading<'_> {
             kept
         };
         let mut kept: Vec<_> = (0..threads).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
+        if kept.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() != size {
+            return Vec::new();
+        }
         kept.sort_unstable_by_key(|&(offset, _)| offset);
         kept
     }

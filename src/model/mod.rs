@@ -6,7 +6,6 @@ mod spell;
 mod types;
 
 use std::ops::Index;
-
 use std::sync::Arc;
 
 use rayon::prelude::*;
