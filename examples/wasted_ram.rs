@@ -8,11 +8,17 @@ fn main() -> Result<(), holes::dwarf::LoadError> {
     program.problems.iter().for_each(|problem| eprintln!("{problem}"));
 
     let audit = Audit::new(&program, Settings::default());
-    let mut records: Vec<_> = program.record_ids().filter(|&id| audit.cost(id).freed.ram > 0).collect();
+    let mut records: Vec<_> =
+        program.record_ids().filter(|&id| audit.cost(id).freed.ram > 0).collect();
     audit.sort(&mut records, Sort::Freed);
     for id in records {
         let order = audit.layouts().field_names(id, audit.order(id).unwrap_or_default());
-        println!("{:>8} bytes  {}: {}", audit.cost(id).freed.ram, program[id].name, order.join(", "));
+        println!(
+            "{:>8} bytes  {}: {}",
+            audit.cost(id).freed.ram,
+            program[id].name,
+            order.join(", ")
+        );
     }
     Ok(())
 }

@@ -12,7 +12,8 @@ pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
         return unsafe { str::from_utf8_unchecked(bytes) }.into();
     }
     let text = String::from_utf8_lossy(bytes);
-    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_hidden =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let starts_command = text.trim_start().starts_with("::");
     if !starts_command && !text.contains(is_hidden) && !text.contains("##[") {
         return text;

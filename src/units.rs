@@ -110,7 +110,11 @@ impl Align {
 
     /// That alignment, if it is a power of two up to [`Align::MAX`].
     pub const fn new(bytes: u64) -> Option<Align> {
-        if bytes.is_power_of_two() && bytes <= Align::MAX.bytes() { Some(Align::dividing(bytes)) } else { None }
+        if bytes.is_power_of_two() && bytes <= Align::MAX.bytes() {
+            Some(Align::dividing(bytes))
+        } else {
+            None
+        }
     }
 
     /// The largest alignment that divides `bytes`.

@@ -23,29 +23,49 @@ impl Placer<'_> {
         let mut bases = virtual_bases(fields);
         if primary.is_none() && !bases.is_empty() {
             let pointer = self.abi.pointer_size();
-            let nearly_empty =
-                |base: &VirtualBase| base.shape.class.as_ref().is_some_and(|c| c.dynamic && c.base_size == pointer);
-            let unshared = bases.iter().position(|base| nearly_empty(base) && base.shares.is_none());
+            let nearly_empty = |base: &VirtualBase| {
+                base.shape.class.as_ref().is_some_and(|c| c.dynamic && c.base_size == pointer)
+            };
+            let unshared =
+                bases.iter().position(|base| nearly_empty(base) && base.shares.is_none());
             match unshared.or_else(|| bases.iter().position(nearly_empty)) {
                 Some(index) => {
-                    self.place(&Field { kind: Kind::Base, ..Field::new(bases[index].shape.clone()) });
+                    self.place(&Field {
+                        kind: Kind::Base,
+                        ..Field::new(bases[index].shape.clone())
+                    });
                     bases[index].shares = Some((None, Bits::ZERO));
                 }
-                None => _ = self.place(&Field::new(Shape::new(pointer, self.abi.align_of(Scalar::Pointer, pointer)))),
+                None => {
+                    _ = self.place(&Field::new(Shape::new(
+                        pointer,
+                        self.abi.align_of(Scalar::Pointer, pointer),
+                    )))
+                }
             }
         }
         (order, bases)
     }
 
     /// Ends the record. `offsets` holds those of the members placed so far; the virtual bases' are filled in.
-    pub fn finish(mut self, fields: &[Field], offsets: &mut [Bits], mut bases: Vec<VirtualBase>) -> Shape {
+    pub fn finish(
+        mut self,
+        fields: &[Field],
+        offsets: &mut [Bits],
+        mut bases: Vec<VirtualBase>,
+    ) -> Shape {
         let Some((id, declared)) = self.attributes.class else {
             // Go pads a trailing field of no size, so that its address stays inside the object.
             let ends_empty = fields.last().is_some_and(|field| field.shape.size == Bits::ZERO);
             if self.abi.compiler == Compiler::Go && ends_empty && self.next > Bits::ZERO {
                 self.next += Bits::BYTE;
             }
-            return Shape { size: self.size(), align: self.align(), required: self.required, class: None };
+            return Shape {
+                size: self.size(),
+                align: self.align(),
+                required: self.required,
+                class: None,
+            };
         };
         self.close_unit();
         let (base_size, base_align) = (self.next.max(self.reach).byte_up(), self.align());
@@ -59,10 +79,14 @@ impl Placer<'_> {
             self.reach = self.reach.max(Bits::BYTE);
             empties.push((id, Bits::ZERO));
         }
-        let has_vtable =
-            |f: &Field| f.kind == Kind::VtablePointer || f.kind == Kind::Base && f.class().is_some_and(|c| c.dynamic);
+        let has_vtable = |f: &Field| {
+            f.kind == Kind::VtablePointer
+                || f.kind == Kind::Base && f.class().is_some_and(|c| c.dynamic)
+        };
         let pod_of = |field: &Field| match field.kind {
-            Kind::Plain | Kind::Bitfield { .. } => field.class().map_or(Pod::Likely, |class| class.pod),
+            Kind::Plain | Kind::Bitfield { .. } => {
+                field.class().map_or(Pod::Likely, |class| class.pod)
+            }
             _ => Pod::No,
         };
         let class = Class {
@@ -76,34 +100,52 @@ impl Placer<'_> {
             empties,
             virtual_bases: bases,
         };
-        Shape { size: self.size(), align: self.align(), required: self.required, class: Some(Arc::new(class)) }
+        Shape {
+            size: self.size(),
+            align: self.align(),
+            required: self.required,
+            class: Some(Arc::new(class)),
+        }
     }
 
-    fn place_virtual_bases(&mut self, fields: &[Field], offsets: &mut [Bits], bases: &mut [VirtualBase]) {
+    fn place_virtual_bases(
+        &mut self,
+        fields: &[Field],
+        offsets: &mut [Bits],
+        bases: &mut [VirtualBase],
+    ) {
         // A base that shares the place of a non-virtual base was noted relative to that base.
         for base in bases.iter_mut() {
             let Some((Some(owner), at)) = base.shares else { continue };
-            let is_owner =
-                |field: &Field| field.kind == Kind::Base && field.class().is_some_and(|class| class.id == owner);
+            let is_owner = |field: &Field| {
+                field.kind == Kind::Base && field.class().is_some_and(|class| class.id == owner)
+            };
             if let Some(index) = fields.iter().position(is_owner) {
                 base.shares = Some((None, at + offsets[index]));
             }
         }
         for base in bases.iter_mut().filter(|base| base.shares.is_none()) {
-            base.offset = self.place(&Field { kind: Kind::VirtualBase, ..Field::new(base.shape.clone()) });
+            base.offset =
+                self.place(&Field { kind: Kind::VirtualBase, ..Field::new(base.shape.clone()) });
         }
         for index in 0..bases.len() {
             let (mut holder, mut within) = (Some(index), Bits::ZERO);
             for _ in 0..bases.len() {
-                let Some((owner, at)) = holder.and_then(|holder| bases[holder].shares) else { break };
+                let Some((owner, at)) = holder.and_then(|holder| bases[holder].shares) else {
+                    break;
+                };
                 within += at;
-                holder = owner.and_then(|owner| bases.iter().position(|base| base.id() == Some(owner)));
+                holder =
+                    owner.and_then(|owner| bases.iter().position(|base| base.id() == Some(owner)));
             }
             bases[index].offset = holder.map_or(Bits::ZERO, |holder| bases[holder].offset) + within;
         }
-        for (field, offset) in fields.iter().zip(offsets).filter(|(field, _)| field.kind == Kind::VirtualBase) {
+        for (field, offset) in
+            fields.iter().zip(offsets).filter(|(field, _)| field.kind == Kind::VirtualBase)
+        {
             let id = field.class().map(|class| class.id);
-            *offset = bases.iter().find(|base| base.id() == id).map_or(Bits::ZERO, |base| base.offset);
+            *offset =
+                bases.iter().find(|base| base.id() == id).map_or(Bits::ZERO, |base| base.offset);
         }
     }
 }
@@ -112,14 +154,16 @@ impl Placer<'_> {
 /// primary base shares its place with it.
 fn virtual_bases(fields: &[Field]) -> Vec<VirtualBase> {
     let mut bases: Vec<VirtualBase> = Vec::new();
-    for field in fields.iter().filter(|field| matches!(field.kind, Kind::Base | Kind::VirtualBase)) {
+    for field in fields.iter().filter(|field| matches!(field.kind, Kind::Base | Kind::VirtualBase))
+    {
         let Some(class) = field.class() else { continue };
         let itself = VirtualBase { shape: field.shape.clone(), offset: Bits::ZERO, shares: None };
         let inherited = class.virtual_bases.iter().map(|base| VirtualBase {
             shares: base.shares.map(|(owner, at)| (owner.or(Some(class.id)), at)),
             ..base.clone()
         });
-        for base in (field.kind == Kind::VirtualBase).then_some(itself).into_iter().chain(inherited) {
+        for base in (field.kind == Kind::VirtualBase).then_some(itself).into_iter().chain(inherited)
+        {
             match bases.iter_mut().find(|known| known.id() == base.id()) {
                 Some(known) => known.shares = known.shares.or(base.shares),
                 None => bases.push(base),

@@ -45,11 +45,14 @@ impl Machine {
         }
         let flags = || producer.split(' ').filter(|word| word.starts_with('-'));
         let has = |flag: &str| flags().any(|word| word == flag);
-        let vector_abi = has("-mvx") || flags().any(|flag| flag.strip_prefix("-march=z").is_some_and(is_z13_or_later));
+        let vector_abi = has("-mvx")
+            || flags().any(|flag| flag.strip_prefix("-march=z").is_some_and(is_z13_or_later));
         let variant = match (abi.name, compiler) {
             ("avr", Compiler::Clang) => Abi::named("avr-clang"),
             ("m68k", Compiler::Clang) => Abi::named("m68k-clang"),
-            ("arm" | "arm-linux", Compiler::Clang) if has("-mabi=apcs-gnu") => Abi::named("arm-apcs-clang"),
+            ("arm" | "arm-linux", Compiler::Clang) if has("-mabi=apcs-gnu") => {
+                Abi::named("arm-apcs-clang")
+            }
             ("i386", _) if has("-malign-double") => Abi::named("i386-align-double"),
             ("s390x", _) if vector_abi => Abi::named("s390x-z13"),
             _ => None,
@@ -59,7 +62,9 @@ impl Machine {
         }
         match compiler {
             Compiler::Other => {}
-            Compiler::Go => abi = Abi { compiler, scalar_cap: Align::dividing(abi.pointer.into()), ..abi },
+            Compiler::Go => {
+                abi = Abi { compiler, scalar_cap: Align::dividing(abi.pointer.into()), ..abi }
+            }
             _ => abi.compiler = compiler,
         }
         for flag in flags() {
@@ -67,12 +72,17 @@ impl Machine {
             let number = value.parse().ok();
             match name {
                 "-mms-bitfields" => abi.dialect = Dialect::Microsoft,
-                "-mno-ms-bitfields" if abi.dialect == Dialect::Microsoft => abi.dialect = Dialect::SystemV,
+                "-mno-ms-bitfields" if abi.dialect == Dialect::Microsoft => {
+                    abi.dialect = Dialect::SystemV
+                }
                 "-fpack-struct" => {
-                    abi.default_packing = number.and_then(Align::new).map_or(Packing::Packed, Packing::Pack);
+                    abi.default_packing =
+                        number.and_then(Align::new).map_or(Packing::Packed, Packing::Pack);
                 }
                 "-mstructure-size-boundary" => {
-                    abi.record_floor = number.and_then(|bits: u64| Align::new(bits / 8)).unwrap_or(abi.record_floor);
+                    abi.record_floor = number
+                        .and_then(|bits: u64| Align::new(bits / 8))
+                        .unwrap_or(abi.record_floor);
                 }
                 "-malign-int" if abi.name == "m68k" => abi.scalar_cap = Align::dividing(4),
                 _ => {}

@@ -85,7 +85,8 @@ impl Field {
 
     /// Whether it is an empty base or the like, which takes no room.
     pub fn vanishes(&self) -> bool {
-        matches!(self.kind, Kind::Base | Kind::VirtualBase | Kind::Overlapping) && self.class().is_some_and(|c| c.empty)
+        matches!(self.kind, Kind::Base | Kind::VirtualBase | Kind::Overlapping)
+            && self.class().is_some_and(|c| c.empty)
     }
 
     /// The bits that no later member may use.
@@ -163,30 +164,43 @@ impl<'a> Placer<'a> {
     /// The alignment that a member ends up with, after attributes and packing.
     pub fn alignment(&self, field: &Field) -> Align {
         let is_base = matches!(field.kind, Kind::Base | Kind::VirtualBase);
-        let natural = field.class().filter(|_| is_base).map_or(field.shape.align, |class| class.base_align);
+        let natural =
+            field.class().filter(|_| is_base).map_or(field.shape.align, |class| class.base_align);
         let packed = match self.attributes.packing {
-            Packing::Packed => !is_base && field.class().is_none_or(|class| class.pod == Pod::Likely) || field.packed,
+            Packing::Packed => {
+                !is_base && field.class().is_none_or(|class| class.pod == Pod::Likely)
+                    || field.packed
+            }
             _ => field.packed,
         };
-        let align = if packed { Align::BYTE } else { natural }.max(field.aligned.unwrap_or_default());
+        let align =
+            if packed { Align::BYTE } else { natural }.max(field.aligned.unwrap_or_default());
         let capped = match self.attributes.packing {
             Packing::Pack(limit) => align.min(limit),
             _ => align,
         };
-        if self.abi.msvc { capped.max(field.aligned.max(field.shape.required).unwrap_or_default()) } else { capped }
+        if self.abi.msvc {
+            capped.max(field.aligned.max(field.shape.required).unwrap_or_default())
+        } else {
+            capped
+        }
     }
 
     /// Places the next member and returns its offset.
     pub fn place(&mut self, field: &Field) -> Bits {
         if self.attributes.union {
-            (self.reach, self.next, self.unit) = (self.reach.max(self.next), Bits::ZERO, Bits::ZERO);
+            (self.reach, self.next, self.unit) =
+                (self.reach.max(self.next), Bits::ZERO, Bits::ZERO);
             self.empties.clear();
         }
-        self.has_data |= !field.vanishes() && !matches!(field.kind, Kind::Bitfield { width: Bits::ZERO, .. });
+        self.has_data |=
+            !field.vanishes() && !matches!(field.kind, Kind::Bitfield { width: Bits::ZERO, .. });
         self.required = self.required.max(field.aligned).max(field.shape.required);
         match (field.kind, self.dialect()) {
             (Kind::Bitfield { width, .. }, Dialect::Microsoft) => self.place_in_unit(field, width),
-            (Kind::Bitfield { width, named }, dialect) => self.place_bits(field, width, named, dialect),
+            (Kind::Bitfield { width, named }, dialect) => {
+                self.place_bits(field, width, named, dialect)
+            }
             _ => self.place_object(field),
         }
     }
@@ -215,13 +229,17 @@ impl<'a> Placer<'a> {
     }
 
     fn clashes(&self, class: &Class, offset: Bits) -> bool {
-        let is_taken = |&(id, at): &(ClassId, Bits)| self.empties.binary_search(&(id, at + offset)).is_ok();
+        let is_taken =
+            |&(id, at): &(ClassId, Bits)| self.empties.binary_search(&(id, at + offset)).is_ok();
         !self.empties.is_empty() && offset < Bits::LIMIT && class.empties.iter().any(is_taken)
     }
 
     fn note_empties(&mut self, class: &Class, offset: Bits) {
-        let near =
-            class.empties.iter().map(|&(id, at)| (id, at + offset)).filter(|&(_, at)| at < EMPTY_REACH || class.empty);
+        let near = class
+            .empties
+            .iter()
+            .map(|&(id, at)| (id, at + offset))
+            .filter(|&(_, at)| at < EMPTY_REACH || class.empty);
         self.empties.extend(near.take(MOST_EMPTIES.saturating_sub(self.empties.len())));
         self.empties.sort();
     }
@@ -231,7 +249,8 @@ impl<'a> Placer<'a> {
         let natural = self.attributes.packing == Packing::None && !field.packed;
         let mut raises = (named || dialect == Dialect::Aapcs).then(|| self.alignment(field));
         if width == Bits::ZERO {
-            let boundary = if let Dialect::Untyped(boundary) = dialect { boundary } else { unit_align };
+            let boundary =
+                if let Dialect::Untyped(boundary) = dialect { boundary } else { unit_align };
             self.next = self.next.align_up(boundary);
             raises = (dialect != Dialect::SystemV).then_some(boundary);
         } else if width > unit && natural {
@@ -241,15 +260,23 @@ impl<'a> Placer<'a> {
             self.next = self.next.align_up(align);
             raises = Some(align);
         } else {
-            let declared = field.aligned.map(|_| self.alignment(&Field { packed: true, ..field.clone() }));
+            let declared =
+                field.aligned.map(|_| self.alignment(&Field { packed: true, ..field.clone() }));
             self.next = declared.map_or(self.next, |align| self.next.align_up(align));
             if let Dialect::Untyped(_) = dialect {
                 // gcc takes a field that could be an ordinary integer for one.
                 let align = self.abi.align_of(Scalar::Fixed, width);
-                let is_whole = width.get().is_power_of_two() && width >= Bits::BYTE && self.next.is_aligned(align);
-                let as_integer =
-                    || self.alignment(&Field { packed: field.packed, ..Field::new(Shape::new(width, align)) });
-                raises = declared.max((is_whole && self.abi.compiler == Compiler::Gcc).then(as_integer));
+                let is_whole = width.get().is_power_of_two()
+                    && width >= Bits::BYTE
+                    && self.next.is_aligned(align);
+                let as_integer = || {
+                    self.alignment(&Field {
+                        packed: field.packed,
+                        ..Field::new(Shape::new(width, align))
+                    })
+                };
+                raises =
+                    declared.max((is_whole && self.abi.compiler == Compiler::Gcc).then(as_integer));
             } else if natural && self.next.past(unit_align) + width > unit {
                 self.next = self.next.align_up(unit_align);
             }
@@ -264,7 +291,11 @@ impl<'a> Placer<'a> {
         let unit = field.shape.size;
         let by_clang = self.abi.compiler == Compiler::Clang;
         let unpacked = width == Bits::ZERO || self.attributes.packing == Packing::Packed;
-        let align = if by_clang && !self.abi.msvc && unpacked { field.shape.align } else { self.alignment(field) };
+        let align = if by_clang && !self.abi.msvc && unpacked {
+            field.shape.align
+        } else {
+            self.alignment(field)
+        };
         if width == Bits::ZERO && self.unit == Bits::ZERO {
             return self.next;
         }

@@ -35,7 +35,13 @@ const LP64: Abi = Abi {
 };
 const ILP32: Abi = Abi { long: 4, pointer: 4, word: 4, clang_atomic_limit: 8, ..LP64 };
 /// A 32-bit processor without a cache, on which a misaligned load faults.
-const SMALL32: Abi = Abi { long_double: 8, cache_line: None, malloc_align: align(8), strict_alignment: true, ..ILP32 };
+const SMALL32: Abi = Abi {
+    long_double: 8,
+    cache_line: None,
+    malloc_align: align(8),
+    strict_alignment: true,
+    ..ILP32
+};
 const STRICT64: Abi = Abi { strict_alignment: true, ..LP64 };
 const I386: Abi = Abi { long_double: 12, scalar_cap: align(4), ..ILP32 };
 const ARM: Abi = Abi {
@@ -46,7 +52,8 @@ const ARM: Abi = Abi {
     strict_alignment: false,
     ..SMALL32
 };
-const APCS: Abi = Abi { scalar_cap: align(4), gcc_atomic_cap: align(4), malloc_align: align(4), ..SMALL32 };
+const APCS: Abi =
+    Abi { scalar_cap: align(4), gcc_atomic_cap: align(4), malloc_align: align(4), ..SMALL32 };
 const AARCH64: Abi = Abi { vector_cap: align(16), ..LP64 };
 const BITS16: Abi = Abi { int: 2, pointer: 2, wide_char: 2, clang_atomic_limit: 0, ..SMALL32 };
 const AVR: Abi = Abi {
@@ -60,11 +67,22 @@ const AVR: Abi = Abi {
     ..BITS16
 };
 const MIPS64: Abi = Abi { big_endian: true, clang_atomic_limit: 8, ..STRICT64 };
-const S390X: Abi =
-    Abi { big_endian: true, scalar_cap: align(8), cache_line: Some(256), malloc_align: align(8), ..LP64 };
+const S390X: Abi = Abi {
+    big_endian: true,
+    scalar_cap: align(8),
+    cache_line: Some(256),
+    malloc_align: align(8),
+    ..LP64
+};
 const M68K: Abi = Abi { big_endian: true, clang_atomic_limit: 4, ..SMALL32 };
 const WIN64: Abi = Abi { dialect: Dialect::Microsoft, long: 4, wide_char: 2, ..LP64 };
-const WIN32: Abi = Abi { dialect: Dialect::Microsoft, long_double: 12, wide_char: 2, malloc_align: align(8), ..ILP32 };
+const WIN32: Abi = Abi {
+    dialect: Dialect::Microsoft,
+    long_double: 12,
+    wide_char: 2,
+    malloc_align: align(8),
+    ..ILP32
+};
 
 const fn gcc(name: &'static str, title: &'static str, rules: Abi) -> Abi {
     Abi { name, title, compiler: Compiler::Gcc, ..rules }
@@ -91,20 +109,38 @@ const TARGETS: &[Abi] = &[
         "Apple arm64",
         Abi { long_double: 8, cache_line: Some(128), bit_int_cap: align(16), ..AARCH64 },
     ),
-    gcc("riscv32", "RISC-V 32", Abi { long_double: 16, malloc_align: align(16), clang_atomic_limit: 16, ..SMALL32 }),
+    gcc(
+        "riscv32",
+        "RISC-V 32",
+        Abi { long_double: 16, malloc_align: align(16), clang_atomic_limit: 16, ..SMALL32 },
+    ),
     gcc("riscv64", "RISC-V 64", STRICT64),
     gcc("avr", "AVR", Abi { dialect: Dialect::Untyped(Align::BYTE), ..AVR }),
     clang("avr-clang", "AVR", AVR),
     clang(
         "msp430",
         "MSP430",
-        Abi { word: 2, scalar_cap: align(2), gcc_atomic_cap: align(2), malloc_align: align(2), ..BITS16 },
+        Abi {
+            word: 2,
+            scalar_cap: align(2),
+            gcc_atomic_cap: align(2),
+            malloc_align: align(2),
+            ..BITS16
+        },
     ),
     gcc("xtensa", "Xtensa", Abi { wide_char: 2, malloc_align: align(4), ..SMALL32 }),
-    gcc("mips", "MIPS o32", Abi { big_endian: true, cache_line: Some(32), clang_atomic_limit: 4, ..SMALL32 }),
+    gcc(
+        "mips",
+        "MIPS o32",
+        Abi { big_endian: true, cache_line: Some(32), clang_atomic_limit: 4, ..SMALL32 },
+    ),
     gcc("mips-n32", "MIPS n32", Abi { long: 4, pointer: 4, ..MIPS64 }),
     gcc("mips64", "MIPS n64", MIPS64),
-    gcc("powerpc", "PowerPC", Abi { big_endian: true, cache_line: Some(32), clang_atomic_limit: 4, ..ILP32 }),
+    gcc(
+        "powerpc",
+        "PowerPC",
+        Abi { big_endian: true, cache_line: Some(32), clang_atomic_limit: 4, ..ILP32 },
+    ),
     gcc("powerpc64", "PowerPC 64", Abi { big_endian: true, cache_line: Some(128), ..LP64 }),
     gcc("s390x", "s390x", S390X),
     gcc("s390x-z13", "s390x, vector ABI", Abi { vector_cap: align(8), ..S390X }),
@@ -123,7 +159,11 @@ const TARGETS: &[Abi] = &[
     gcc("loongarch64", "LoongArch 64", LP64),
     clang("hexagon", "Hexagon", Abi { short_enums: true, cache_line: Some(32), ..SMALL32 }),
     clang("wasm32", "WebAssembly", Abi { cache_line: None, ..ILP32 }),
-    clang("bpf", "BPF", Abi { long_double: 8, cache_line: None, clang_atomic_limit: 8, ..STRICT64 }),
+    clang(
+        "bpf",
+        "BPF",
+        Abi { long_double: 8, cache_line: None, clang_atomic_limit: 8, ..STRICT64 },
+    ),
     gcc("x86_64-mingw", "x86-64 MinGW", WIN64),
     gcc("i386-mingw", "i386 MinGW", WIN32),
     clang("x86_64-msvc", "x86-64 MSVC", Abi { msvc: true, long_double: 8, ..WIN64 }),
@@ -213,7 +253,11 @@ mod tests {
             ("powerpc-linux-gnu", "powerpc", true),
             ("xtensa-esp32-elf", "xtensa", false),
         ] {
-            assert_eq!(Abi::named(triple).map(|abi| (abi.name, abi.big_endian)), Some((name, big_endian)), "{triple}");
+            assert_eq!(
+                Abi::named(triple).map(|abi| (abi.name, abi.big_endian)),
+                Some((name, big_endian)),
+                "{triple}"
+            );
         }
         assert_eq!(Abi::named("aarch64-pc-windows-msvc"), None);
     }

@@ -92,11 +92,18 @@ fn held_by(layouts: &Layouts<'_>, live: &Live<'_>) -> Option<(RecordId, u64)> {
 }
 
 impl Instances {
-    pub fn new(layouts: &Layouts<'_>, footprint: &Footprint<'_>, counts: &[(RecordId, u64)]) -> Instances {
+    pub fn new(
+        layouts: &Layouts<'_>,
+        footprint: &Footprint<'_>,
+        counts: &[(RecordId, u64)],
+    ) -> Instances {
         let program = layouts.program;
         let records = program.records.len();
-        let mut instances =
-            Instances { roots: vec![None; records], outers: vec![Vec::new(); records], variables: OnceLock::new() };
+        let mut instances = Instances {
+            roots: vec![None; records],
+            outers: vec![Vec::new(); records],
+            variables: OnceLock::new(),
+        };
         for live in &footprint.variables {
             let Some((id, count)) = held_by(layouts, live) else { continue };
             let Roots { all, ram, rom, .. } = instances.roots[id.index()].get_or_insert_default();
@@ -134,21 +141,27 @@ impl Instances {
 
     /// Counts a type's instances, from the inside out. `order` is its best order.
     pub fn cost(&self, layouts: &Layouts<'_>, id: RecordId, order: Option<&[usize]>) -> Cost {
-        let mut cost = Cost { freed: self.freed(layouts, order.map(|order| (id, order))), ..Cost::default() };
+        let mut cost =
+            Cost { freed: self.freed(layouts, order.map(|order| (id, order))), ..Cost::default() };
         // For each record and alternative: how many it holds as a base, and as a complete object.
         let mut pending: BTreeMap<RecordId, BTreeMap<u32, [u64; 2]>> =
             BTreeMap::from([(id, BTreeMap::from([(0, [1, 1])]))]);
         while let Some((holder, alternatives)) = pending.pop_first() {
-            let [as_base, complete] = alternatives.into_values().max_by_key(|counts| counts[1]).unwrap_or_default();
+            let [as_base, complete] =
+                alternatives.into_values().max_by_key(|counts| counts[1]).unwrap_or_default();
             if let Some(root) = &self.roots[holder.index()] {
                 cost.instances = cost.instances.saturating_add(complete.saturating_mul(root.all));
-                cost.ram_instances = cost.ram_instances.saturating_add(complete.saturating_mul(root.ram));
-                cost.heap_instances = cost.heap_instances.saturating_add(complete.saturating_mul(root.heap));
+                cost.ram_instances =
+                    cost.ram_instances.saturating_add(complete.saturating_mul(root.ram));
+                cost.heap_instances =
+                    cost.heap_instances.saturating_add(complete.saturating_mul(root.heap));
                 cost.holders.push((holder, complete));
             }
             for edge in self.edges(holder) {
-                let held = if edge.role.is_base() { as_base } else { complete }.saturating_mul(edge.count);
-                let counts = pending.entry(edge.outer).or_default().entry(edge.alternative).or_default();
+                let held =
+                    if edge.role.is_base() { as_base } else { complete }.saturating_mul(edge.count);
+                let counts =
+                    pending.entry(edge.outer).or_default().entry(edge.alternative).or_default();
                 *counts = [
                     total([counts[0], if edge.role == Role::VirtualBase { 0 } else { held }]),
                     total([counts[1], held]),
@@ -173,9 +186,11 @@ impl Instances {
         });
         let within = |&(holder, each): &(RecordId, u64)| {
             let rest = &by_record[by_record.partition_point(|&(id, _)| id < holder)..];
-            let indices = rest.iter().take_while(move |&&(id, _)| id == holder).map(|&(_, index)| index);
-            indices
-                .filter_map(move |index| Some((Reverse(held_by(layouts, &all[index])?.1.saturating_mul(each)), index)))
+            let indices =
+                rest.iter().take_while(move |&&(id, _)| id == holder).map(|&(_, index)| index);
+            indices.filter_map(move |index| {
+                Some((Reverse(held_by(layouts, &all[index])?.1.saturating_mul(each)), index))
+            })
         };
         let mut found: Vec<_> = cost.holders.iter().flat_map(within).collect();
         found.sort_unstable();
@@ -183,14 +198,19 @@ impl Instances {
     }
 
     /// What is freed when some records take new orders, all at once.
-    pub fn freed<'o>(&self, layouts: &Layouts<'_>, orders: impl IntoIterator<Item = (RecordId, &'o [usize])>) -> Freed {
+    pub fn freed<'o>(
+        &self,
+        layouts: &Layouts<'_>,
+        orders: impl IntoIterator<Item = (RecordId, &'o [usize])>,
+    ) -> Freed {
         let mut pending: BTreeMap<RecordId, Option<&[usize]>> =
             orders.into_iter().map(|(id, order)| (id, Some(order))).collect();
         let mut changed: HashMap<RecordId, Shape> = HashMap::default();
         let mut savings = Vec::new();
         while let Some((id, order)) = pending.pop_first() {
             // A record that the rules do not explain is taken to keep its size.
-            let Some((old, placed)) = layouts[id].shape.as_ref().zip(layouts.laid_out_again(id, order, Some(&changed)))
+            let Some((old, placed)) =
+                layouts[id].shape.as_ref().zip(layouts.laid_out_again(id, order, Some(&changed)))
             else {
                 continue;
             };
@@ -198,8 +218,13 @@ impl Instances {
                 continue;
             }
             if let Some(root) = &self.roots[id.index()] {
-                let saved = |count: u64| (old.size - placed.shape.size).bytes().saturating_mul(count);
-                savings.push(Freed { ram: saved(root.ram), rom: saved(root.rom), heap: saved(root.heap) });
+                let saved =
+                    |count: u64| (old.size - placed.shape.size).bytes().saturating_mul(count);
+                savings.push(Freed {
+                    ram: saved(root.ram),
+                    rom: saved(root.rom),
+                    heap: saved(root.heap),
+                });
             }
             changed.insert(id, placed.shape);
             self.edges(id).iter().for_each(|edge| _ = pending.entry(edge.outer).or_default());

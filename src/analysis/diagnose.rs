@@ -22,31 +22,48 @@ impl Layouts<'_> {
         };
         let recorded = recorded.unwrap_or_default();
         let realigned = |align: Align| {
-            let (mut attributes, mut fields) = (inference.plain.attributes, inference.fields.clone());
+            let (mut attributes, mut fields) =
+                (inference.plain.attributes, inference.fields.clone());
             match differing {
-                Some(index) => fields[index] = Field { aligned: Some(align), ..fields[index].clone() },
+                Some(index) => {
+                    fields[index] = Field { aligned: Some(align), ..fields[index].clone() }
+                }
                 None => attributes.aligned = Some(align),
             }
             let placed = lay_out(inference.shaper.abi, attributes, &fields);
-            Some(placed.shape.size) == record.size && inference.first_difference(&placed.offsets).is_none()
+            Some(placed.shape.size) == record.size
+                && inference.first_difference(&placed.offsets).is_none()
         };
-        let aligned = Align::dividing(recorded.bytes().max(1)).and_below().find(|&align| realigned(align));
+        let aligned =
+            Align::dividing(recorded.bytes().max(1)).and_below().find(|&align| realigned(align));
         let cause = match aligned {
             _ if recorded == expected => {
-                return format!("its recorded alignment is not the {} that the rules give", natural.shape.align);
+                return format!(
+                    "its recorded alignment is not the {} that the rules give",
+                    natural.shape.align
+                );
             }
-            _ if recorded < expected => "several packed members, or packing together with unnamed bitfields".to_owned(),
-            Some(align) => format!("an unnamed bitfield, or aligned({align}) that the compiler did not record"),
+            _ if recorded < expected => {
+                "several packed members, or packing together with unnamed bitfields".to_owned()
+            }
+            Some(align) => {
+                format!("an unnamed bitfield, or aligned({align}) that the compiler did not record")
+            }
             None => "an unnamed bitfield".to_owned(),
         };
-        format!("{what} {}, and the rules give {}. Likeliest cause: {cause}", position(recorded), position(expected))
+        format!(
+            "{what} {}, and the rules give {}. Likeliest cause: {cause}",
+            position(recorded),
+            position(expected)
+        )
     }
 
     /// What makes a layout impossible.
     pub(super) fn contradiction(&self, id: RecordId, layout: &Layout<'_>) -> Option<String> {
         let (record, unit) = (&self.program[id], &self.program[self.program[id].unit]);
-        let size =
-            layout.size.filter(|_| !(unit.language == Language::Go && layout.rule.verdict == Verdict::Unspecified))?;
+        let size = layout.size.filter(|_| {
+            !(unit.language == Language::Go && layout.rule.verdict == Verdict::Unspecified)
+        })?;
         if let Some(align) = record.align.filter(|&align| !size.is_aligned(align)) {
             return Some(format!(
                 "its size of {} is no multiple of its recorded alignment of {align}",
@@ -69,9 +86,9 @@ impl Layouts<'_> {
                     position(size)
                 ));
             }
-            if let Some(align) =
-                member.align.filter(|&align| exact_alignments && member.width.is_none() && !offset.is_aligned(align))
-            {
+            if let Some(align) = member.align.filter(|&align| {
+                exact_alignments && member.width.is_none() && !offset.is_aligned(align)
+            }) {
                 return Some(format!(
                     "{} is at {}, against its recorded alignment of {align}",
                     self.label(member),
@@ -83,7 +100,9 @@ impl Layouts<'_> {
             slot.member.role == Role::Tag
                 || self.held(slot.member.ty).is_some_and(|inner| inner.hollow || inner.open_ended)
         };
-        placed.retain(|(_, slot)| record.keyword != Keyword::Union && slot.covers > Bits::ZERO && !may_overlap(slot));
+        placed.retain(|(_, slot)| {
+            record.keyword != Keyword::Union && slot.covers > Bits::ZERO && !may_overlap(slot)
+        });
         placed.sort_by_key(|&(offset, slot)| (slot.member.variant, offset));
         let (first, second) = placed
             .windows(2)

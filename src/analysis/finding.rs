@@ -53,7 +53,15 @@ pub struct Finding {
 impl Finding {
     /// A finding about no type in particular.
     pub fn new(code: Code, level: Level, message: String, remedy: impl Into<String>) -> Finding {
-        Finding { code, level, type_name: None, detail: String::new(), message, remedy: remedy.into(), source: None }
+        Finding {
+            code,
+            level,
+            type_name: None,
+            detail: String::new(),
+            message,
+            remedy: remedy.into(),
+            source: None,
+        }
     }
 
     /// The same, about a record.

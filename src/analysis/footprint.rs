@@ -62,7 +62,8 @@ impl<'p> Footprint<'p> {
     /// Measures a program as it was built, or with its variables at their `predicted` sizes.
     pub fn measure(recorded: &Layouts<'p>, predicted: Option<&Layouts<'p>>) -> Self {
         let regions = &recorded.program.regions;
-        let variables = Vec::with_capacity(regions.iter().map(|region| region.variables.len()).sum());
+        let variables =
+            Vec::with_capacity(regions.iter().map(|region| region.variables.len()).sum());
         let mut footprint = Footprint { variables, ..Footprint::default() };
         for region in regions {
             let first = footprint.variables.len();
@@ -70,13 +71,14 @@ impl<'p> Footprint<'p> {
             let mut memory = beside(&footprint.variables[first..], region);
             for live in &mut footprint.variables[first..] {
                 let Variable { ty, unit, .. } = *live.variable;
-                if let Some((old, new)) =
-                    predicted.and_then(|layouts| recorded.size_of(ty, unit).zip(layouts.size_of(ty, unit)))
+                if let Some((old, new)) = predicted
+                    .and_then(|layouts| recorded.size_of(ty, unit).zip(layouts.size_of(ty, unit)))
                 {
                     live.size = live.size.saturating_sub(old.bytes()).saturating_add(new.bytes());
                 }
                 memory.typed = memory.typed.saturating_add(live.size);
-                memory.padding = memory.padding.saturating_add(predicted.unwrap_or(recorded).padding_of(ty));
+                memory.padding =
+                    memory.padding.saturating_add(predicted.unwrap_or(recorded).padding_of(ty));
             }
             if region.storage.ram {
                 footprint.ram.add(&memory);
@@ -96,24 +98,34 @@ fn live_variables<'p>(layouts: &Layouts<'p>, region: &'p Region) -> impl Iterato
         while symbols.next_if(|symbol| symbol.address < variable.address).is_some() {}
         let symbol = symbols.peek().filter(|symbol| symbol.address == variable.address);
         let size = size_of(layouts, variable, symbol.map_or(0, |symbol| symbol.size));
-        (size > 0 && variable.address >= reached && size <= region.end() - variable.address).then(|| {
-            reached = variable.address + size;
-            Live { variable, size, storage: region.storage, placed: region.placed }
-        })
+        (size > 0 && variable.address >= reached && size <= region.end() - variable.address).then(
+            || {
+                reached = variable.address + size;
+                Live { variable, size, storage: region.storage, placed: region.placed }
+            },
+        )
     })
 }
 
 /// What a region holds beside its variables.
 fn beside(variables: &[Live<'_>], region: &Region) -> Memory {
     // Each is a start, whether it is untyped data, and an end.
-    let mut typed =
-        variables.iter().map(|live| (live.variable.address, false, live.variable.address + live.size)).peekable();
+    let mut typed = variables
+        .iter()
+        .map(|live| (live.variable.address, false, live.variable.address + live.size))
+        .peekable();
     let extent = |symbol: &Symbol| {
-        (symbol.address, !symbol.repeated, symbol.address.saturating_add(symbol.size).min(region.end()))
+        (
+            symbol.address,
+            !symbol.repeated,
+            symbol.address.saturating_add(symbol.size).min(region.end()),
+        )
     };
     let mut symbols = region.symbols.iter().filter(|symbol| symbol.size > 0).map(extent).peekable();
     let objects = std::iter::from_fn(|| {
-        typed.next_if(|next| symbols.peek().is_none_or(|symbol| next <= symbol)).or_else(|| symbols.next())
+        typed
+            .next_if(|next| symbols.peek().is_none_or(|symbol| next <= symbol))
+            .or_else(|| symbols.next())
     });
 
     let (mut memory, mut reached) = (Memory::default(), region.start);
@@ -121,7 +133,11 @@ fn beside(variables: &[Live<'_>], region: &Region) -> Memory {
         if start > reached && region.all_data {
             let address = if region.placed { start } else { start - region.start };
             let align = Align::dividing(address).min(region.align.max(Align::dividing(8)));
-            let most = if region.storage.ram { align.bytes() } else { align.bytes().min(MOST_FILL_IN_ROM) };
+            let most = if region.storage.ram {
+                align.bytes()
+            } else {
+                align.bytes().min(MOST_FILL_IN_ROM)
+            };
             match reached > region.start && start - reached < most {
                 true => memory.fill += start - reached,
                 false => memory.untyped += start - reached,
@@ -137,7 +153,8 @@ fn beside(variables: &[Live<'_>], region: &Region) -> Memory {
 fn size_of(layouts: &Layouts<'_>, variable: &Variable, by_symbol: u64) -> u64 {
     let program = layouts.program;
     let has_tail = || {
-        program.elements(variable.ty).1 == 0 || program.held(variable.ty).is_some_and(|(id, _)| layouts.ends_open(id))
+        program.elements(variable.ty).1 == 0
+            || program.held(variable.ty).is_some_and(|(id, _)| layouts.ends_open(id))
     };
     let declared = layouts.size_of(variable.ty, variable.unit).map(|size| size.bytes());
     declared.filter(|&declared| declared >= by_symbol || !has_tail()).unwrap_or(by_symbol)

@@ -61,7 +61,8 @@ impl Layout<'_> {
         for gap in if self.padding.unused_bits > 0 { self.gaps() } else { Vec::new() } {
             let first_byte = gap.start.byte_up().min(gap.end);
             let last_byte = Bits::from_bytes(gap.end.bytes()).max(first_byte);
-            let is_last = Some(gap.end) == self.size && self.slots.iter().all(|slot| slot.offset < self.size);
+            let is_last =
+                Some(gap.end) == self.size && self.slots.iter().all(|slot| slot.offset < self.size);
             let bytes = if is_last { HoleKind::Tail } else { HoleKind::Gap };
             let parts = [
                 (gap.start, first_byte, HoleKind::Bits),
@@ -69,7 +70,12 @@ impl Layout<'_> {
                 (last_byte, gap.end, HoleKind::Bits),
             ];
             let parts = parts.into_iter().filter(|(start, end, _)| start < end);
-            holes.extend(parts.map(|(offset, end, kind)| Hole { offset, size: end - offset, kind, run_end: gap.end }));
+            holes.extend(parts.map(|(offset, end, kind)| Hole {
+                offset,
+                size: end - offset,
+                kind,
+                run_end: gap.end,
+            }));
         }
         holes
     }
@@ -80,10 +86,14 @@ impl Layouts<'_> {
     pub fn count_holes(&self, id: RecordId) -> (usize, usize) {
         let (layout, mut counts) = (&self[id], (0, 0));
         let unit_end = |slot: &Slot<'_>| {
-            let unit = slot.member.width.and_then(|_| self.size_of(slot.member.ty, self.program[id].unit))?;
+            let unit = slot
+                .member
+                .width
+                .and_then(|_| self.size_of(slot.member.ty, self.program[id].unit))?;
             Some((slot.end()?, Bits::new(slot.end()?.get().checked_next_multiple_of(unit.get())?)))
         };
-        let unit_ends: foldhash::HashMap<Bits, Bits> = layout.slots.iter().filter_map(unit_end).collect();
+        let unit_ends: foldhash::HashMap<Bits, Bits> =
+            layout.slots.iter().filter_map(unit_end).collect();
         let last = layout.slots.iter().filter_map(|slot| slot.offset).max();
         for gap in layout.gaps().into_iter().filter(|gap| Some(gap.end) <= last) {
             let unit_end = unit_ends.get(&gap.start).copied().unwrap_or(gap.start);
@@ -145,8 +155,15 @@ impl Layouts<'_> {
         holes.into_iter().map(|hole| (hole, why(&hole))).collect()
     }
 
-    fn why_before(&self, placer: &Placer<'_>, field: &Field, slot: &Slot<'_>, hole: &Hole) -> String {
-        let (name, unit, align) = (self.label(slot.member), field.shape.size.bytes(), placer.alignment(field));
+    fn why_before(
+        &self,
+        placer: &Placer<'_>,
+        field: &Field,
+        slot: &Slot<'_>,
+        hole: &Hole,
+    ) -> String {
+        let (name, unit, align) =
+            (self.label(slot.member), field.shape.size.bytes(), placer.alignment(field));
         match field.kind {
             Kind::Bitfield { .. } if placer.dialect() == Dialect::Microsoft => {
                 format!("{name} starts a new {unit}-byte unit")
@@ -155,11 +172,15 @@ impl Layouts<'_> {
                 format!("{name} would cross the end of a {unit}-byte unit")
             }
             _ if hole.kind == HoleKind::Bits => format!("{name} starts on a byte"),
-            _ if hole.offset.align_up(align) >= hole.run_end => format!("{name} needs {align}-byte alignment"),
+            _ if hole.offset.align_up(align) >= hole.run_end => {
+                format!("{name} needs {align}-byte alignment")
+            }
             _ if placer.dialect() == Dialect::Microsoft && field.shape.class.is_none() => {
                 "the rest of a bitfield's unit".to_owned()
             }
-            _ => format!("{name} may not share an address with an empty object, or follows one that is aligned"),
+            _ => format!(
+                "{name} may not share an address with an empty object, or follows one that is aligned"
+            ),
         }
     }
 
@@ -173,7 +194,9 @@ impl Layouts<'_> {
             {
                 "a last member of no size must lie inside the object".to_owned()
             }
-            _ if hole.offset.align_up(align) < hole.run_end => "the rest of a bitfield's unit".to_owned(),
+            _ if hole.offset.align_up(align) < hole.run_end => {
+                "the rest of a bitfield's unit".to_owned()
+            }
             Some(name) => format!("{name} makes the size a multiple of {align}"),
             None => format!("its alignment makes the size a multiple of {align}"),
         }
@@ -182,15 +205,22 @@ impl Layouts<'_> {
     /// Without a declaration that explains the record, only the alignments that are known can be named.
     fn why_unruled(&self, id: RecordId, next: Option<&Slot<'_>>, hole: &Hole) -> String {
         let align = match next {
-            Some(slot) => slot.member.align.or_else(|| self.align_of(slot.member.ty, self.program[id].unit)),
+            Some(slot) => {
+                slot.member.align.or_else(|| self.align_of(slot.member.ty, self.program[id].unit))
+            }
             None => self[id].align,
         };
-        let accounts_for_it =
-            |align: &Align| hole.kind != HoleKind::Bits && hole.offset.align_up(*align) == hole.run_end;
+        let accounts_for_it = |align: &Align| {
+            hole.kind != HoleKind::Bits && hole.offset.align_up(*align) == hole.run_end
+        };
         match (align.filter(accounts_for_it), next) {
-            (Some(align), Some(slot)) => format!("{} needs {align}-byte alignment", self.label(slot.member)),
+            (Some(align), Some(slot)) => {
+                format!("{} needs {align}-byte alignment", self.label(slot.member))
+            }
             (Some(align), None) => format!("its alignment makes the size a multiple of {align}"),
-            _ if self[id].rule.verdict == Verdict::Unexplained => "unexplained: perhaps an unnamed bitfield".to_owned(),
+            _ if self[id].rule.verdict == Verdict::Unexplained => {
+                "unexplained: perhaps an unnamed bitfield".to_owned()
+            }
             _ => "the reason is not recorded".to_owned(),
         }
     }
@@ -198,30 +228,38 @@ impl Layouts<'_> {
     /// How much of a Rust enum each of its variants uses.
     pub fn variants(&self, id: RecordId) -> Vec<VariantUse> {
         let layout = &self[id];
-        let shared: Vec<_> = layout.slots.iter().filter(|slot| slot.member.variant.is_none()).collect();
-        let mut uses = vec![
-            VariantUse { payload: 0, unused: layout.size.unwrap_or_default().bytes() };
-            self.program[id].variants.len()
-        ];
+        let shared: Vec<_> =
+            layout.slots.iter().filter(|slot| slot.member.variant.is_none()).collect();
+        let mut uses =
+            vec![
+                VariantUse { payload: 0, unused: layout.size.unwrap_or_default().bytes() };
+                self.program[id].variants.len()
+            ];
         let mut tag_is_data = vec![false; uses.len()];
         for slot in &layout.slots {
             let Some(variant) = slot.member.variant else { continue };
             uses[variant as usize].payload += slot.covers.bytes();
-            tag_is_data[variant as usize] |= shared
-                .iter()
-                .any(|tag| tag.member.role == Role::Tag && slot.offset <= tag.offset && tag.end() <= slot.end());
+            tag_is_data[variant as usize] |= shared.iter().any(|tag| {
+                tag.member.role == Role::Tag && slot.offset <= tag.offset && tag.end() <= slot.end()
+            });
         }
         let tag: Bits = shared.iter().map(|slot| slot.covers).sum();
         for (usage, tag_is_data) in uses.iter_mut().zip(tag_is_data) {
-            usage.unused = usage.unused.saturating_sub(usage.payload + if tag_is_data { 0 } else { tag.bytes() });
+            usage.unused = usage
+                .unused
+                .saturating_sub(usage.payload + if tag_is_data { 0 } else { tag.bytes() });
         }
         uses
     }
 
     /// The variant that makes an enum much larger than its others need, and the payload of the next largest.
     pub fn dominant_variant(&self, id: RecordId) -> Option<(usize, u64)> {
-        let mut payloads: Vec<(u64, usize)> =
-            self.variants(id).iter().enumerate().map(|(index, usage)| (usage.payload, index)).collect();
+        let mut payloads: Vec<(u64, usize)> = self
+            .variants(id)
+            .iter()
+            .enumerate()
+            .map(|(index, usage)| (usage.payload, index))
+            .collect();
         payloads.sort_unstable();
         let [.., (next, _), (largest, index)] = payloads[..] else { return None };
         (next > 0 || payloads.len() > 2)

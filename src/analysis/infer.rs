@@ -8,7 +8,9 @@ use std::cmp::Reverse;
 use super::reading::{Choice, Fit, Reading};
 use super::shapes::Shaper;
 use super::{Layouts, Verdict};
-use crate::abi::{Attributes, Compiler, Dialect, Field, Kind, Packing, Placer, Pod, Shape, lay_out};
+use crate::abi::{
+    Attributes, Compiler, Dialect, Field, Kind, Packing, Placer, Pod, Shape, lay_out,
+};
 use crate::model::{Language, Record, RecordId, Role};
 use crate::units::{Align, Bits};
 
@@ -76,14 +78,22 @@ impl<'a, 'p> Inference<'a, 'p> {
 
     /// The likeliest reading that fits.
     pub fn best(&self) -> Option<Fit> {
-        let first = |attributes, freedom| self.search(attributes, &self.choices(freedom), freedom).next();
+        let first =
+            |attributes, freedom| self.search(attributes, &self.choices(freedom), freedom).next();
         let natural = self.plain.attributes;
         let fit = self
             .check(self.plain.clone(), &self.fields)
             .or_else(|| first(natural, Freedom::Own))
-            .or_else(|| self.packings().chain(self.ms_struct()).find_map(|attributes| first(attributes, Freedom::Own)))
             .or_else(|| {
-                [natural].into_iter().chain(self.packings()).find_map(|attributes| first(attributes, Freedom::Nested))
+                self.packings()
+                    .chain(self.ms_struct())
+                    .find_map(|attributes| first(attributes, Freedom::Own))
+            })
+            .or_else(|| {
+                [natural]
+                    .into_iter()
+                    .chain(self.packings())
+                    .find_map(|attributes| first(attributes, Freedom::Nested))
             })
             .or_else(|| self.with_a_packed_member().next())
             .or_else(|| self.with_an_atomic_member())?;
@@ -94,14 +104,17 @@ impl<'a, 'p> Inference<'a, 'p> {
     pub fn all(&self) -> Vec<Fit> {
         let choices = self.choices(Freedom::Worst);
         let hypotheses = [self.plain.attributes].into_iter().chain(self.packings());
-        let mut fits: Vec<Fit> =
-            hypotheses.flat_map(|attributes| self.search(attributes, &choices, Freedom::Worst)).collect();
+        let mut fits: Vec<Fit> = hypotheses
+            .flat_map(|attributes| self.search(attributes, &choices, Freedom::Worst))
+            .collect();
         if fits.iter().all(|fit| fit.reading.attributes != self.plain.attributes) {
             fits.extend(self.with_a_packed_member());
         }
         if fits.is_empty() {
             fits.extend(
-                self.ms_struct().into_iter().flat_map(|attributes| self.search(attributes, &choices, Freedom::Worst)),
+                self.ms_struct()
+                    .into_iter()
+                    .flat_map(|attributes| self.search(attributes, &choices, Freedom::Worst)),
             );
         }
         fits
@@ -110,10 +123,16 @@ impl<'a, 'p> Inference<'a, 'p> {
     fn packings(&self) -> impl Iterator<Item = Attributes> + use<> {
         let natural = self.plain.attributes;
         // clang records the alignment that a `#pragma pack` leaves.
-        let hinted =
-            self.record.align.filter(|&align| self.shaper.abi.compiler == Compiler::Clang && align <= MOST_PACK);
+        let hinted = self
+            .record
+            .align
+            .filter(|&align| self.shaper.abi.compiler == Compiler::Clang && align <= MOST_PACK);
         let limits = MOST_PACK.and_below().filter(move |&limit| Some(limit) != hinted);
-        let packings = hinted.map(Packing::Pack).into_iter().chain([Packing::Packed]).chain(limits.map(Packing::Pack));
+        let packings = hinted
+            .map(Packing::Pack)
+            .into_iter()
+            .chain([Packing::Packed])
+            .chain(limits.map(Packing::Pack));
         packings.map(move |packing| Attributes { packing, ..natural })
     }
 
@@ -125,31 +144,38 @@ impl<'a, 'p> Inference<'a, 'p> {
 
     /// A packed member shows as the first one out of place, or as the record's lower alignment.
     fn with_a_packed_member(&self) -> impl Iterator<Item = Fit> {
-        let misplaced = self.first_difference(&lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets);
-        let most_aligned = (0..self.fields.len()).max_by_key(|&index| self.fields[index].shape.align);
-        let suspects = misplaced.or(most_aligned).filter(|&index| self.record.members[index].role == Role::Field);
+        let misplaced = self.first_difference(
+            &lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets,
+        );
+        let most_aligned =
+            (0..self.fields.len()).max_by_key(|&index| self.fields[index].shape.align);
+        let suspects = misplaced
+            .or(most_aligned)
+            .filter(|&index| self.record.members[index].role == Role::Field);
         let packed = Choice { packed: true, ..Choice::default() };
-        suspects
-            .into_iter()
-            .filter_map(move |index| self.check_choices(self.plain.attributes, vec![(index, packed.clone())]))
+        suspects.into_iter().filter_map(move |index| {
+            self.check_choices(self.plain.attributes, vec![(index, packed.clone())])
+        })
     }
 
     /// Before DWARF 5, a member that `_Atomic` enlarges or aligns shows only in where it and the next one lie.
     fn with_an_atomic_member(&self) -> Option<Fit> {
         let program = self.shaper.layouts.program;
         let unit = &program[self.record.unit];
-        let misplaced = self.first_difference(&lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets);
+        let misplaced = self.first_difference(
+            &lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets,
+        );
         let last = misplaced
             .or(self.fields.len().checked_sub(1))
             .filter(|_| !unit.records_atomics && unit.language == Language::C)?;
         let can_be = |&index: &usize| {
-            self.fields[index].kind == Kind::Plain && program.elements(self.record.members[index].ty).1 == 1
+            self.fields[index].kind == Kind::Plain
+                && program.elements(self.record.members[index].ty).1 == 1
         };
         let atomic = Choice { atomic: true, ..Choice::default() };
-        (last.saturating_sub(1)..=last)
-            .rev()
-            .filter(can_be)
-            .find_map(|index| self.check_choices(self.plain.attributes, vec![(index, atomic.clone())]))
+        (last.saturating_sub(1)..=last).rev().filter(can_be).find_map(|index| {
+            self.check_choices(self.plain.attributes, vec![(index, atomic.clone())])
+        })
     }
 
     /// gcc repeats a member's alignment on its record, and clang that of a `#pragma pack`. Neither was declared there.
@@ -162,7 +188,12 @@ impl<'a, 'p> Inference<'a, 'p> {
                 .iter()
                 .zip(&self.fields)
                 .any(|(member, field)| member.align.or(field.shape.required).is_some());
-        let bare = || self.check_choices(Attributes { aligned: None, ..attributes }, fit.reading.choices.clone());
+        let bare = || {
+            self.check_choices(
+                Attributes { aligned: None, ..attributes },
+                fit.reading.choices.clone(),
+            )
+        };
         (attributes.aligned.is_some() && may_be_implied).then(bare).flatten().unwrap_or(fit)
     }
 
@@ -177,11 +208,17 @@ impl<'a, 'p> Inference<'a, 'p> {
                 .held(member.ty)
                 .filter(|_| field.shape.required.is_none() || field.shape.class.is_some())
             {
-                let is_direct = layouts[inner].shape.as_ref().is_some_and(|shape| shape.size == field.shape.size);
+                let is_direct = layouts[inner]
+                    .shape
+                    .as_ref()
+                    .is_some_and(|shape| shape.size == field.shape.size);
                 for shape in layouts.other_shapes(inner) {
                     let nested_align = (shape.align != field.shape.align).then_some(shape.align);
-                    let nested_class = shape.class.filter(|_| is_direct).map(|class| (shape.size, class));
-                    if nested_align.is_none() || freedom != Freedom::Own && field.shape.required.is_none() {
+                    let nested_class =
+                        shape.class.filter(|_| is_direct).map(|class| (shape.size, class));
+                    if nested_align.is_none()
+                        || freedom != Freedom::Own && field.shape.required.is_none()
+                    {
                         choices.push(Choice { nested_align, nested_class, ..Choice::default() });
                     }
                 }
@@ -195,23 +232,38 @@ impl<'a, 'p> Inference<'a, 'p> {
                     }
                 }
             };
-            let has_tail = |field: &Field| {
-                field.shape.class.as_ref().is_some_and(|class| class.data_size.max(class.base_size) < field.shape.size)
-            };
-            let is_empty = |field: &Field| field.shape.class.as_ref().is_some_and(|class| class.empty);
+            let has_tail =
+                |field: &Field| {
+                    field.shape.class.as_ref().is_some_and(|class| {
+                        class.data_size.max(class.base_size) < field.shape.size
+                    })
+                };
+            let is_empty =
+                |field: &Field| field.shape.class.as_ref().is_some_and(|class| class.empty);
             let looks_pod = |field: &Field| {
-                field.shape.class.as_ref().is_some_and(|class| class.pod == Pod::Likely && !class.empty)
+                field
+                    .shape
+                    .class
+                    .as_ref()
+                    .is_some_and(|class| class.pod == Pod::Likely && !class.empty)
             };
-            vary(&|field| member.align.is_some() && field.aligned.is_none(), &|choice| choice.own_alignment = true);
-            vary(&|field| !field.packed && member.align.is_some_and(|align| align < field.shape.align), &|choice| {
-                (choice.packed, choice.own_alignment) = (true, true)
+            vary(&|field| member.align.is_some() && field.aligned.is_none(), &|choice| {
+                choice.own_alignment = true
             });
-            vary(&|field| field.kind == Kind::Plain && (is_empty(field) || has_tail(field)), &|choice| {
-                choice.overlapping = true
-            });
-            vary(&|field| field.kind != Kind::Plain && looks_pod(field) && has_tail(field), &|choice| {
-                choice.lends_tail = true
-            });
+            vary(
+                &|field| {
+                    !field.packed && member.align.is_some_and(|align| align < field.shape.align)
+                },
+                &|choice| (choice.packed, choice.own_alignment) = (true, true),
+            );
+            vary(
+                &|field| field.kind == Kind::Plain && (is_empty(field) || has_tail(field)),
+                &|choice| choice.overlapping = true,
+            );
+            vary(
+                &|field| field.kind != Kind::Plain && looks_pod(field) && has_tail(field),
+                &|choice| choice.lends_tail = true,
+            );
             choices
         };
         self.fields.iter().enumerate().map(of_member).collect()
@@ -242,7 +294,8 @@ impl<'a, 'p> Inference<'a, 'p> {
                     && next.len() < MOST_PATHS
                     && next.iter().all(|(other, _)| other.state() != placer.state())
                 {
-                    let assumed = (**choice != Choice::default()).then(|| (index, (*choice).clone()));
+                    let assumed =
+                        (**choice != Choice::default()).then(|| (index, (*choice).clone()));
                     next.push((placer, made.iter().cloned().chain(assumed).collect()));
                 }
             }
@@ -254,7 +307,9 @@ impl<'a, 'p> Inference<'a, 'p> {
         let made: Vec<_> = paths.into_iter().map(|(_, made)| made).collect();
         let virtual_tails: Vec<_> = (0..choices.len())
             .filter(|&index| self.fields[index].kind == Kind::VirtualBase)
-            .filter_map(|index| Some((index, choices[index].iter().find(|choice| choice.lends_tail)?.clone())))
+            .filter_map(|index| {
+                Some((index, choices[index].iter().find(|choice| choice.lends_tail)?.clone()))
+            })
             .collect();
         made.into_iter().filter_map(move |mut made| {
             made.sort_by_key(|&(index, _)| index);
@@ -273,7 +328,10 @@ impl Layouts<'_> {
         let layout = &self[id];
         let is_open = layout.rule.reading.is_some() && self.target == super::Target::default();
         layout.fits.get_or_init(|| {
-            is_open.then(|| Inference::new(self, id)).flatten().map_or(Vec::new(), |inference| inference.all())
+            is_open
+                .then(|| Inference::new(self, id))
+                .flatten()
+                .map_or(Vec::new(), |inference| inference.all())
         })
     }
 
@@ -301,7 +359,10 @@ impl Layouts<'_> {
             _ => self.fits(id).iter().map(|fit| fit.shape.clone()).collect(),
         };
         let figures = |shape: &Shape| {
-            (shape.align, shape.class.as_ref().map(|class| (class.empty, class.base_size, class.data_size)))
+            (
+                shape.align,
+                shape.class.as_ref().map(|class| (class.empty, class.base_size, class.data_size)),
+            )
         };
         let mut seen = vec![figures(usual)];
         shapes.retain(|shape| {

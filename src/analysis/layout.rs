@@ -146,13 +146,17 @@ impl<'p> Layouts<'p> {
         lay_out: impl Fn(&Self, RecordId) -> Layout<'p> + Sync,
     ) -> Self {
         let abis = program.units.iter().map(|unit| target.abi_for(unit)).collect();
-        let mut layouts = Layouts { program, target, abis, rows: Vec::with_capacity(program.records.len()) };
+        let mut layouts =
+            Layouts { program, target, abis, rows: Vec::with_capacity(program.records.len()) };
         for level in program.records.chunk_by(|a, b| a.depth == b.depth) {
             let ids = layouts.rows.len() as u32..(layouts.rows.len() + level.len()) as u32;
             let own = |id| (program.original(id) == id).then(|| Arc::new(lay_out(&layouts, id)));
-            let done: Vec<_> = ids.clone().into_par_iter().with_min_len(64).map(RecordId).map(own).collect();
+            let done: Vec<_> =
+                ids.clone().into_par_iter().with_min_len(64).map(RecordId).map(own).collect();
             for (id, own) in ids.map(RecordId).zip(done) {
-                layouts.rows.push(own.unwrap_or_else(|| Arc::clone(&layouts.rows[program.original(id).index()])));
+                layouts.rows.push(
+                    own.unwrap_or_else(|| Arc::clone(&layouts.rows[program.original(id).index()])),
+                );
             }
         }
         layouts

@@ -74,8 +74,10 @@ impl<'p> Audit<'p> {
     /// Lays out and verifies every record.
     pub fn new(program: &'p Program, settings: Settings) -> Self {
         let recorded = Layouts::recorded(program);
-        let predicted = (settings.target != Target::default()).then(|| recorded.predicted(settings.target));
-        let (best, costs) = program.record_ids().map(|_| (OnceLock::new(), OnceLock::new())).unzip();
+        let predicted =
+            (settings.target != Target::default()).then(|| recorded.predicted(settings.target));
+        let (best, costs) =
+            program.record_ids().map(|_| (OnceLock::new(), OnceLock::new())).unzip();
         Audit {
             program,
             recorded,
@@ -96,7 +98,9 @@ impl<'p> Audit<'p> {
     /// Why no order is suggested for a record, whatever it might save.
     pub fn why_not_reordered(&self, id: RecordId) -> Option<&'static str> {
         let is_kept = self.settings.keep_order.matches(self.program, id);
-        is_kept.then_some("the configuration keeps its order").or_else(|| self.layouts().why_not_reordered(id))
+        is_kept
+            .then_some("the configuration keeps its order")
+            .or_else(|| self.layouts().why_not_reordered(id))
     }
 
     /// A record's smallest order, if that is smaller.
@@ -114,11 +118,14 @@ impl<'p> Audit<'p> {
 
     /// The bytes that this order saves in each instance.
     pub fn saving(&self, id: RecordId) -> u64 {
-        self.best(id).zip(self.layouts()[id].size).map_or(0, |(best, size)| (size - best.size).bytes())
+        self.best(id)
+            .zip(self.layouts()[id].size)
+            .map_or(0, |(best, size)| (size - best.size).bytes())
     }
 
     fn instances(&self) -> &Instances {
-        self.instances.get_or_init(|| Instances::new(self.layouts(), self.footprint(), &self.settings.counts))
+        self.instances
+            .get_or_init(|| Instances::new(self.layouts(), self.footprint(), &self.settings.counts))
     }
 
     /// Runs `work` while another thread counts the instances, for costs that will be asked for next.
@@ -151,7 +158,8 @@ impl<'p> Audit<'p> {
     /// What all the suggestions free together.
     pub fn total_freed(&self) -> Freed {
         let instances = self.instances();
-        let ids: Vec<RecordId> = self.program.record_ids().filter(|&id| instances.has_any(id)).collect();
+        let ids: Vec<RecordId> =
+            self.program.record_ids().filter(|&id| instances.has_any(id)).collect();
         let orders: Vec<_> = ids.par_iter().filter_map(|&id| Some((id, self.order(id)?))).collect();
         instances.freed(self.layouts(), orders)
     }

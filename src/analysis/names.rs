@@ -29,7 +29,8 @@ impl Patterns {
     /// Whether one of them matches a record's name or an alias of it.
     pub fn matches(&self, program: &Program, id: RecordId) -> bool {
         !self.is_empty()
-            && (self.is_match(&program[id].name) || program.aliases(id).iter().any(|alias| self.is_match(alias)))
+            && (self.is_match(&program[id].name)
+                || program.aliases(id).iter().any(|alias| self.is_match(alias)))
     }
 }
 
@@ -43,21 +44,26 @@ pub struct NoSuchType {
 
 /// The records that a user means by a name: a tag or typedef, with or without its scopes, or a glob.
 pub fn find(program: &Program, name: &str) -> Result<Vec<RecordId>, NoSuchType> {
-    let name =
-        ["struct ", "union ", "class "].iter().find_map(|keyword| name.strip_prefix(keyword)).unwrap_or(name).trim();
+    let name = ["struct ", "union ", "class "]
+        .iter()
+        .find_map(|keyword| name.strip_prefix(keyword))
+        .unwrap_or(name)
+        .trim();
     fn letters(text: &str) -> impl Iterator<Item = u8> {
         text.bytes().rev().filter(|&byte| byte != b' ')
     }
     let is_exact = |full: &str| letters(full).eq(letters(name));
     let is_unqualified = |full: &str| {
         let mut rest = letters(full);
-        letters(name).all(|letter| rest.next() == Some(letter)) && matches!(rest.next(), Some(b':' | b'/' | b'.'))
+        letters(name).all(|letter| rest.next() == Some(letter))
+            && matches!(rest.next(), Some(b':' | b'/' | b'.'))
     };
     let last_letter = name.bytes().last();
     let may_be_alias = |&typedef: &TypeId| matches!(&program[typedef], Type::Typedef { name, .. } if name.text.bytes().last() == last_letter);
     let is_called = |id: RecordId, test: &dyn Fn(&str) -> bool| {
         test(&program[id].name)
-            || program[id].typedefs.iter().any(may_be_alias) && program.aliases(id).iter().any(|alias| test(alias))
+            || program[id].typedefs.iter().any(may_be_alias)
+                && program.aliases(id).iter().any(|alias| test(alias))
     };
     let glob = Patterns::new(name.contains(['*', '?']).then_some(name));
     let meanings: [&(dyn Fn(RecordId) -> bool + Sync); 3] = [
@@ -65,8 +71,11 @@ pub fn find(program: &Program, name: &str) -> Result<Vec<RecordId>, NoSuchType> 
         &|id| program[id].naming != Naming::Member && is_called(id, &is_unqualified),
         &|id| glob.matches(program, id),
     ];
-    let mut found = meanings.iter().map(|means| program.par_record_ids().filter(|&id| means(id)).collect::<Vec<_>>());
-    let missing = || NoSuchType { name: clean(name.as_bytes()).into_owned(), advice: advice(program, name) };
+    let mut found = meanings
+        .iter()
+        .map(|means| program.par_record_ids().filter(|&id| means(id)).collect::<Vec<_>>());
+    let missing =
+        || NoSuchType { name: clean(name.as_bytes()).into_owned(), advice: advice(program, name) };
     found.find(|found| !found.is_empty()).ok_or_else(missing)
 }
 
@@ -74,12 +83,20 @@ fn advice(program: &Program, name: &str) -> String {
     let wanted = name.to_lowercase();
     let likeness = |candidate: &str| {
         let stem = candidate.split('<').next().unwrap_or(candidate);
-        let own = if wanted.contains("::") { stem } else { stem.rsplit("::").next().unwrap_or(stem) };
-        if own.len() > 2 * wanted.len() + 8 { 0.0 } else { strsim::jaro_winkler(&own.to_lowercase(), &wanted) }
+        let own =
+            if wanted.contains("::") { stem } else { stem.rsplit("::").next().unwrap_or(stem) };
+        if own.len() > 2 * wanted.len() + 8 {
+            0.0
+        } else {
+            strsim::jaro_winkler(&own.to_lowercase(), &wanted)
+        }
     };
     let names = program.par_record_ids().flat_map_iter(|id| program.names(id));
-    let mut near: Vec<_> = names.map(|name| (likeness(&name), name)).filter(|(score, _)| *score > 0.85).collect();
-    near.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| (a.1.len(), &a.1).cmp(&(b.1.len(), &b.1))));
+    let mut near: Vec<_> =
+        names.map(|name| (likeness(&name), name)).filter(|(score, _)| *score > 0.85).collect();
+    near.sort_by(|a, b| {
+        b.0.total_cmp(&a.0).then_with(|| (a.1.len(), &a.1).cmp(&(b.1.len(), &b.1)))
+    });
     near.dedup();
     match near.is_empty() {
         true => {

@@ -48,19 +48,41 @@ impl<'p> Layouts<'p> {
         members
     }
 
-    fn flatten(&self, owner: RecordId, prefix: &str, base: Option<Bits>, members: &mut Vec<Flat<'p>>) {
+    fn flatten(
+        &self,
+        owner: RecordId,
+        prefix: &str,
+        base: Option<Bits>,
+        members: &mut Vec<Flat<'p>>,
+    ) {
         for slot in &self[owner].slots {
             let slot = Slot { offset: slot.offset_from(base), ..*slot };
             let holds = self.program.held(slot.member.ty).map(|(inner, _)| inner);
             let inline = holds.filter(|&inner| {
-                self.program[inner].naming == Naming::Member && members.len() < MOST_FLAT && prefix.len() < MOST_PATH
+                self.program[inner].naming == Naming::Member
+                    && members.len() < MOST_FLAT
+                    && prefix.len() < MOST_PATH
             });
-            members.push(Flat { prefix: prefix.to_owned(), slot, owner, holds: holds.filter(|_| inline.is_none()) });
+            members.push(Flat {
+                prefix: prefix.to_owned(),
+                slot,
+                owner,
+                holds: holds.filter(|_| inline.is_none()),
+            });
             if let Some(inner) = inline {
-                let indices = "[0]"
-                    .repeat(self.program.layers(slot.member.ty).filter(|ty| matches!(ty, Type::Array { .. })).count());
+                let indices = "[0]".repeat(
+                    self.program
+                        .layers(slot.member.ty)
+                        .filter(|ty| matches!(ty, Type::Array { .. }))
+                        .count(),
+                );
                 let dot = if slot.member.name.is_empty() { "" } else { "." };
-                self.flatten(inner, &format!("{prefix}{}{indices}{dot}", slot.member.name), slot.offset, members);
+                self.flatten(
+                    inner,
+                    &format!("{prefix}{}{indices}{dot}", slot.member.name),
+                    slot.offset,
+                    members,
+                );
             }
         }
     }
@@ -78,17 +100,19 @@ impl<'p> Layouts<'p> {
         let open = record.members.last().filter(|_| self.ends_open(id));
         for slot in &layout.slots {
             let runs_on = open.is_some_and(|last| std::ptr::eq(last, slot.member));
-            let Some(start) =
-                slot.offset.filter(|&start| start < offset + Bits::BYTE && (runs_on || offset < start + slot.covers))
-            else {
+            let Some(start) = slot.offset.filter(|&start| {
+                start < offset + Bits::BYTE && (runs_on || offset < start + slot.covers)
+            }) else {
                 continue;
             };
             if hits.len() >= MOST_HITS {
                 return;
             }
-            let variant = slot.member.variant.map(|variant| &*record.variants[variant as usize].name);
+            let variant =
+                slot.member.variant.map(|variant| &*record.variants[variant as usize].name);
             let name = if slot.member.role == Role::Tag { "(tag)" } else { &slot.member.name };
-            let steps = [&*path, variant.unwrap_or(""), name].into_iter().filter(|step| !step.is_empty());
+            let steps =
+                [&*path, variant.unwrap_or(""), name].into_iter().filter(|step| !step.is_empty());
             let path = steps.collect::<Vec<_>>().join(".");
             match slot.member.width {
                 Some(width) => {
@@ -108,19 +132,31 @@ impl<'p> Layouts<'p> {
                 .explained_holes(id, layout)
                 .into_iter()
                 .find(|(hole, _)| hole.offset <= offset && offset < hole.offset + hole.size);
-            let why = hole.map_or("part of a base whose place is not known".to_owned(), |(_, why)| why);
+            let why =
+                hole.map_or("part of a base whose place is not known".to_owned(), |(_, why)| why);
             hits.push(Hit { path, within: 0, ty: None, note: Some(why) });
         }
     }
 
-    fn find_in_type(&self, mut ty: TypeId, unit: UnitId, mut offset: Bits, mut path: String, hits: &mut Vec<Hit>) {
+    fn find_in_type(
+        &self,
+        mut ty: TypeId,
+        unit: UnitId,
+        mut offset: Bits,
+        mut path: String,
+        hits: &mut Vec<Hit>,
+    ) {
         for _ in 0..MAX_DEPTH {
             match *self.program.peel(ty) {
                 Type::Record(inner) if !self[inner].slots.is_empty() => {
                     return self.find_in_record(inner, offset, path, hits);
                 }
                 Type::Array { element, .. } => {
-                    let Some(stride) = self.size_of(element, unit).filter(|&size| size > Bits::ZERO) else { break };
+                    let Some(stride) =
+                        self.size_of(element, unit).filter(|&size| size > Bits::ZERO)
+                    else {
+                        break;
+                    };
                     path += &format!("[{}]", offset.get() / stride.get());
                     (ty, offset) = (element, Bits::new(offset.get() % stride.get()));
                 }

@@ -33,13 +33,14 @@ pub fn is_toolchain(program: &Program, id: RecordId) -> bool {
     let record = &program[id];
     let is_in = |scopes: &[&str]| scopes.iter().any(|scope| record.name.starts_with(scope));
     match program[record.unit].language {
-        Language::Rust => is_in(&RUST_CRATES) || !record.name.starts_with(|c: char| c.is_alphabetic() || c == '_'),
+        Language::Rust => {
+            is_in(&RUST_CRATES) || !record.name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        }
         Language::Go => {
             let package = record.name.split(['.', '/', ' ', '<', '[']).next().unwrap_or("");
-            let is_domain = record
-                .name
-                .split_once('/')
-                .is_some_and(|(host, _)| host.starts_with(&format!("{package}.")) && !host.contains(['[', ' ']));
+            let is_domain = record.name.split_once('/').is_some_and(|(host, _)| {
+                host.starts_with(&format!("{package}.")) && !host.contains(['[', ' '])
+            });
             package.is_empty()
                 || record.name.contains('<')
                 || !is_domain && GO_PACKAGES.split(' ').any(|known| known == package)
@@ -47,7 +48,8 @@ pub fn is_toolchain(program: &Program, id: RecordId) -> bool {
         Language::Cpp if is_in(&CPP_SCOPES) => true,
         _ => match &record.source {
             Some(source) => {
-                source.path().ends_with("<built-in>") || FOLDERS.iter().any(|folder| source.file.path.contains(folder))
+                source.path().ends_with("<built-in>")
+                    || FOLDERS.iter().any(|folder| source.file.path.contains(folder))
             }
             None => record.name.starts_with("__va_list"),
         },

@@ -57,7 +57,11 @@ impl Layout<'_> {
         covered.extend(self.slots.iter().filter_map(|slot| Some(slot.offset?..slot.end()?)));
         // Members that could not be placed lie somewhere after the others.
         let is_open = self.open_ended || self.slots.iter().any(|slot| slot.offset.is_none());
-        let end = if is_open { covered.iter().map(|range| range.end).max().min(self.size) } else { self.size };
+        let end = if is_open {
+            covered.iter().map(|range| range.end).max().min(self.size)
+        } else {
+            self.size
+        };
         complement(covered, end.unwrap_or_default())
     }
 }
@@ -71,17 +75,23 @@ impl<'p> Layouts<'p> {
         self.find_cover(record, in_cpp, layout);
         layout.hollow = in_cpp
             && !layout.open_ended
-            && layout.slots.iter().all(|slot| self.is_hollow(slot) && slot.member.role != Role::VirtualBase)
+            && layout
+                .slots
+                .iter()
+                .all(|slot| self.is_hollow(slot) && slot.member.role != Role::VirtualBase)
             && layout.size <= layout.align.map(|align| align.bits()).or(Some(Bits::BYTE));
         let own = layout.slots.iter().filter(|slot| slot.member.role != Role::VirtualBase);
-        let as_base = layout.class().filter(|_| layout.has_virtual_bases).map(|class| class.base_size);
-        layout.data_end = as_base.or_else(|| own.filter_map(Slot::end).max()).unwrap_or_default().byte_up();
+        let as_base =
+            layout.class().filter(|_| layout.has_virtual_bases).map(|class| class.base_size);
+        layout.data_end =
+            as_base.or_else(|| own.filter_map(Slot::end).max()).unwrap_or_default().byte_up();
         layout.padding = self.padding(record, layout);
     }
 
     /// The layout of the record that a member is. An array of them does not count.
     fn inner(&self, slot: &Slot<'_>) -> Option<&Layout<'p>> {
-        self.held(slot.member.ty).filter(|_| matches!(self.program.peel(slot.member.ty), Type::Record(_)))
+        self.held(slot.member.ty)
+            .filter(|_| matches!(self.program.peel(slot.member.ty), Type::Record(_)))
     }
 
     fn is_hollow(&self, slot: &Slot<'_>) -> bool {
@@ -94,23 +104,34 @@ impl<'p> Layouts<'p> {
         for index in 0..layout.slots.len() {
             let slot = layout.slots[index];
             let is_base = slot.member.role.is_base();
-            let class = self.inner(&slot).filter(|inner| is_base || inner.class().is_some() || inner.align.is_none());
-            layout.has_virtual_bases |=
-                slot.member.role == Role::VirtualBase || is_base && class.is_some_and(|base| base.has_virtual_bases);
+            let class = self
+                .inner(&slot)
+                .filter(|inner| is_base || inner.class().is_some() || inner.align.is_none());
+            layout.has_virtual_bases |= slot.member.role == Role::VirtualBase
+                || is_base && class.is_some_and(|base| base.has_virtual_bases);
             layout.open_ended |= is_base && class.is_none_or(|base| base.open_ended);
-            let Some(offset) = slot.offset.filter(|_| slot.size.is_none() || class.is_some()) else { continue };
+            let Some(offset) = slot.offset.filter(|_| slot.size.is_none() || class.is_some())
+            else {
+                continue;
+            };
             let starts = starts.get_or_insert_with(|| {
-                let solid = layout.slots.iter().filter(|slot| !self.is_hollow(slot) && !record.overlays());
+                let solid =
+                    layout.slots.iter().filter(|slot| !self.is_hollow(slot) && !record.overlays());
                 let mut starts: Vec<_> = solid.filter_map(|slot| slot.offset).collect();
                 starts.sort_unstable();
                 starts
             });
-            let next = starts.get(starts.partition_point(|&start| start <= offset)).copied().or(layout.size);
+            let next = starts
+                .get(starts.partition_point(|&start| start <= offset))
+                .copied()
+                .or(layout.size);
             let room = next.unwrap_or(offset) - offset;
             layout.slots[index].covers = match (slot.size, class) {
                 (_, Some(base)) if is_base && base.hollow => Bits::ZERO,
                 (_, Some(base)) if is_base && base.has_virtual_bases => base.data_end.min(room),
-                (Some(size), Some(inner)) if room < size && !inner.hollow && inner.open_ended => room,
+                (Some(size), Some(inner)) if room < size && !inner.hollow && inner.open_ended => {
+                    room
+                }
                 (Some(size), Some(inner)) if room < size && !inner.hollow && in_cpp => {
                     inner.data_end.max(inner.class().map_or(Bits::ZERO, |class| class.data_size))
                 }
@@ -124,14 +145,23 @@ impl<'p> Layouts<'p> {
         let bytes = total(gaps.iter().map(whole_bytes));
         let inside = |slot: &Slot<'_>| self.padding_inside(slot);
         let nested = match layout.size {
-            Some(size) if record.overlays() => self.shared_padding(layout, size).saturating_sub(bytes),
+            Some(size) if record.overlays() => {
+                self.shared_padding(layout, size).saturating_sub(bytes)
+            }
             _ => total(layout.slots.iter().map(inside)),
         };
-        let before_end = total(gaps.iter().map(|gap| whole_bytes(&(gap.start..gap.end.min(layout.data_end)))));
-        let in_virtual_bases =
-            total(layout.slots.iter().filter(|slot| slot.member.role == Role::VirtualBase).map(inside));
+        let before_end =
+            total(gaps.iter().map(|gap| whole_bytes(&(gap.start..gap.end.min(layout.data_end)))));
+        let in_virtual_bases = total(
+            layout.slots.iter().filter(|slot| slot.member.role == Role::VirtualBase).map(inside),
+        );
         let within_data = before_end.saturating_add(nested.saturating_sub(in_virtual_bases));
-        Padding { bytes, unused_bits: total(gaps.iter().map(|gap| (gap.end - gap.start).get())), nested, within_data }
+        Padding {
+            bytes,
+            unused_bits: total(gaps.iter().map(|gap| (gap.end - gap.start).get())),
+            nested,
+            within_data,
+        }
     }
 
     /// The bytes of padding within what a member covers.
@@ -147,7 +177,9 @@ impl<'p> Layouts<'p> {
 
     /// The bytes of padding in an object of a type.
     pub fn padding_of(&self, ty: TypeId) -> u64 {
-        self.program.held(ty).map_or(0, |(id, count)| self[id].padding.total().saturating_mul(count))
+        self.program
+            .held(ty)
+            .map_or(0, |(id, count)| self[id].padding.total().saturating_mul(count))
     }
 
     /// The bytes of overlaid members in which none of them has data.
@@ -157,7 +189,14 @@ impl<'p> Layouts<'p> {
         total(complement(used, size).iter().map(whole_bytes))
     }
 
-    fn find_data(&self, layout: &Layout<'_>, base: Bits, end: Bits, used: &mut Vec<Range<Bits>>, steps: &mut u32) {
+    fn find_data(
+        &self,
+        layout: &Layout<'_>,
+        base: Bits,
+        end: Bits,
+        used: &mut Vec<Range<Bits>>,
+        steps: &mut u32,
+    ) {
         // What a member without padding covers from the start needs no closer look.
         let is_solid = |slot: &Slot<'_>| self.padding_inside(slot) == 0;
         let solid = layout
@@ -170,10 +209,14 @@ impl<'p> Layouts<'p> {
         for slot in &layout.slots {
             let Some(offset) = slot.offset else { continue };
             let range = base + offset..(base + offset + slot.covers).min(end);
-            let held =
-                self.program.held(slot.member.ty).filter(|_| !is_solid(slot) && Some(offset + slot.covers) > solid);
+            let held = self
+                .program
+                .held(slot.member.ty)
+                .filter(|_| !is_solid(slot) && Some(offset + slot.covers) > solid);
             let mut start = range.start;
-            if let Some((inner, size)) = held.and_then(|(inner, _)| Some((&self[inner], self[inner].size?))) {
+            if let Some((inner, size)) =
+                held.and_then(|(inner, _)| Some((&self[inner], self[inner].size?)))
+            {
                 while start < range.end && *steps > 0 {
                     *steps -= 1;
                     self.find_data(inner, start, range.end, used, steps);

@@ -19,15 +19,20 @@ pub struct Target {
 impl Target {
     pub(super) fn abi_for(&self, unit: &Unit) -> Option<Abi> {
         match self.abi {
-            abi @ Some(_) if unit.language == Language::Go => Machine { abi, forced: false }.abi_for("Go "),
+            abi @ Some(_) if unit.language == Language::Go => {
+                Machine { abi, forced: false }.abi_for("Go ")
+            }
             abi => abi.or(unit.abi),
         }
     }
 
     /// `x86_64`, `pack(2)` or both.
     pub fn name(&self) -> String {
-        let parts =
-            self.abi.map(|abi| abi.name.to_owned()).into_iter().chain(self.pack.map(|limit| format!("pack({limit})")));
+        let parts = self
+            .abi
+            .map(|abi| abi.name.to_owned())
+            .into_iter()
+            .chain(self.pack.map(|limit| format!("pack({limit})")));
         parts.collect::<Vec<_>>().join(" ")
     }
 }
@@ -63,14 +68,15 @@ impl<'p> Layouts<'p> {
             let culprit = record.members.iter().find(|member| shaper.field(member, None).is_none());
             let too_wide = culprit.is_some_and(|member| member.width.is_some());
             let name = culprit.map_or(String::new(), |member| self.label(member));
-            format!("{name} {} there", if too_wide { "is wider than its type" } else { "has no known layout" })
+            format!(
+                "{name} {} there",
+                if too_wide { "is wider than its type" } else { "has no known layout" }
+            )
         })?;
         let placed = lay_out(shaper.abi, reading.attributes, &fields);
-        let slots = record
-            .members
-            .iter()
-            .zip(&fields)
-            .map(|(member, field)| Slot::new(member, None, member.width.or(Some(field.shape.size))));
+        let slots = record.members.iter().zip(&fields).map(|(member, field)| {
+            Slot::new(member, None, member.width.or(Some(field.shape.size)))
+        });
         let mut layout = Layout { slots: slots.collect(), rule, ..Layout::default() };
         self.adopt(&mut layout, &placed.offsets, placed.shape);
         self.measure(id, &mut layout);
@@ -78,7 +84,8 @@ impl<'p> Layouts<'p> {
     }
 
     fn unknown(&self, id: RecordId, why: String) -> Layout<'p> {
-        let slots = self.program[id].members.iter().map(|member| Slot::new(member, None, None)).collect();
+        let slots =
+            self.program[id].members.iter().map(|member| Slot::new(member, None, None)).collect();
         Layout {
             slots,
             rule: Rule { verdict: Verdict::Incomplete, note: Some(why), ..Rule::default() },
@@ -90,7 +97,8 @@ impl<'p> Layouts<'p> {
     pub fn is_same_in(&self, other: &Layouts<'_>, id: RecordId) -> bool {
         let place = |slot: &Slot<'_>| (slot.offset, slot.size);
         let is_same = |id: RecordId| {
-            self[id].size == other[id].size && self[id].slots.iter().map(place).eq(other[id].slots.iter().map(place))
+            self[id].size == other[id].size
+                && self[id].slots.iter().map(place).eq(other[id].slots.iter().map(place))
         };
         is_same(id) && self.program.within(id).all(is_same)
     }
@@ -106,19 +114,32 @@ impl<'p> Layouts<'p> {
         // The unused bits before a member, or before the end.
         let gap = |layout: &Layout<'_>, index: usize| {
             let start = layout.slots.get(index).map_or(layout.size, |slot| slot.offset);
-            Some(start? - index.checked_sub(1).map_or(Some(Bits::ZERO), |before| layout.slots[before].end())?)
+            Some(
+                start?
+                    - index
+                        .checked_sub(1)
+                        .map_or(Some(Bits::ZERO), |before| layout.slots[before].end())?,
+            )
         };
         let has_shifted = |index| gap(&self[id], index) != gap(&other[id], index);
-        let is_rounded_anew = self[id].align != other[id].align && has_shifted(self[id].slots.len());
+        let is_rounded_anew =
+            self[id].align != other[id].align && has_shifted(self[id].slots.len());
         for (index, member) in record.members.iter().enumerate() {
-            let matters = is_rounded_anew || has_shifted(index) || member.width.is_some() && has_shifted(index + 1);
-            let Some(cause) = self.cause(other, id, member, matters, (here, there)) else { continue };
+            let matters = is_rounded_anew
+                || has_shifted(index)
+                || member.width.is_some() && has_shifted(index + 1);
+            let Some(cause) = self.cause(other, id, member, matters, (here, there)) else {
+                continue;
+            };
             match causes.iter_mut().find(|(known, _)| *known == cause) {
                 Some((_, members)) => members.push(self.label(member)),
                 None => causes.push((cause, vec![self.label(member)])),
             }
         }
-        causes.into_iter().map(|(cause, members)| format!("{cause} ({})", listed(members, 4))).collect()
+        causes
+            .into_iter()
+            .map(|(cause, members)| format!("{cause} ({})", listed(members, 4)))
+            .collect()
     }
 
     /// `matters` says whether the padding around the member changed, without which its alignment is no cause.
@@ -131,7 +152,8 @@ impl<'p> Layouts<'p> {
         (here, there): (&Abi, &Abi),
     ) -> Option<String> {
         let unit = self.program[id].unit;
-        let (old, new) = (self.shaper(unit).shape(member.ty)?, other.shaper(unit).shape(member.ty)?);
+        let (old, new) =
+            (self.shaper(unit).shape(member.ty)?, other.shaper(unit).shape(member.ty)?);
         let (element, count) = self.program.elements(member.ty);
         let subject = match element {
             Type::Record(inner) => self.program[*inner].name.to_string(),
@@ -145,24 +167,41 @@ impl<'p> Layouts<'p> {
             }
             _ => {
                 let named = std::iter::successors(Some(member.ty), |&ty| {
-                    self.program[ty].inner().filter(|_| !matches!(self.program[ty], Type::Typedef { .. }))
+                    self.program[ty]
+                        .inner()
+                        .filter(|_| !matches!(self.program[ty], Type::Typedef { .. }))
                 });
                 self.program.spell(named.take(64).last()?, self.program[unit].language)
             }
         };
         let each = |size: Bits| size.bytes() / count.max(1);
         // AAPCS differs from System V only in unnamed bitfields.
-        let rules = |abi: &Abi| if abi.dialect == Dialect::Aapcs { Dialect::SystemV } else { abi.dialect };
-        let has_moved_inside = || self.program.held(member.ty).is_some_and(|(inner, _)| !self.is_same_in(other, inner));
+        let rules =
+            |abi: &Abi| if abi.dialect == Dialect::Aapcs { Dialect::SystemV } else { abi.dialect };
+        let has_moved_inside = || {
+            self.program.held(member.ty).is_some_and(|(inner, _)| !self.is_same_in(other, inner))
+        };
         Some(match other.target.pack {
-            _ if old.size != new.size => format!("{subject} is {} bytes, not {}", each(new.size), each(old.size)),
-            _ if !matters => return has_moved_inside().then(|| format!("members move within {subject}")),
+            _ if old.size != new.size => {
+                format!("{subject} is {} bytes, not {}", each(new.size), each(old.size))
+            }
+            _ if !matters => {
+                return has_moved_inside().then(|| format!("members move within {subject}"));
+            }
             Some(limit) if limit < new.align => format!("pack({limit}) lowers alignments"),
             _ if member.width.is_some() && rules(here) != rules(there) => {
-                format!("bitfields follow the {} rules, not {}", there.dialect.name(), here.dialect.name())
+                format!(
+                    "bitfields follow the {} rules, not {}",
+                    there.dialect.name(),
+                    here.dialect.name()
+                )
             }
-            _ if old.align != new.align => format!("{subject} aligns to {}, not {}", new.align, old.align),
-            Some(limit) if member.width.is_some() => format!("pack({limit}) lets bitfields cross their units"),
+            _ if old.align != new.align => {
+                format!("{subject} aligns to {}, not {}", new.align, old.align)
+            }
+            Some(limit) if member.width.is_some() => {
+                format!("pack({limit}) lets bitfields cross their units")
+            }
             _ => return has_moved_inside().then(|| format!("members move within {subject}")),
         })
     }

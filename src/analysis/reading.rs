@@ -46,7 +46,10 @@ pub(super) struct Fit {
 
 impl Reading {
     pub(super) fn choice(&self, member: usize) -> Option<&Choice> {
-        self.choices.binary_search_by_key(&member, |&(index, _)| index).ok().map(|found| &self.choices[found].1)
+        self.choices
+            .binary_search_by_key(&member, |&(index, _)| index)
+            .ok()
+            .map(|found| &self.choices[found].1)
     }
 }
 
@@ -61,8 +64,9 @@ impl Shaper<'_, '_> {
                 Type::Pointer { kind: PointerKind::Reference | PointerKind::RvalueReference, .. }
             )
         };
-        let class = (self.language == Language::Cpp)
-            .then(|| (id.0, if record.members.iter().any(is_reference) { Pod::No } else { record.pod }));
+        let class = (self.language == Language::Cpp).then(|| {
+            (id.0, if record.members.iter().any(is_reference) { Pod::No } else { record.pod })
+        });
         Reading {
             attributes: Attributes {
                 union: record.keyword == Keyword::Union,
@@ -89,7 +93,9 @@ impl Shaper<'_, '_> {
         let is_unaligned = self.language == Language::Rust
             && member.align == Some(Align::BYTE)
             && self.origin.unwrap_or(self.abi).word > 1;
-        if is_unaligned && matches!(self.layouts.program.elements(member.ty).0, Type::Pointer { .. }) {
+        if is_unaligned
+            && matches!(self.layouts.program.elements(member.ty).0, Type::Pointer { .. })
+        {
             field.shape = Shape::default();
         }
         field.kind = match (member.role, member.width) {
@@ -102,7 +108,9 @@ impl Shaper<'_, '_> {
         };
         match member.align {
             // rustc records every member's alignment, declared or not.
-            Some(align) if self.language == Language::Rust && self.origin.is_none() => field.shape.align = align,
+            Some(align) if self.language == Language::Rust && self.origin.is_none() => {
+                field.shape.align = align
+            }
             _ if self.language == Language::Rust => {}
             Some(align)
                 if field.shape.required.is_some()
@@ -110,8 +118,10 @@ impl Shaper<'_, '_> {
             // gcc records the alignment that results, and clang the one that was asked for.
             Some(align) => {
                 let compiler = self.origin.unwrap_or(self.abi).compiler;
-                (field.aligned, field.packed) =
-                    (Some(align), compiler == Compiler::Gcc && align < field.shape.align && self.origin.is_none());
+                (field.aligned, field.packed) = (
+                    Some(align),
+                    compiler == Compiler::Gcc && align < field.shape.align && self.origin.is_none(),
+                );
             }
             None => {}
         }
@@ -145,7 +155,9 @@ impl Choice {
         if self.overlapping {
             field.kind = Kind::Overlapping;
         }
-        if let Some((_, class)) = self.nested_class.as_ref().filter(|(size, _)| *size == field.shape.size) {
+        if let Some((_, class)) =
+            self.nested_class.as_ref().filter(|(size, _)| *size == field.shape.size)
+        {
             field.shape.class = Some(class.clone());
         }
         field.shape.align = self.nested_align.unwrap_or(field.shape.align);

@@ -56,7 +56,8 @@ impl Audit<'_> {
     /// Those of `records` that pass a filter.
     pub fn select(&self, records: Vec<RecordId>, filter: &Filter) -> Vec<RecordId> {
         let (program, layouts) = (self.program, self.layouts());
-        let has_holes = |(gaps, bits): (usize, usize)| gaps >= filter.min_holes && bits >= filter.min_bit_holes;
+        let has_holes =
+            |(gaps, bits): (usize, usize)| gaps >= filter.min_holes && bits >= filter.min_bit_holes;
         let passes = |&id: &RecordId| {
             let (record, layout) = (&program[id], &layouts[id]);
             layout.size.unwrap_or_default().bytes() >= filter.min_size
@@ -65,20 +66,30 @@ impl Audit<'_> {
                 && (filter.names.is_empty() || filter.names.matches(program, id))
                 && !filter.excluded.matches(program, id)
                 && (filter.sources.is_empty()
-                    || record.source.as_ref().is_some_and(|source| filter.sources.is_match(&source.file.path)))
+                    || record
+                        .source
+                        .as_ref()
+                        .is_some_and(|source| filter.sources.is_match(&source.file.path)))
                 && (has_holes((0, 0)) || has_holes(layouts.count_holes(id)))
                 && (filter.contains.is_empty()
                     || record.members.iter().any(|member| {
-                        program.held(member.ty).is_some_and(|(inner, _)| filter.contains.contains(&inner))
+                        program
+                            .held(member.ty)
+                            .is_some_and(|(inner, _)| filter.contains.contains(&inner))
                     }))
-                && (filter.points_to.is_empty() || self.pointers_to(id, &filter.points_to).next().is_some())
+                && (filter.points_to.is_empty()
+                    || self.pointers_to(id, &filter.points_to).next().is_some())
                 && (!filter.improvable || self.best(id).is_some())
         };
         records.into_par_iter().filter(passes).collect()
     }
 
     /// The members of a record that point to a type with one of these names.
-    pub fn pointers_to<'a>(&'a self, id: RecordId, names: &'a [String]) -> impl Iterator<Item = &'a Member> {
+    pub fn pointers_to<'a>(
+        &'a self,
+        id: RecordId,
+        names: &'a [String],
+    ) -> impl Iterator<Item = &'a Member> {
         let program = self.program;
         let is_wanted = move |pointee: &Type| match pointee {
             Type::Named { name, .. } => {
@@ -103,7 +114,9 @@ impl Audit<'_> {
                 Sort::Saving => [self.saving(id), layout.padding.bytes, 0],
                 Sort::Padding => [layout.padding.bytes, layout.padding.nested, 0],
                 Sort::Size => [layout.size.unwrap_or_default().bytes(), 0, 0],
-                Sort::Instances => [self.cost(id).instances.saturating_add(self.cost(id).heap_instances), 0, 0],
+                Sort::Instances => {
+                    [self.cost(id).instances.saturating_add(self.cost(id).heap_instances), 0, 0]
+                }
                 Sort::Name => [0; 3],
             };
             (Reverse(figures), &*self.program[id].name, id)

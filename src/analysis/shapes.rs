@@ -6,7 +6,9 @@ use foldhash::HashMap;
 
 use super::Layouts;
 use crate::abi::{Abi, Class, Scalar, Shape};
-use crate::model::{Encoding, Enum, Language, MAX_DEPTH, PointerKind, Qualifier, RecordId, Type, TypeId, UnitId};
+use crate::model::{
+    Encoding, Enum, Language, MAX_DEPTH, PointerKind, Qualifier, RecordId, Type, TypeId, UnitId,
+};
 use crate::units::{Align, Bits};
 
 /// How many elements of an array are checked for empty objects.
@@ -27,7 +29,8 @@ pub(super) struct Shaper<'a, 'p> {
 impl<'p> Layouts<'p> {
     pub(super) fn shaper(&self, unit: UnitId) -> Shaper<'_, 'p> {
         // Sizes are recorded, so any rules will give them. No verdict rests on these.
-        let (abi, unit) = (self.abi_of(unit).unwrap_or_else(|| &Abi::all()[0]), &self.program[unit]);
+        let (abi, unit) =
+            (self.abi_of(unit).unwrap_or_else(|| &Abi::all()[0]), &self.program[unit]);
         let origin = unit.abi.as_ref().filter(|_| self.target.abi.is_some());
         Shaper { layouts: self, abi, language: unit.language, origin, changed: None }
     }
@@ -39,7 +42,8 @@ impl<'p> Layouts<'p> {
 
     /// The alignment of a type that a unit uses.
     pub fn align_of(&self, ty: TypeId, unit: UnitId) -> Option<Align> {
-        let is_known = self.program[unit].abi.is_some() && self.held(ty).is_none_or(|layout| layout.align.is_some());
+        let is_known = self.program[unit].abi.is_some()
+            && self.held(ty).is_none_or(|layout| layout.align.is_some());
         self.shaper(unit).shape(ty).filter(|_| is_known).map(|shape| shape.align)
     }
 }
@@ -63,7 +67,9 @@ impl Shaper<'_, '_> {
         for depth in (0..depth).rev() {
             match program[ty] {
                 Type::Typedef { target, align: None, .. } if self.origin.is_none() => ty = target,
-                Type::Qualified { qualifier, target } if qualifier != Qualifier::Atomic => ty = target,
+                Type::Qualified { qualifier, target } if qualifier != Qualifier::Atomic => {
+                    ty = target
+                }
                 Type::Scalar { size, encoding, class, .. } if encoding != Encoding::Complex => {
                     return Some(self.scalar(class, size));
                 }
@@ -90,8 +96,10 @@ impl Shaper<'_, '_> {
                 Shape::new(half.size.times(2), half.align)
             }
             Type::Pointer { target, size, .. } => {
-                let (pointer, is_wide) =
-                    (self.scalar(Scalar::Pointer, size), matches!(program.peel(target), Type::Function(_)));
+                let (pointer, is_wide) = (
+                    self.scalar(Scalar::Pointer, size),
+                    matches!(program.peel(target), Type::Function(_)),
+                );
                 Shape::new(pointer.size.times(1 + u64::from(is_wide)), pointer.align)
             }
             Type::Qualified { target, .. } => {
@@ -104,44 +112,70 @@ impl Shaper<'_, '_> {
                     .origin
                     .and_then(|_| standard_typedef(&name.text))
                     .filter(|_| matches!(program.peel(target), Type::Scalar { .. }));
-                let shape = known.map_or_else(|| inner(target), |(class, size)| Some(self.scalar(class, size)))?;
-                Shape { align: align.unwrap_or(shape.align), required: align.or(shape.required), ..shape }
+                let shape = known.map_or_else(
+                    || inner(target),
+                    |(class, size)| Some(self.scalar(class, size)),
+                )?;
+                Shape {
+                    align: align.unwrap_or(shape.align),
+                    required: align.or(shape.required),
+                    ..shape
+                }
             }
             Type::Array { element, extent, vector: Some(size) } => {
-                let size = if size > Bits::ZERO { size } else { inner(element)?.size.times(extent.count()?) };
-                let of_integers = !matches!(program.peel(element), Type::Scalar { encoding: Encoding::Float, .. });
+                let size = if size > Bits::ZERO {
+                    size
+                } else {
+                    inner(element)?.size.times(extent.count()?)
+                };
+                let of_integers = !matches!(
+                    program.peel(element),
+                    Type::Scalar { encoding: Encoding::Float, .. }
+                );
                 Shape::new(size, self.abi.align_of_vector(size, of_integers))
             }
-            Type::Array { element, extent, vector: None } => array(inner(element)?, extent.count()?)?,
-            Type::Enum(ref enumeration) => match (self.resized(enumeration), enumeration.underlying) {
-                (Some(size), _) => self.scalar(Scalar::Fixed, size),
-                (_, Some(underlying)) => inner(underlying)
-                    .filter(|shape| self.origin.is_some() || enumeration.size.is_none_or(|size| size == shape.size))
-                    .or_else(|| Some(self.scalar(Scalar::Fixed, enumeration.size?)))?,
-                (_, None) => self.scalar(Scalar::Fixed, enumeration.size?),
-            },
+            Type::Array { element, extent, vector: None } => {
+                array(inner(element)?, extent.count()?)?
+            }
+            Type::Enum(ref enumeration) => {
+                match (self.resized(enumeration), enumeration.underlying) {
+                    (Some(size), _) => self.scalar(Scalar::Fixed, size),
+                    (_, Some(underlying)) => inner(underlying)
+                        .filter(|shape| {
+                            self.origin.is_some()
+                                || enumeration.size.is_none_or(|size| size == shape.size)
+                        })
+                        .or_else(|| Some(self.scalar(Scalar::Fixed, enumeration.size?)))?,
+                    (_, None) => self.scalar(Scalar::Fixed, enumeration.size?),
+                }
+            }
             _ => return None,
         })
     }
 
     /// The size on another target of an enum that leaves its type to the compiler.
     fn resized(&self, enumeration: &Enum) -> Option<Bits> {
-        let origin =
-            self.origin.filter(|_| matches!(self.language, Language::C | Language::Cpp) && !enumeration.scoped)?;
+        let origin = self.origin.filter(|_| {
+            matches!(self.language, Language::C | Language::Cpp) && !enumeration.scoped
+        })?;
         let values = || enumeration.values.iter().map(|&(_, value)| value);
         let sign = u32::from(values().any(|value| value < 0));
-        let bits =
-            values().map(|value| 128 - (if value < 0 { !value } else { value }).leading_zeros() + sign).max()? as u8;
-        let is_fixed =
-            enumeration.underlying.is_some_and(|ty| matches!(self.layouts.program[ty], Type::Typedef { .. }));
-        (!is_fixed && enumeration.size == Some(origin.size_of_enum(bits))).then(|| self.abi.size_of_enum(bits))
+        let bits = values()
+            .map(|value| 128 - (if value < 0 { !value } else { value }).leading_zeros() + sign)
+            .max()? as u8;
+        let is_fixed = enumeration
+            .underlying
+            .is_some_and(|ty| matches!(self.layouts.program[ty], Type::Typedef { .. }));
+        (!is_fixed && enumeration.size == Some(origin.size_of_enum(bits)))
+            .then(|| self.abi.size_of_enum(bits))
     }
 }
 
 fn array(element: Shape, count: u64) -> Option<Shape> {
     let size = Some(element.size.times(count)).filter(|&size| size <= Bits::LIMIT)?;
     let class = element.class.as_ref().map(|class| {
-        let each = |index| class.empties.iter().map(move |&(id, at)| (id, at + element.size.times(index)));
+        let each =
+            |index| class.empties.iter().map(move |&(id, at)| (id, at + element.size.times(index)));
         let empties = (0..count.min(EMPTY_ELEMENTS)).flat_map(each).collect();
         Arc::new(Class {
             id: class.id,
@@ -161,7 +195,9 @@ fn standard_typedef(name: &str) -> Option<(Scalar, Bits)> {
     let name = name.trim_start_matches('_');
     let name = name.strip_prefix("kernel_").unwrap_or(name);
     match name {
-        "size_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => return Some((Scalar::Pointer, Bits::ZERO)),
+        "size_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => {
+            return Some((Scalar::Pointer, Bits::ZERO));
+        }
         "wchar_t" => return Some((Scalar::WideChar, Bits::ZERO)),
         "intmax_t" | "uintmax_t" => return Some((Scalar::Fixed, Bits::new(64))),
         _ => {}
@@ -170,7 +206,17 @@ fn standard_typedef(name: &str) -> Option<(Scalar, Bits)> {
     let width = name.trim_start_matches(|c: char| !c.is_ascii_digit());
     let is_sized = matches!(
         &name[..name.len() - width.len()],
-        "int" | "uint" | "u_int" | "int_least" | "uint_least" | "char" | "u" | "s" | "le" | "be" | "sum"
+        "int"
+            | "uint"
+            | "u_int"
+            | "int_least"
+            | "uint_least"
+            | "char"
+            | "u"
+            | "s"
+            | "le"
+            | "be"
+            | "sum"
     );
     width
         .parse()

@@ -21,8 +21,8 @@ impl<'p> Layouts<'p> {
             self[id].rule.verdict,
             Verdict::Natural | Verdict::Inferred | Verdict::Unexplained | Verdict::Mismatch
         );
-        let inference =
-            Inference::new(self, id).filter(|inference| is_checked && inference.record.keyword != Keyword::Enum)?;
+        let inference = Inference::new(self, id)
+            .filter(|inference| is_checked && inference.record.keyword != Keyword::Enum)?;
         Some(lay_out(self.abi(id)?, inference.plain.attributes, &inference.fields))
     }
 
@@ -31,10 +31,12 @@ impl<'p> Layouts<'p> {
         match (&*member.name, member.role) {
             (_, Role::VtablePointer) => "the vtable pointer".into(),
             (_, Role::Tag) => "the tag".into(),
-            ("", Role::Field) => match self.program.held(member.ty).map(|(id, _)| &self.program[id]) {
-                Some(record) => format!("the anonymous {}", record.keyword.as_str()),
-                None => "an unnamed member".into(),
-            },
+            ("", Role::Field) => {
+                match self.program.held(member.ty).map(|(id, _)| &self.program[id]) {
+                    Some(record) => format!("the anonymous {}", record.keyword.as_str()),
+                    None => "an unnamed member".into(),
+                }
+            }
             ("", _) => format!("base {}", self.program.spell(member.ty, Language::Cpp)),
             (name, _) => name.into(),
         }
@@ -62,10 +64,15 @@ impl<'p> Layouts<'p> {
         match (fit, excuse, &inference) {
             (Some(fit), ..) => {
                 layout.rule = self.explained(id, &fit);
-                for (index, choice) in fit.reading.choices.iter().filter(|(_, choice)| choice.atomic) {
+                for (index, choice) in
+                    fit.reading.choices.iter().filter(|(_, choice)| choice.atomic)
+                {
                     let member = &record.members[*index];
-                    layout.slots[*index] =
-                        Slot::new(member, None, shaper.field(member, Some(choice)).map(|field| field.shape.size));
+                    layout.slots[*index] = Slot::new(
+                        member,
+                        None,
+                        shaper.field(member, Some(choice)).map(|field| field.shape.size),
+                    );
                 }
                 self.adopt(&mut layout, &fit.offsets, fit.shape);
             }
@@ -76,12 +83,15 @@ impl<'p> Layouts<'p> {
                     note: Some(self.guess(inference, &natural)),
                     ..Rule::default()
                 };
-                layout.shape = record.size.map(|size| unexplained_shape(&layout, size, natural.shape));
+                layout.shape =
+                    record.size.map(|size| unexplained_shape(&layout, size, natural.shape));
             }
             (None, excuse, _) => {
-                let (verdict, note) = excuse.unwrap_or((Verdict::Unspecified, "rustc chose the order".into()));
+                let (verdict, note) =
+                    excuse.unwrap_or((Verdict::Unspecified, "rustc chose the order".into()));
                 layout.rule = Rule { verdict, note: Some(note), ..Rule::default() };
-                layout.shape = record.size.map(|size| Shape::new(size, record.align.unwrap_or_default()));
+                layout.shape =
+                    record.size.map(|size| Shape::new(size, record.align.unwrap_or_default()));
             }
         }
         self.measure(id, &mut layout);
@@ -108,10 +118,14 @@ impl<'p> Layouts<'p> {
                     .filter(|slot| slot.member.role.is_base())
                     .filter_map(|slot| self.held(slot.member.ty));
                 let member = bases.flat_map(|base| &base.slots).find(is_it).map(|slot| slot.member);
-                layout.slots.extend(member.map(|member| Slot::new(member, Some(base.offset), Some(base.shape.size))));
+                layout.slots.extend(
+                    member
+                        .map(|member| Slot::new(member, Some(base.offset), Some(base.shape.size))),
+                );
             }
         }
-        (layout.size, layout.align, layout.shape) = (Some(shape.size), Some(shape.align), Some(shape));
+        (layout.size, layout.align, layout.shape) =
+            (Some(shape.size), Some(shape.align), Some(shape));
     }
 
     /// Why the rules cannot be applied to a record.
@@ -129,7 +143,9 @@ impl<'p> Layouts<'p> {
         for Slot { member, size, offset, .. } in &layout.slots {
             let missing = match self.held(member.ty).map(|inner| inner.rule.verdict) {
                 _ if size.is_none() => "no unit defines it with one size",
-                _ if offset.is_none() && member.role != Role::VirtualBase => "its offset is not a constant",
+                _ if offset.is_none() && member.role != Role::VirtualBase => {
+                    "its offset is not a constant"
+                }
                 Some(Verdict::Incomplete) => "it is incomplete itself",
                 _ => continue,
             };
@@ -137,7 +153,10 @@ impl<'p> Layouts<'p> {
             return Some((Verdict::Incomplete, format!("it holds {ty}, and {missing}")));
         }
         let Some(abi) = unit.abi else {
-            return Some((Verdict::Unchecked, "the rules of this machine are not known; --abi names them".into()));
+            return Some((
+                Verdict::Unchecked,
+                "the rules of this machine are not known; --abi names them".into(),
+            ));
         };
         let inner_unchecked = || {
             record
@@ -150,7 +169,9 @@ impl<'p> Layouts<'p> {
             _ if record.keyword == Keyword::Enum => {
                 Some((Verdict::Unspecified, "the compiler lays out its variants".into()))
             }
-            Language::Other => Some((Verdict::Unchecked, "the rules of its language are not known".into())),
+            Language::Other => {
+                Some((Verdict::Unchecked, "the rules of its language are not known".into()))
+            }
             // The Go linker makes these up to describe maps and channels to debuggers.
             Language::Go if record.name.contains('<') => {
                 Some((Verdict::Unspecified, "the Go linker made it up".into()))
@@ -172,14 +193,19 @@ impl<'p> Layouts<'p> {
         assumes.extend(attributes.ms_struct.then(|| "ms_struct".to_owned()));
         for (index, choice) in &fit.reading.choices {
             let member = &self.program[id].members[*index];
-            let inner = || self.program.held(member.ty).map_or("", |(inner, _)| &self.program[inner].name);
+            let inner =
+                || self.program.held(member.ty).map_or("", |(inner, _)| &self.program[inner].name);
             let assumption = match choice {
-                _ if choice.packed && !choice.own_alignment => format!("packed member {}", self.label(member)),
+                _ if choice.packed && !choice.own_alignment => {
+                    format!("packed member {}", self.label(member))
+                }
                 _ if choice.atomic => format!("_Atomic on {}", self.label(member)),
                 _ if choice.overlapping => format!("no_unique_address on {}", self.label(member)),
                 _ if self.held(member.ty).is_some_and(|inner| inner.align.is_none()) => continue,
                 _ if choice.nested_align.is_some() => format!("packed nested type {}", inner()),
-                _ if self.assumes_overlap_within(member, choice) => format!("no_unique_address within {}", inner()),
+                _ if self.assumes_overlap_within(member, choice) => {
+                    format!("no_unique_address within {}", inner())
+                }
                 _ => continue,
             };
             assumes.extend((!assumes.contains(&assumption)).then_some(assumption));
@@ -190,19 +216,25 @@ impl<'p> Layouts<'p> {
 
     /// Whether the other reading of a member's class needs `no_unique_address`. That a base is no POD needs no saying.
     fn assumes_overlap_within(&self, member: &Member, choice: &Choice) -> bool {
-        let Some(((_, class), (inner, _))) = choice.nested_class.as_ref().zip(self.program.held(member.ty)) else {
+        let Some(((_, class), (inner, _))) =
+            choice.nested_class.as_ref().zip(self.program.held(member.ty))
+        else {
             return false;
         };
-        let fit =
-            self.fits(inner).iter().find(|fit| fit.shape.class.as_ref().is_some_and(|other| Arc::ptr_eq(other, class)));
+        let fit = self
+            .fits(inner)
+            .iter()
+            .find(|fit| fit.shape.class.as_ref().is_some_and(|other| Arc::ptr_eq(other, class)));
         let mut choices = fit.into_iter().flat_map(|fit| &fit.reading.choices);
         choices.any(|(index, choice)| {
-            choice.overlapping || self.assumes_overlap_within(&self.program[inner].members[*index], choice)
+            choice.overlapping
+                || self.assumes_overlap_within(&self.program[inner].members[*index], choice)
         })
     }
 }
 
-pub(super) const NO_MSVC_CLASS_RULES: &str = "Microsoft's rules for bases and vtables are not known";
+pub(super) const NO_MSVC_CLASS_RULES: &str =
+    "Microsoft's rules for bases and vtables are not known";
 
 /// Whether a record has a base or a vtable on a target that does not follow the Itanium ABI.
 pub(super) fn needs_msvc_class_rules(abi: &Abi, record: &Record) -> bool {
@@ -212,10 +244,17 @@ pub(super) fn needs_msvc_class_rules(abi: &Abi, record: &Record) -> bool {
 /// The best guess at the shape of a record that the rules do not explain.
 fn unexplained_shape(layout: &Layout<'_>, size: Bits, natural: Shape) -> Shape {
     let align = layout.align.unwrap_or(natural.align.min(Align::dividing(size.bytes())));
-    let data_end = layout.slots.iter().filter_map(Slot::end).max().unwrap_or(size).byte_up().min(size);
+    let data_end =
+        layout.slots.iter().filter_map(Slot::end).max().unwrap_or(size).byte_up().min(size);
     let class = natural.class.map(|class| {
         let empty = class.empty && size <= align.bits();
-        Arc::new(Class { base_size: data_end, data_size: data_end, base_align: align, empty, ..Class::clone(&class) })
+        Arc::new(Class {
+            base_size: data_end,
+            data_size: data_end,
+            base_align: align,
+            empty,
+            ..Class::clone(&class)
+        })
     });
     Shape { size, align, required: natural.required, class }
 }

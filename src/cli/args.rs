@@ -84,7 +84,14 @@ pub struct Common {
     #[arg(long, global = true, value_name = "N", help_heading = "Output")]
     pub width: Option<usize>,
     /// When to colour the output
-    #[arg(long, global = true, value_enum, value_name = "WHEN", default_value = "auto", help_heading = "Output")]
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        value_name = "WHEN",
+        default_value = "auto",
+        help_heading = "Output"
+    )]
     pub color: clap::ColorChoice,
     /// The size of a cache line [default: the target's]
     #[arg(short = 'c', long = "cacheline_size", alias = "cacheline-size", global = true, value_name = "BYTES", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Reading")]
@@ -250,16 +257,21 @@ pub struct Check {
 }
 
 fn number(text: &str) -> Result<u64, String> {
-    let parsed =
-        text.to_lowercase().strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
+    let parsed = text
+        .to_lowercase()
+        .strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
     parsed.map_err(|_| "give a decimal number, or a hexadecimal one after 0x".into())
 }
 
 fn count(text: &str) -> Result<(String, u64), String> {
-    let (name, count) = text.rsplit_once('=').ok_or("give a type and a number, as in tcp_pcb=32")?;
+    let (name, count) =
+        text.rsplit_once('=').ok_or("give a type and a number, as in tcp_pcb=32")?;
     Ok((name.to_owned(), number(count)?))
 }
 
 fn pack(text: &str) -> Result<Align, String> {
-    Align::new(number(text)?).filter(|align| align.bytes() <= 16).ok_or("give 1, 2, 4, 8 or 16".into())
+    Align::new(number(text)?)
+        .filter(|align| align.bytes() <= 16)
+        .ok_or("give 1, 2, 4, 8 or 16".into())
 }

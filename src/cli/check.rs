@@ -15,10 +15,16 @@ use crate::text::shown;
 
 pub fn run(session: &mut Session<'_>, args: &Check) -> Result<Status> {
     let config = session.config()?;
-    let baseline =
-        args.baseline.as_deref().or(config.baseline.as_deref()).or(args.update.then_some(Path::new(LOCK_FILE)));
+    let baseline = args
+        .baseline
+        .as_deref()
+        .or(config.baseline.as_deref())
+        .or(args.update.then_some(Path::new(LOCK_FILE)));
     if let Some(path) = baseline.filter(|path| !args.update && !path.exists()) {
-        bail!("the baseline {} does not exist. Run this command once with --update to write it", shown(path));
+        bail!(
+            "the baseline {} does not exist. Run this command once with --update to write it",
+            shown(path)
+        );
     }
     let program = session.load(&args.files)?;
     let audit = session.audit(program, &config, &[], Settings::default())?;
@@ -33,25 +39,35 @@ pub fn run(session: &mut Session<'_>, args: &Check) -> Result<Status> {
         }
         for entry in &mut new.types {
             entry.best.take_if(|_| {
-                entry.origin.as_ref().is_some_and(|&(id, _)| audit.settings.keep_order.matches(program, id))
+                entry
+                    .origin
+                    .as_ref()
+                    .is_some_and(|&(id, _)| audit.settings.keep_order.matches(program, id))
             });
         }
         diff = Some(Diff::between(old.unwrap_or(new), new)?);
     }
     let failures = gate::check(audit, &config, diff.as_ref())?;
 
-    let (old, new, top) = (baseline.map(shown).unwrap_or_default(), shown(&args.files[0]), session.top());
+    let (old, new, top) =
+        (baseline.map(shown).unwrap_or_default(), shown(&args.files[0]), session.top());
     let answer = Answer {
         audit: Some(audit),
         findings: &failures,
         diff: diff.as_ref().map(|diff| (diff, [&*old, &*new])),
         ..Answer::default()
     };
-    session.answer(&answer, config.path.as_deref().or(baseline).unwrap_or(&args.files[0]), |_| {
-        let mut page =
-            diff.as_ref().filter(|_| !args.update).map_or_else(Page::default, |diff| changes::page(diff, top));
-        page.append(findings::gate(&failures, top));
-        page
-    })?;
+    session.answer(
+        &answer,
+        config.path.as_deref().or(baseline).unwrap_or(&args.files[0]),
+        |_| {
+            let mut page = diff
+                .as_ref()
+                .filter(|_| !args.update)
+                .map_or_else(Page::default, |diff| changes::page(diff, top));
+            page.append(findings::gate(&failures, top));
+            page
+        },
+    )?;
     Ok(if failures.is_empty() { Status::Done } else { Status::Failed })
 }

@@ -11,8 +11,10 @@ use crate::text::shown;
 
 pub fn run(session: &mut Session<'_>, args: &args::Diff) -> Result<Status> {
     let diff = Diff::between(session.snapshot_of(&args.old)?, session.snapshot_of(&args.new)?)?;
-    let (findings, old, new, top) = (changes::findings(&diff), shown(&args.old), shown(&args.new), session.top());
-    let answer = Answer { findings: &findings, diff: Some((&diff, [&old, &new])), ..Answer::default() };
+    let (findings, old, new, top) =
+        (changes::findings(&diff), shown(&args.old), shown(&args.new), session.top());
+    let answer =
+        Answer { findings: &findings, diff: Some((&diff, [&old, &new])), ..Answer::default() };
     session.answer(&answer, &args.new, |_| changes::page(&diff, top))?;
     Ok(Status::Done)
 }

@@ -13,7 +13,8 @@ use crate::report::json;
 
 pub fn run(session: &mut Session<'_>, what: Generated) -> Result<Status> {
     let mut text = Vec::new();
-    let mut complete = |shell: Shell| clap_complete::generate(shell, &mut Cli::command(), "holes", &mut text);
+    let mut complete =
+        |shell: Shell| clap_complete::generate(shell, &mut Cli::command(), "holes", &mut text);
     match what {
         Generated::Bash => complete(Shell::Bash),
         Generated::Zsh => complete(Shell::Zsh),

@@ -9,7 +9,9 @@ use rayon::prelude::*;
 use super::Status;
 use super::args::{Format, List};
 use super::session::Session;
-use crate::analysis::{Audit, Filter, Finding, Layouts, Level, Settings, Sort, Target, is_toolchain};
+use crate::analysis::{
+    Audit, Filter, Finding, Layouts, Level, Settings, Sort, Target, is_toolchain,
+};
 use crate::model::{Naming, RecordId};
 use crate::report::declaration::Declarations;
 use crate::report::json::Answer;
@@ -19,14 +21,22 @@ use crate::text::grouped;
 
 pub fn run(session: &mut Session<'_>, args: &List) -> Result<Status> {
     let format = session.common.format;
-    let abis = args.targets.iter().copied().map(Some).chain(args.targets.is_empty().then_some(None));
-    let targets: Vec<Target> =
-        abis.map(|abi| Target { abi, pack: args.pack }).filter(|target| *target != Target::default()).collect();
+    let abis =
+        args.targets.iter().copied().map(Some).chain(args.targets.is_empty().then_some(None));
+    let targets: Vec<Target> = abis
+        .map(|abi| Target { abi, pack: args.pack })
+        .filter(|target| *target != Target::default())
+        .collect();
     if args.asserts && !matches!(format, Format::C | Format::Table) {
         bail!("--asserts writes C. Use it with --format c");
     }
     if targets.len() > 1
-        && (args.reorder || args.asserts || args.sizes || args.packable || args.at.is_some() || format == Format::C)
+        && (args.reorder
+            || args.asserts
+            || args.sizes
+            || args.packable
+            || args.at.is_some()
+            || format == Format::C)
     {
         bail!("several --as targets give one comparison. For this question, name one target");
     }
@@ -38,17 +48,31 @@ pub fn run(session: &mut Session<'_>, args: &List) -> Result<Status> {
         ..Settings::default()
     };
     let audit = session.audit(program, &config, &args.counts, settings)?;
-    let others: Vec<Layouts<'_>> = targets.iter().skip(1).map(|&target| audit.recorded.predicted(target)).collect();
-    let predictions: Vec<&Layouts<'_>> = targets.first().map(|_| audit.layouts()).into_iter().chain(&others).collect();
+    let others: Vec<Layouts<'_>> =
+        targets.iter().skip(1).map(|&target| audit.recorded.predicted(target)).collect();
+    let predictions: Vec<&Layouts<'_>> =
+        targets.first().map(|_| audit.layouts()).into_iter().chain(&others).collect();
     let records = args.selection.records(session, audit, &config)?;
-    let listing = Listing { args, audit, predictions: &predictions, named: !args.selection.types.is_empty() };
+    let listing =
+        Listing { args, audit, predictions: &predictions, named: !args.selection.types.is_empty() };
 
-    let asks_for_lines =
-        args.sizes || args.packable || args.selection.contains.is_some() || args.selection.pointers_to.is_some();
-    let asks_for_layouts =
-        listing.named || args.all || args.reorder || args.expand || args.hex || args.asserts || format == Format::C;
+    let asks_for_lines = args.sizes
+        || args.packable
+        || args.selection.contains.is_some()
+        || args.selection.pointers_to.is_some();
+    let asks_for_layouts = listing.named
+        || args.all
+        || args.reorder
+        || args.expand
+        || args.hex
+        || args.asserts
+        || format == Format::C;
     if asks_for_lines || asks_for_layouts {
-        listing.whole(session, records, asks_for_lines && (args.sizes || args.packable || !asks_for_layouts))?;
+        listing.whole(
+            session,
+            records,
+            asks_for_lines && (args.sizes || args.packable || !asks_for_layouts),
+        )?;
     } else {
         listing.ranked(session, records)?;
     }
@@ -89,7 +113,8 @@ impl Listing<'_, '_> {
         let asks_for_all = selection.lists_all()
             || selection.min_size.or(selection.min_padding).is_some()
             || !matches!(args.sort, None | Some(Sort::Freed | Sort::Saving));
-        let names_them = selection.lists_all() || !selection.names.is_empty() || !selection.sources.is_empty();
+        let names_them =
+            selection.lists_all() || !selection.names.is_empty() || !selection.sources.is_empty();
         let mut records = selected.clone();
         if !predictions.is_empty() {
             records = records
@@ -100,19 +125,32 @@ impl Listing<'_, '_> {
         } else if !asks_for_all && !names_them {
             records = audit.while_counting(|| self.improvable(records));
             if records.iter().all(|&id| is_toolchain(program, id)) {
-                records = audit.select(selected.clone(), &Filter { min_padding: 1, ..Filter::default() });
+                records =
+                    audit.select(selected.clone(), &Filter { min_padding: 1, ..Filter::default() });
             }
         }
-        audit.sort(&mut records, args.sort.unwrap_or(if predictions.is_empty() { Sort::Freed } else { Sort::Size }));
+        audit.sort(
+            &mut records,
+            args.sort.unwrap_or(if predictions.is_empty() { Sort::Freed } else { Sort::Size }),
+        );
         let ranking = Ranking::new(program, records.clone(), top, !names_them);
         let format = session.common.format;
-        let (findings, freed) =
-            rayon::join(|| self.findings(format, &ranking.shown, &selected), || audit.total_freed());
-        let alarming =
-            findings.iter().filter(|finding| finding.level == Level::Error || finding.code.name == "conflict").count();
+        let (findings, freed) = rayon::join(
+            || self.findings(format, &ranking.shown, &selected),
+            || audit.total_freed(),
+        );
+        let alarming = findings
+            .iter()
+            .filter(|finding| finding.level == Level::Error || finding.code.name == "conflict")
+            .count();
         let listed = if format == Format::Html { &selected } else { &ranking.shown };
-        let answer =
-            Answer { audit: Some(audit), records: listed, findings: &findings, predictions, ..Answer::default() };
+        let answer = Answer {
+            audit: Some(audit),
+            records: listed,
+            findings: &findings,
+            predictions,
+            ..Answer::default()
+        };
         session.answer(&answer, &args.files[0], |look| match predictions {
             [] => summary::page(audit, &ranking, freed, alarming, look),
             _ => compare::page(audit, predictions, &records, top, look),
@@ -120,7 +158,12 @@ impl Listing<'_, '_> {
     }
 
     /// Every selected type, as a line or as a layout.
-    fn whole(&self, session: &mut Session<'_>, mut records: Vec<RecordId>, as_lines: bool) -> Result<()> {
+    fn whole(
+        &self,
+        session: &mut Session<'_>,
+        mut records: Vec<RecordId>,
+        as_lines: bool,
+    ) -> Result<()> {
         let Listing { args, audit, predictions, named } = *self;
         let format = session.common.format;
         if args.packable || args.reorder && !named && !args.all {
@@ -132,8 +175,10 @@ impl Listing<'_, '_> {
         let is_text = matches!(format, Format::Table | Format::C | Format::Markdown);
         // A record that is declared inside another is shown there, unless it has an order of its own to suggest.
         if is_text && !named && !as_lines && predictions.is_empty() && !args.selection.lists_all() {
-            records
-                .retain(|&id| audit.program[id].naming != Naming::Member || args.reorder && audit.best(id).is_some());
+            records.retain(|&id| {
+                audit.program[id].naming != Naming::Member
+                    || args.reorder && audit.best(id).is_some()
+            });
         }
         records.truncate(session.top_or(usize::MAX));
         if let Some(offset) = args.at {
@@ -168,16 +213,25 @@ impl Listing<'_, '_> {
         let declarations = LazyLock::new(|| Declarations::new(audit, args.reorder, &look));
         let render = |id, out: &mut String| match args.at {
             _ if as_lines => line(id, out),
-            Some(offset) => {
-                layout::write_hits(audit, id, &audit.layouts().at(id, offset), records.len() > 1, &look, out)
-            }
+            Some(offset) => layout::write_hits(
+                audit,
+                id,
+                &audit.layouts().at(id, offset),
+                records.len() > 1,
+                &look,
+                out,
+            ),
             _ if args.asserts => declaration::write_asserts(audit.layouts(), id, out),
             _ if format == Format::C => declarations.write(id, out),
             _ if compares => compare::write(&audit.recorded, predictions, id, &look, out),
             _ if args.reorder => layout::write_reordered(audit, id, named, &look, out),
             _ => layout::write(audit, id, named, &look, out),
         };
-        session.out.write_all(if args.asserts && !as_lines { b"#include <stddef.h>\n\n" } else { b"" })?;
+        session.out.write_all(if args.asserts && !as_lines {
+            b"#include <stddef.h>\n\n"
+        } else {
+            b""
+        })?;
         report::stream(&records, &mut session.out, |index, &id, out| {
             out.push_str(if index > 0 && !as_lines { "\n" } else { "" });
             let start = out.len();
@@ -187,7 +241,9 @@ impl Listing<'_, '_> {
                 out.push_str(&report::fenced(&text));
             }
         })?;
-        Ok(session.out.write_all(if compares { compare::footnote(&look) } else { String::new() }.as_bytes())?)
+        Ok(session.out.write_all(
+            if compares { compare::footnote(&look) } else { String::new() }.as_bytes(),
+        )?)
     }
 
     fn keep_those_that_reach(&self, records: &mut Vec<RecordId>, offset: u64) -> Result<()> {
@@ -195,8 +251,9 @@ impl Listing<'_, '_> {
         let largest = records.iter().filter_map(|&id| layouts[id].size).max();
         records.retain(|&id| !layouts.at(id, offset).is_empty());
         if records.is_empty() {
-            let size = largest
-                .map_or("is unknown".into(), |size| format!("is {} ({:#x})", grouped(size.bytes()), size.bytes()));
+            let size = largest.map_or("is unknown".into(), |size| {
+                format!("is {} ({:#x})", grouped(size.bytes()), size.bytes())
+            });
             bail!(
                 "offset {} ({offset:#x}) lies outside the type, whose size {size}. In an array, take the offset modulo the size",
                 grouped(offset)

@@ -35,9 +35,11 @@ enum Status {
 /// Runs the tool on the process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let threads =
-        rayon::ThreadPoolBuilder::new().num_threads(cli.common.jobs.unwrap_or(0).into()).stack_size(STACK_SIZE);
-    let outcome = threads.build_global().map_err(Into::into).and_then(|()| rayon::scope(|_| run(&cli)));
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(cli.common.jobs.unwrap_or(0).into())
+        .stack_size(STACK_SIZE);
+    let outcome =
+        threads.build_global().map_err(Into::into).and_then(|()| rayon::scope(|_| run(&cli)));
     let status = outcome.unwrap_or_else(|error| {
         complain(error.to_string().lines());
         Status::Unanswered

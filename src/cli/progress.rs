@@ -20,8 +20,10 @@ pub fn with_progress<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
             let (mut bar, mut wait) = (None, Duration::from_secs(1));
             while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 let style = || {
-                    ProgressStyle::with_template("Reading DWARF {wide_bar} {bytes} of {total_bytes}")
-                        .unwrap_or(ProgressStyle::default_bar())
+                    ProgressStyle::with_template(
+                        "Reading DWARF {wide_bar} {bytes} of {total_bytes}",
+                    )
+                    .unwrap_or(ProgressStyle::default_bar())
                 };
                 let bar = bar.get_or_insert_with(|| ProgressBar::no_length().with_style(style()));
                 bar.set_length(progress.total.load(Relaxed));

@@ -25,7 +25,10 @@ fn named(program: &Program, name: &Option<String>) -> Result<Vec<RecordId>> {
 impl Selection {
     /// Every name of the type that `--find_pointers_to` gives.
     pub fn pointees(&self, program: &Program) -> Result<Vec<String>> {
-        Ok(named(program, &self.pointers_to)?.into_iter().flat_map(|id| program.names(id)).collect())
+        Ok(named(program, &self.pointers_to)?
+            .into_iter()
+            .flat_map(|id| program.names(id))
+            .collect())
     }
 
     /// Whether it has one of pahole's filters, which list every type that passes.
@@ -39,12 +42,19 @@ impl Selection {
     }
 
     /// The records named by `-C` in the order given, or else all; less those that fail a filter.
-    pub fn records(&self, session: &mut Session<'_>, audit: &Audit<'_>, config: &Config) -> Result<Vec<RecordId>> {
+    pub fn records(
+        &self,
+        session: &mut Session<'_>,
+        audit: &Audit<'_>,
+        config: &Config,
+    ) -> Result<Vec<RecordId>> {
         let program = audit.program;
         let mut records = Vec::new();
         for name in self.types.iter().flat_map(|list| names(list)) {
-            find(program, name)
-                .map_or_else(|error| session.problems.push(error.to_string()), |found| records.extend(found));
+            find(program, name).map_or_else(
+                |error| session.problems.push(error.to_string()),
+                |found| records.extend(found),
+            );
         }
         let mut seen = foldhash::HashSet::default();
         records.retain(|&id| seen.insert(id));
@@ -53,7 +63,9 @@ impl Selection {
         } else if records.is_empty() {
             bail!(session.problems.pop().unwrap_or("-C needs the name of a type".into()));
         }
-        let starting = |prefixes: &[String]| prefixes.iter().map(|prefix| format!("{prefix}*")).collect::<Vec<_>>();
+        let starting = |prefixes: &[String]| {
+            prefixes.iter().map(|prefix| format!("{prefix}*")).collect::<Vec<_>>()
+        };
         let by_name = Filter {
             names: Patterns::new(starting(&self.prefixes).iter().chain(&self.names)),
             sources: Patterns::new(self.sources.iter().map(|source| format!("*{source}*"))),
@@ -61,11 +73,15 @@ impl Selection {
         };
         let records = audit.select(records, &by_name);
         if records.is_empty() {
-            bail!("no type has such a name or source path. --sizes lists the names, and --all the paths");
+            bail!(
+                "no type has such a name or source path. --sizes lists the names, and --all the paths"
+            );
         }
         let filter = Filter {
             excluded: Patterns::new(
-                starting(&self.excluded).iter().chain(config.ignore.iter().filter(|_| self.types.is_empty())),
+                starting(&self.excluded)
+                    .iter()
+                    .chain(config.ignore.iter().filter(|_| self.types.is_empty())),
             ),
             min_size: self.min_size.unwrap_or(0),
             min_padding: self.min_padding.unwrap_or(0),

@@ -33,16 +33,25 @@ impl<'a> Session<'a> {
     pub fn new(common: &'a Common, list: &List) -> Self {
         let for_terminal = common.format == Format::Table;
         let colour = match common.color {
-            clap::ColorChoice::Auto => anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never,
+            clap::ColorChoice::Auto => {
+                anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+            }
             choice => choice == clap::ColorChoice::Always,
         };
-        let terminal = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+        let terminal =
+            || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
         let width = match common.width.or_else(|| if for_terminal { terminal() } else { Some(0) }) {
             Some(0) => usize::MAX,
             width => width.unwrap_or(USUAL_WIDTH).max(40),
         };
-        let look = Look { colour: colour && for_terminal, width, hex: list.hex, expand: list.expand };
-        Session { common, look, out: BufWriter::with_capacity(1 << 16, Output), problems: Vec::new() }
+        let look =
+            Look { colour: colour && for_terminal, width, hex: list.hex, expand: list.expand };
+        Session {
+            common,
+            look,
+            out: BufWriter::with_capacity(1 << 16, Output),
+            problems: Vec::new(),
+        }
     }
 
     /// The most rows in a table or list.
@@ -57,7 +66,14 @@ impl<'a> Session<'a> {
 
     pub fn config(&self) -> Result<Config> {
         let usual = Some(Path::new(CONFIG_FILE)).filter(|path| path.symlink_metadata().is_ok());
-        Ok(self.common.config.as_deref().or(usual).map(Config::read).transpose()?.unwrap_or_default())
+        Ok(self
+            .common
+            .config
+            .as_deref()
+            .or(usual)
+            .map(Config::read)
+            .transpose()?
+            .unwrap_or_default())
     }
 
     /// Reads binaries. The program is never freed: the process ends sooner without.
@@ -65,10 +81,18 @@ impl<'a> Session<'a> {
         self.load_opened(&dwarf::open(files))
     }
 
-    fn load_opened(&mut self, files: &[(PathBuf, Result<Mapped, Error>)]) -> Result<&'static Program> {
-        let options =
-            Options { abi: self.common.abi, debug_dirs: self.common.debug_dirs.clone(), progress: Progress::default() };
-        let program = Box::leak(Box::new(with_progress(&options.progress, || dwarf::load_opened(files, &options))?));
+    fn load_opened(
+        &mut self,
+        files: &[(PathBuf, Result<Mapped, Error>)],
+    ) -> Result<&'static Program> {
+        let options = Options {
+            abi: self.common.abi,
+            debug_dirs: self.common.debug_dirs.clone(),
+            progress: Progress::default(),
+        };
+        let program = Box::leak(Box::new(with_progress(&options.progress, || {
+            dwarf::load_opened(files, &options)
+        })?));
         self.problems.extend(program.problems.iter().cloned());
         Ok(program)
     }
@@ -82,7 +106,9 @@ impl<'a> Session<'a> {
         settings: Settings,
     ) -> Result<&'static Audit<'static>> {
         let mut found = BTreeMap::new();
-        for (name, &count) in config.counts.iter().chain(counts.iter().map(|(name, count)| (name, count))) {
+        for (name, &count) in
+            config.counts.iter().chain(counts.iter().map(|(name, count)| (name, count)))
+        {
             match find(program, name) {
                 Ok(records) => found.extend(records.into_iter().map(|id| (id, count))),
                 Err(error) => self.problems.push(format!("instances are counted, but {error}")),
@@ -114,7 +140,9 @@ impl<'a> Session<'a> {
                 let is_lock = path.extension().is_some_and(|extension| extension == "lock");
                 let unread = |error| {
                     if is_lock {
-                        anyhow!("{error}\nIf it should be a snapshot, take it again with holes snapshot")
+                        anyhow!(
+                            "{error}\nIf it should be a snapshot, take it again with holes snapshot"
+                        )
                     } else {
                         error
                     }
@@ -129,14 +157,21 @@ impl<'a> Session<'a> {
 
     /// Writes an answer in the chosen format: a page for people, or the data for programs.
     /// A SARIF result without a place of its own is put in `anchor`.
-    pub fn answer(&mut self, answer: &Answer<'_, '_>, anchor: &Path, page: impl FnOnce(&Look) -> Page) -> Result<()> {
+    pub fn answer(
+        &mut self,
+        answer: &Answer<'_, '_>,
+        anchor: &Path,
+        page: impl FnOnce(&Look) -> Page,
+    ) -> Result<()> {
         match self.common.format {
             Format::Table => self.out.write_all(page(&self.look).text(&self.look).as_bytes())?,
             Format::Markdown => self.out.write_all(page(&self.look).markdown().as_bytes())?,
             Format::Json => answer.write(false, &mut self.out)?,
             Format::Html => report::html::write(answer, &mut self.out)?,
             Format::Sarif => report::sarif::write(answer.findings, anchor, &mut self.out)?,
-            Format::C => bail!("--format c shows layouts. This command takes table, json, markdown, sarif or html"),
+            Format::C => bail!(
+                "--format c shows layouts. This command takes table, json, markdown, sarif or html"
+            ),
         }
         Ok(())
     }

@@ -14,8 +14,12 @@ use crate::text::{counted, shown};
 pub fn run(session: &mut Session<'_>, args: &args::Snapshot) -> Result<Status> {
     let program = session.load(&args.files)?;
     session.require_whole()?;
-    let snapshot =
-        Box::leak(Box::new(Snapshot::of(session.audit(program, &Config::default(), &[], Settings::default())?)));
+    let snapshot = Box::leak(Box::new(Snapshot::of(session.audit(
+        program,
+        &Config::default(),
+        &[],
+        Settings::default(),
+    )?)));
     match args.output == Path::new("-") {
         true => snapshot.write(&mut session.out)?,
         false => save(snapshot, &args.output)?,
@@ -25,8 +29,10 @@ pub fn run(session: &mut Session<'_>, args: &args::Snapshot) -> Result<Status> {
 
 pub fn save(snapshot: &Snapshot, path: &Path) -> Result<()> {
     snapshot.save(path)?;
-    let (types, variables) =
-        (counted(snapshot.types.len() as u64, "type"), counted(snapshot.variables.len() as u64, "variable"));
+    let (types, variables) = (
+        counted(snapshot.types.len() as u64, "type"),
+        counted(snapshot.variables.len() as u64, "variable"),
+    );
     _ = writeln!(std::io::stderr(), "Wrote {}: {types}, {variables}", shown(path));
     Ok(())
 }

@@ -21,15 +21,28 @@ pub fn run(session: &mut Session<'_>, args: &Verify) -> Result<Status> {
     findings.retain(|finding| args.notes || finding.level != Level::Note);
 
     let is_page = session.common.format == Format::Html;
-    let listed: Vec<_> =
-        records.iter().copied().filter(|&id| is_page || audit.recorded[id].rule.verdict != Verdict::Natural).collect();
-    let answer = Answer { audit: Some(audit), records: &listed, findings: &findings, ..Answer::default() };
+    let listed: Vec<_> = records
+        .iter()
+        .copied()
+        .filter(|&id| is_page || audit.recorded[id].rule.verdict != Verdict::Natural)
+        .collect();
+    let answer =
+        Answer { audit: Some(audit), records: &listed, findings: &findings, ..Answer::default() };
     let top = session.top();
-    session
-        .answer(&answer, &args.files[0], |_| verification(audit, &records, &findings, found - findings.len(), top))?;
-    if args.strict && records.iter().all(|&id| audit.recorded[id].rule.verdict == Verdict::Unchecked) {
-        session.problems.push("the rules were checked for no type. Name the target with --abi".into());
+    session.answer(&answer, &args.files[0], |_| {
+        verification(audit, &records, &findings, found - findings.len(), top)
+    })?;
+    if args.strict
+        && records.iter().all(|&id| audit.recorded[id].rule.verdict == Verdict::Unchecked)
+    {
+        session
+            .problems
+            .push("the rules were checked for no type. Name the target with --abi".into());
     }
     let fails = |level| level == Level::Error || args.strict && level == Level::Warning;
-    Ok(if findings.iter().any(|finding| fails(finding.level)) { Status::Failed } else { Status::Done })
+    Ok(if findings.iter().any(|finding| fails(finding.level)) {
+        Status::Failed
+    } else {
+        Status::Done
+    })
 }

@@ -59,13 +59,16 @@ pub fn units(bytes: &[u8], endian: RunTimeEndian) -> impl Iterator<Item = (usize
         Some((offset - length, &rest[..length]))
     };
     // A linker may leave zeros between the units.
-    std::iter::from_fn(next).filter(|(_, unit)| unit.len() > 4 || unit.iter().any(|&byte| byte != 0))
+    std::iter::from_fn(next)
+        .filter(|(_, unit)| unit.len() > 4 || unit.iter().any(|&byte| byte != 0))
 }
 
 /// The length of the whole units at the start of `bytes`.
 fn whole_units(bytes: &[u8], endian: RunTimeEndian) -> usize {
     let mut whole = 0;
-    while let Some(length) = unit_length(&bytes[whole..], endian).filter(|&length| length <= bytes.len() - whole) {
+    while let Some(length) =
+        unit_length(&bytes[whole..], endian).filter(|&length| length <= bytes.len() - whole)
+    {
         whole += length;
     }
     whole
@@ -73,8 +76,10 @@ fn whole_units(bytes: &[u8], endian: RunTimeEndian) -> usize {
 
 impl<'a> Batches<'a> {
     pub fn of(bytes: &'a [u8], endian: RunTimeEndian) -> Self {
-        let (mut cut, mut cutter) =
-            (Vec::new(), Cutter { size: bytes.len(), rest: Rest::AtHand(bytes), offset: 0, endian });
+        let (mut cut, mut cutter) = (
+            Vec::new(),
+            Cutter { size: bytes.len(), rest: Rest::AtHand(bytes), offset: 0, endian },
+        );
         if bytes.len() <= SMALL_SECTION {
             cut.extend(std::iter::from_fn(|| cutter.cut(Vec::new())));
             // A unit that is much of the section goes first, or one thread would end long after the others.
@@ -86,7 +91,8 @@ impl<'a> Batches<'a> {
 
     /// The batches of an earlier round again.
     pub fn again(kept: &'a [(usize, Vec<u8>)], size: usize, endian: RunTimeEndian) -> Self {
-        let cut = kept.iter().map(|(offset, bytes)| Ok((*offset, Cow::Borrowed(&bytes[..])))).collect();
+        let cut =
+            kept.iter().map(|(offset, bytes)| Ok((*offset, Cow::Borrowed(&bytes[..])))).collect();
         Batches { cut, cutter: Cutter { size, rest: Rest::AtHand(&[]), offset: size, endian } }
     }
 
@@ -108,7 +114,9 @@ impl<'a> Cutter<'a> {
         let batch = match &mut self.rest {
             Rest::AtHand(bytes) => {
                 let mut ends = units(bytes, self.endian).map(|(offset, unit)| offset + unit.len());
-                Cow::Borrowed(bytes.split_off(..ends.find(|&end| end >= BATCH).unwrap_or(bytes.len()))?)
+                Cow::Borrowed(
+                    bytes.split_off(..ends.find(|&end| end >= BATCH).unwrap_or(bytes.len()))?,
+                )
             }
             Rest::Inflating(inflater, carried) => {
                 let least = (self.size / 64).clamp(BATCH / 2, INFLATED_BATCH);
@@ -141,7 +149,8 @@ fn inflate(
     while whole < least && inflater.remaining() > 0 {
         // After a length that cannot be read, all the rest is one damaged unit.
         let unreadable = if filled - whole < PEEK { 0 } else { usize::MAX };
-        let unit_end = unit_length(&buffer[whole..filled], endian).unwrap_or(unreadable).saturating_add(whole);
+        let unit_end =
+            unit_length(&buffer[whole..filled], endian).unwrap_or(unreadable).saturating_add(whole);
         // A length is only a claim, so the buffer grows with what really arrives.
         let needed = unit_end.max(least).saturating_add(PEEK).saturating_sub(filled);
         let step = needed.clamp(PEEK, filled.max(2 * INFLATED_BATCH)).min(inflater.remaining());

@@ -26,8 +26,13 @@ struct State<'a> {
 impl<'a> Feed<'a> {
     pub fn new(Batches { cut, cutter }: Batches<'a>, threads: usize) -> Self {
         let backlog = if threads > 1 { cut.len() } else { 0 };
-        let state =
-            State { waiting: cut.into(), backlog, cutter: Some(cutter), has_ended: false, spare_buffers: Vec::new() };
+        let state = State {
+            waiting: cut.into(),
+            backlog,
+            cutter: Some(cutter),
+            has_ended: false,
+            spare_buffers: Vec::new(),
+        };
         Feed { state: Mutex::new(state), changed: Condvar::new() }
     }
 
@@ -41,7 +46,8 @@ impl<'a> Feed<'a> {
                 drop(state);
                 let batch = cutter.cut(buffer);
                 state = lock(&self.state);
-                (state.has_ended, state.cutter) = (batch.is_none(), batch.is_some().then_some(cutter));
+                (state.has_ended, state.cutter) =
+                    (batch.is_none(), batch.is_some().then_some(cutter));
                 state.waiting.extend(batch);
                 if state.has_ended { self.changed.notify_all() } else { self.changed.notify_one() }
             } else if state.has_ended || !state.waiting.is_empty() {

@@ -83,7 +83,10 @@ impl Context<'_> {
 ///
 /// What cannot be read is listed in [`Program::problems`]; it is an error only if no record at all was read.
 pub fn load<P: AsRef<Path> + Sync>(paths: &[P], options: &Options) -> Result<Program, LoadError> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).stack_size(STACK_SIZE).build();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(rayon::current_num_threads())
+        .stack_size(STACK_SIZE)
+        .build();
     pool.map_err(|error| LoadError(vec![format!("cannot start threads: {error}")]))?
         .install(|| load_opened(&open(paths), options))
 }
@@ -92,17 +95,24 @@ pub fn load<P: AsRef<Path> + Sync>(paths: &[P], options: &Options) -> Result<Pro
 pub(crate) fn open<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<(PathBuf, Result<Mapped, Error>)> {
     paths
         .par_iter()
-        .map(|path| (path.as_ref().to_owned(), Mapped::open_named(&input::resolve_bundle(path.as_ref()))))
+        .map(|path| {
+            (path.as_ref().to_owned(), Mapped::open_named(&input::resolve_bundle(path.as_ref())))
+        })
         .collect()
 }
 
 /// As [`load`], on a thread pool whose stacks are [`STACK_SIZE`].
-pub(crate) fn load_opened(files: &[(PathBuf, Result<Mapped, Error>)], options: &Options) -> Result<Program, LoadError> {
+pub(crate) fn load_opened(
+    files: &[(PathBuf, Result<Mapped, Error>)],
+    options: &Options,
+) -> Result<Program, LoadError> {
     let mut problems: Vec<Vec<String>> = vec![Vec::new(); files.len()];
     let mut members = Vec::new();
     for (input, (path, opened)) in files.iter().enumerate() {
         match opened.as_ref().map(|mapped| (mapped, input::members(path, mapped))) {
-            Ok((mapped, Ok(found))) => members.extend(found.into_iter().map(|member| (input, path, mapped, member))),
+            Ok((mapped, Ok(found))) => {
+                members.extend(found.into_iter().map(|member| (input, path, mapped, member)))
+            }
             Ok((_, Err(error))) => problems[input].push(format!("{} {error}", shown(path))),
             Err(error) => problems[input].push(format!("{} {error}", shown(path))),
         }
@@ -110,9 +120,10 @@ pub(crate) fn load_opened(files: &[(PathBuf, Result<Mapped, Error>)], options: &
     let scratch = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
     let context = Context { options, store: Store::new(), scratch, alone: members.len() == 1 };
     // In order, since the lowest unit's copy of a type is the one kept.
-    let results = members.iter().enumerate().par_bridge().map(|(object, (input, path, mapped, member))| {
-        (object, read_member(&context, object as u32, *input, path, mapped, member))
-    });
+    let results =
+        members.iter().enumerate().par_bridge().map(|(object, (input, path, mapped, member))| {
+            (object, read_member(&context, object as u32, *input, path, mapped, member))
+        });
     let mut results: Vec<_> = results.collect();
     results.sort_unstable_by_key(|&(object, _)| object);
 
@@ -127,13 +138,16 @@ pub(crate) fn load_opened(files: &[(PathBuf, Result<Mapped, Error>)], options: &
         let mut scanned = match result {
             Ok(scanned) => scanned,
             // Archives hold assembly, indexes and metadata beside the objects that were built with -g.
-            Err(Error::Stripped | Error::NotABinary | Error::NotAFile(_)) if !matches!(member, Member::Whole(_)) => {
+            Err(Error::Stripped | Error::NotABinary | Error::NotAFile(_))
+                if !matches!(member, Member::Whole(_)) =>
+            {
                 Scanned::default()
             }
             Err(error) => Scanned { errors: vec![error], ..Scanned::default() },
         };
         has_units[*input] |= !scanned.units.is_empty();
-        problems[*input].extend(scanned.errors.drain(..).map(|error| format!("{} {error}", name())));
+        problems[*input]
+            .extend(scanned.errors.drain(..).map(|error| format!("{} {error}", name())));
         objects.push(scanned);
     }
     drop(context.scratch);
@@ -162,8 +176,8 @@ fn read_member(
     member: &Member<'_>,
 ) -> Result<Scanned, Error> {
     let read = |path, mapped: &Mapped, bytes| {
-        let scanned =
-            Binary::parse(path, mapped, bytes).and_then(|binary| object::read(context, object, input, &binary));
+        let scanned = Binary::parse(path, mapped, bytes)
+            .and_then(|binary| object::read(context, object, input, &binary));
         if matches!(member, Member::Archived(..)) {
             mapped.release_behind(bytes)
         } else {

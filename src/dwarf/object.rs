@@ -34,11 +34,19 @@ pub struct Scanned {
 }
 
 /// Reads a binary, or the debug file that it names.
-pub fn read(context: &Context<'_>, object: u32, input: usize, binary: &Binary<'_>) -> Result<Scanned, Error> {
+pub fn read(
+    context: &Context<'_>,
+    object: u32,
+    input: usize,
+    binary: &Binary<'_>,
+) -> Result<Scanned, Error> {
     let found = (!binary.has_units()).then(|| context.search().debug_file(binary)).transpose()?;
     let separate = found.as_ref().map(Found::binary).transpose()?;
     let debug = separate.as_ref().unwrap_or(binary);
-    let machine = context.options.abi.map_or(binary.machine(), |abi| Machine { abi: Some(abi), forced: true });
+    let machine = context
+        .options
+        .abi
+        .map_or(binary.machine(), |abi| Machine { abi: Some(abi), forced: true });
     let reading = Reading {
         context,
         object,
@@ -53,9 +61,14 @@ pub fn read(context: &Context<'_>, object: u32, input: usize, binary: &Binary<'_
     let mut scanned = Scanned { image, ..scanned? };
     let typeless = !scanned.units.iter().any(|unit| unit.has_types);
     // An object file may have nothing to describe; one among many that was built with -g1 says so.
-    let suspect = context.alone || !binary.is_relocatable() || scanned.units.iter().any(|unit| unit.minimal);
+    let suspect =
+        context.alone || !binary.is_relocatable() || scanned.units.iter().any(|unit| unit.minimal);
     if typeless && suspect && scanned.errors.is_empty() {
-        scanned.errors.push(if scanned.units.is_empty() { binary.why_no_units() } else { Error::NoTypes });
+        scanned.errors.push(if scanned.units.is_empty() {
+            binary.why_no_units()
+        } else {
+            Error::NoTypes
+        });
     }
     Ok(scanned)
 }
@@ -97,13 +110,17 @@ fn prepare<'a>(
 ) -> Result<(Sections<'a>, Option<Sections<'a>>, Vec<Prepared<'a>>), Error> {
     let tables_are_ready = AtomicBool::new(false);
     let load_tables = || {
-        let tables =
-            (Sections::load(debug, false, is_large), supplement.map(|binary| Sections::load(binary, false, true)));
+        let tables = (
+            Sections::load(debug, false, is_large),
+            supplement.map(|binary| Sections::load(binary, false, true)),
+        );
         tables_are_ready.store(true, Relaxed);
         tables
     };
     let prepare = |&(_, section): &(_, _)| match debug.stream(section)? {
-        Some(inflater) => Ok(Prepared::Inflating(Batches::inflating(inflater, endian(debug), &tables_are_ready))),
+        Some(inflater) => {
+            Ok(Prepared::Inflating(Batches::inflating(inflater, endian(debug), &tables_are_ready)))
+        }
         None => debug.load(section).map(Prepared::Whole),
     };
     let ((tables, shared), prepared) =
@@ -120,28 +137,48 @@ impl Reading<'_> {
         let may_have_package = !has_split && (self.context.alone || !self.binary.is_relocatable());
         let packaged = if may_have_package { search.package(self.binary)? } else { None };
         let packaged = packaged.as_ref().map(Found::binary).transpose()?;
-        let package = has_split.then_some(debug).or(packaged.as_ref()).map(Split::load).transpose()?;
+        let package =
+            has_split.then_some(debug).or(packaged.as_ref()).map(Split::load).transpose()?;
         let this = Reading { package: package.as_ref(), ..self };
 
         let main = unit_sections(debug, false);
         let size = total(main.iter().map(|&(_, section)| debug.size(section)));
         self.context.options.progress.total.fetch_add(size, Relaxed);
-        let (sections, shared, prepared) = prepare(debug, supplement.as_ref(), &main, size > BATCH as u64)?;
+        let (sections, shared, prepared) =
+            prepare(debug, supplement.as_ref(), &main, size > BATCH as u64)?;
         let shared_strings = shared.as_ref().map_or(&[][..], |shared| shared.tables().strings);
         let tables = Tables { shared_strings, ..sections.tables() };
         let first_round = || {
-            let (sources, start) = this.first_round(debug, tables, main.iter().copied().zip(prepared));
+            let (sources, start) =
+                this.first_round(debug, tables, main.iter().copied().zip(prepared));
             let Some(package) = &package else { return Ok((sources, start)) };
-            let without_skeletons = if main.is_empty() { package.compile_units()? } else { Vec::new() };
-            Ok::<_, Error>((sources, this.pieces(without_skeletons.into_iter().chain(package.type_units()?), start)))
+            let without_skeletons =
+                if main.is_empty() { package.compile_units()? } else { Vec::new() };
+            Ok::<_, Error>((
+                sources,
+                this.pieces(without_skeletons.into_iter().chain(package.type_units()?), start),
+            ))
         };
-        let shared_units = supplement.as_ref().and_then(|binary| Some((binary, binary.section("info", false)?)));
-        let (first, loaded) = rayon::join(first_round, || shared_units.map(|(binary, section)| binary.load(section)));
+        let shared_units =
+            supplement.as_ref().and_then(|binary| Some((binary, binary.section("info", false)?)));
+        let (first, loaded) =
+            rayon::join(first_round, || shared_units.map(|(binary, section)| binary.load(section)));
         let (mut sources, start) = first?;
         if let Some(((binary, section), shared)) = shared_units.zip(shared.as_ref()) {
-            let pass =
-                Pass { kind: SectionId::DebugInfo, tables: shared.tables(), home: Home::Shared, start, wanted: None };
-            sources.push(Source { pass, binary, section, bytes: loaded.transpose()?, kept: Vec::new() });
+            let pass = Pass {
+                kind: SectionId::DebugInfo,
+                tables: shared.tables(),
+                home: Home::Shared,
+                start,
+                wanted: None,
+            };
+            sources.push(Source {
+                pass,
+                binary,
+                section,
+                bytes: loaded.transpose()?,
+                kept: Vec::new(),
+            });
         }
         this.follow_references(&mut sources)
     }
@@ -157,10 +194,18 @@ impl Reading<'_> {
         for ((kind, section), prepared) in sections {
             let pass = Pass { kind, tables, home: Home::Main, start, wanted: None };
             let (kept, bytes) = match prepared {
-                Prepared::Whole(bytes) => (self.section(pass, Batches::of(&bytes, tables.endian)), Some(bytes)),
+                Prepared::Whole(bytes) => {
+                    (self.section(pass, Batches::of(&bytes, tables.endian)), Some(bytes))
+                }
                 Prepared::Inflating(batches) => (self.section(pass, batches), None),
             };
-            sources.extend((kind == SectionId::DebugInfo).then_some(Source { pass, binary, section, bytes, kept }));
+            sources.extend((kind == SectionId::DebugInfo).then_some(Source {
+                pass,
+                binary,
+                section,
+                bytes,
+                kept,
+            }));
             start = start.saturating_add(binary.size(section));
         }
         (sources, start)
@@ -187,11 +232,13 @@ impl Reading<'_> {
         scanned.errors = results.into_errors();
         let lost = asked.iter().filter(|place| !scanned.exports.contains_key(place)).count();
         if is_unfinished {
+            scanned.errors.push(Error::Limit(format!(
+                "references lead through more than {MOST_ROUNDS} units in a row"
+            )));
+        } else if lost > 0 && scanned.errors.is_empty() {
             scanned
                 .errors
-                .push(Error::Limit(format!("references lead through more than {MOST_ROUNDS} units in a row")));
-        } else if lost > 0 && scanned.errors.is_empty() {
-            scanned.errors.push(Error::Damaged(format!("{lost} of its references lead to no unit")));
+                .push(Error::Damaged(format!("{lost} of its references lead to no unit")));
         }
         Ok(scanned)
     }
@@ -204,7 +251,10 @@ impl Reading<'_> {
             scanned.exports.entry(place).or_insert(id);
         }
         let mut wanted = [Vec::new(), Vec::new()];
-        let imports = units.iter().flat_map(|unit| &unit.imports).filter(|place| matches!(place, Place::Shared(_)));
+        let imports = units
+            .iter()
+            .flat_map(|unit| &unit.imports)
+            .filter(|place| matches!(place, Place::Shared(_)));
         for &place in units.iter().flat_map(|unit| &unit.references).chain(imports) {
             match place {
                 _ if scanned.exports.contains_key(&place) || !asked.insert(place) => {}

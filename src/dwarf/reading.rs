@@ -32,7 +32,8 @@ pub struct Results {
 
 impl Results {
     pub fn into_errors(self) -> Vec<Error> {
-        let more = Some(self.failures - self.errors.len()).filter(|&more| more > 0).map(Error::More);
+        let more =
+            Some(self.failures - self.errors.len()).filter(|&more| more > 0).map(Error::More);
         self.errors.into_iter().map(|(_, error)| error).chain(more).collect()
     }
 }
@@ -96,13 +97,16 @@ impl Reading<'_> {
                 self.batch(pass, offset, &batch);
                 match batch {
                     Cow::Borrowed(bytes) => self.mapped.release_behind(bytes),
-                    Cow::Owned(bytes) if lock(self.results).has_references => kept.push((offset, bytes)),
+                    Cow::Owned(bytes) if lock(self.results).has_references => {
+                        kept.push((offset, bytes))
+                    }
                     Cow::Owned(bytes) => feed.recycle(bytes),
                 }
             }
             kept
         };
-        let mut kept: Vec<_> = (0..threads).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
+        let mut kept: Vec<_> =
+            (0..threads).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
         if kept.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() != size {
             return Vec::new();
         }
@@ -115,7 +119,8 @@ impl Reading<'_> {
         for (offset, bytes) in batches::units(batch, pass.tables.endian) {
             let offset = (start + offset) as u64;
             let within = |all: &'_ [u64]| {
-                all.partition_point(|&at| at < offset)..all.partition_point(|&at| at < offset + bytes.len() as u64)
+                all.partition_point(|&at| at < offset)
+                    ..all.partition_point(|&at| at < offset + bytes.len() as u64)
             };
             let wanted = pass.wanted.map(|all| &all[within(all)]);
             if wanted.is_some_and(<[u64]>::is_empty) {
@@ -157,17 +162,22 @@ impl Reading<'_> {
 
     /// Scans one unit. A skeleton is returned, to be followed.
     fn unit<'a>(&self, scan: &Scan<'a>) -> Option<Box<Skeleton<'a>>> {
-        let outcome = unit::scan(scan, &mut lock(&self.context.scratch[rayon::current_thread_index().unwrap_or(0)]));
+        let outcome = unit::scan(
+            scan,
+            &mut lock(&self.context.scratch[rayon::current_thread_index().unwrap_or(0)]),
+        );
         match outcome {
             Ok(Outcome::Unit(unit)) => {
                 let mut results = lock(self.results);
-                results.has_references |= unit.references.iter().any(|place| matches!(place, Place::Main(_)));
+                results.has_references |=
+                    unit.references.iter().any(|place| matches!(place, Place::Main(_)));
                 results.units.push(*unit);
             }
             Ok(Outcome::Skeleton(skeleton)) => return Some(skeleton),
-            Err(Error::Damaged(cause)) => {
-                self.fail(scan.rank, Error::Damaged(format!("the unit at {:#x} cannot be read ({cause})", scan.offset)))
-            }
+            Err(Error::Damaged(cause)) => self.fail(
+                scan.rank,
+                Error::Damaged(format!("the unit at {:#x} cannot be read ({cause})", scan.offset)),
+            ),
             Err(error) => self.fail(scan.rank, error),
         }
         None
@@ -176,13 +186,16 @@ impl Reading<'_> {
     /// Scans the split units that a skeleton stands for.
     fn follow(&self, rank: Rank, skeleton: &Skeleton<'_>) -> Result<(), Error> {
         let holds_it = |split: &Split<'_>| {
-            split
-                .unit(skeleton.id)
-                .is_ok_and(|pieces| each_unit(pieces).any(|unit| unit::split_id(unit) == Some(skeleton.id)))
+            split.unit(skeleton.id).is_ok_and(|pieces| {
+                each_unit(pieces).any(|unit| unit::split_id(unit) == Some(skeleton.id))
+            })
         };
         let scan_all = |split: &Split<'_>| {
             for (inner, piece) in each_unit(split.unit(skeleton.id)?).enumerate() {
-                self.unit(&Scan { skeleton: Some(skeleton), ..self.scan(piece, Rank { inner: inner as u32, ..rank }) });
+                self.unit(&Scan {
+                    skeleton: Some(skeleton),
+                    ..self.scan(piece, Rank { inner: inner as u32, ..rank })
+                });
             }
             Ok(())
         };
@@ -190,8 +203,12 @@ impl Reading<'_> {
             return scan_all(package);
         }
         let is_it = |binary: &Binary<'_>| Split::load(binary).is_ok_and(|split| holds_it(&split));
-        let found =
-            self.context.search().split_file(self.binary, skeleton.root.folder, skeleton.root.split_name, is_it)?;
+        let found = self.context.search().split_file(
+            self.binary,
+            skeleton.root.folder,
+            skeleton.root.split_name,
+            is_it,
+        )?;
         scan_all(&Split::load(&found.binary()?)?)
     }
 
@@ -207,6 +224,7 @@ impl Reading<'_> {
 
 fn each_unit<'a>(pieces: impl IntoIterator<Item = Piece<'a>>) -> impl Iterator<Item = Piece<'a>> {
     pieces.into_iter().flat_map(|piece| {
-        batches::units(piece.bytes, piece.tables.endian).map(move |(_, bytes)| Piece { bytes, ..piece })
+        batches::units(piece.bytes, piece.tables.endian)
+            .map(move |(_, bytes)| Piece { bytes, ..piece })
     })
 }

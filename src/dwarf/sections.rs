@@ -37,8 +37,9 @@ impl<'a> Sections<'a> {
     /// Loads the tables side by side: those of split DWARF, or the ordinary ones.
     pub fn load(binary: &Binary<'a>, split: bool, in_parallel: bool) -> Result<Self, Error> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let load =
-            |name: &&str| binary.section(name, split).map_or(Ok(Bytes::default()), |section| binary.load(section));
+        let load = |name: &&str| {
+            binary.section(name, split).map_or(Ok(Bytes::default()), |section| binary.load(section))
+        };
         let bytes: Vec<_> = if in_parallel {
             NAMES.par_iter().with_max_len(1).map(load).collect()
         } else {

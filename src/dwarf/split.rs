@@ -24,8 +24,12 @@ pub struct Piece<'a> {
 
 impl<'a> Split<'a> {
     pub fn load(binary: &Binary<'a>) -> Result<Self, Error> {
-        let index = |name| binary.section(name, false).map_or(Ok(Bytes::default()), |section| binary.load(section));
-        let units = unit_sections(binary, true).into_iter().map(|(kind, section)| Ok((kind, binary.load(section)?)));
+        let index = |name| {
+            binary.section(name, false).map_or(Ok(Bytes::default()), |section| binary.load(section))
+        };
+        let units = unit_sections(binary, true)
+            .into_iter()
+            .map(|(kind, section)| Ok((kind, binary.load(section)?)));
         Ok(Split {
             sections: Sections::load(binary, true, false)?,
             units: units.collect::<Result<_, Error>>()?,
@@ -73,7 +77,8 @@ impl<'a> Split<'a> {
     }
 
     fn row(&self, index: &UnitIndex<Reader<'_>>, row: u32) -> Result<Piece<'_>, Error> {
-        let mut piece = Piece { kind: SectionId::DebugInfo, bytes: &[], tables: self.sections.tables() };
+        let mut piece =
+            Piece { kind: SectionId::DebugInfo, bytes: &[], tables: self.sections.tables() };
         for part in index.sections(row)? {
             let bytes = match part.section {
                 IndexSectionId::DebugAbbrev => &mut piece.tables.abbreviations,
@@ -81,14 +86,19 @@ impl<'a> Split<'a> {
                 IndexSectionId::DebugStrOffsets => &mut piece.tables.string_offsets,
                 IndexSectionId::DebugInfo | IndexSectionId::DebugTypes => {
                     piece.kind = part.section.section_id();
-                    piece.bytes =
-                        self.units.iter().find(|(kind, _)| *kind == piece.kind).map_or(&[], |(_, bytes)| bytes);
+                    piece.bytes = self
+                        .units
+                        .iter()
+                        .find(|(kind, _)| *kind == piece.kind)
+                        .map_or(&[], |(_, bytes)| bytes);
                     &mut piece.bytes
                 }
                 _ => continue,
             };
-            let within = bytes.get(part.offset as usize..).and_then(|rest| rest.get(..part.size as usize));
-            *bytes = within.ok_or_else(|| Error::Damaged("the index of a .dwp points outside it".into()))?;
+            let within =
+                bytes.get(part.offset as usize..).and_then(|rest| rest.get(..part.size as usize));
+            *bytes = within
+                .ok_or_else(|| Error::Damaged("the index of a .dwp points outside it".into()))?;
         }
         match piece.bytes.is_empty() {
             true => Err(Error::Damaged("a row of a .dwp index has no unit".into())),

@@ -81,11 +81,15 @@ impl Config {
         let bytes = Mapped::open_named(path).map_err(|error| fail(&error))?;
         let text = edited(&bytes).map_err(|cause| fail(&cause))?;
         let config: Config = toml::from_str(text).map_err(|error| {
-            let line =
-                1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
+            let line = 1 + text
+                .bytes()
+                .take(error.span().map_or(0, |span| span.start))
+                .filter(|&byte| byte == b'\n')
+                .count();
             fail(&format_args!("line {line}: {}", clean(error.message().as_bytes())))
         })?;
-        let baseline = config.baseline.as_ref().map(|baseline| path.with_file_name("").join(baseline));
+        let baseline =
+            config.baseline.as_ref().map(|baseline| path.with_file_name("").join(baseline));
         Ok(Config { baseline, path: Some(path.to_owned()), ..config })
     }
 
@@ -96,6 +100,12 @@ impl Config {
 
     /// The types for which no order is suggested.
     pub fn kept_in_order(&self) -> Patterns {
-        Patterns::new(self.rules.iter().filter(|rule| rule.keep_order).flat_map(|rule| &rule.types).chain(&self.ignore))
+        Patterns::new(
+            self.rules
+                .iter()
+                .filter(|rule| rule.keep_order)
+                .flat_map(|rule| &rule.types)
+                .chain(&self.ignore),
+        )
     }
 }

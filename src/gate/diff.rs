@@ -60,7 +60,8 @@ impl Change<'_> {
 
     /// Its edits and causes in a phrase: `added seq`, `holds sample_t`.
     pub fn reason(&self) -> String {
-        let causes = (!self.caused_by.is_empty()).then(|| format!("caused by {}", listed(&self.caused_by, 3)));
+        let causes = (!self.caused_by.is_empty())
+            .then(|| format!("caused by {}", listed(&self.caused_by, 3)));
         let edits = (!self.edits.is_empty()).then(|| listed(&self.edits, 8));
         edits.into_iter().chain(causes).collect::<Vec<_>>().join("; ")
     }
@@ -129,8 +130,13 @@ impl<'a> Diff<'a> {
                 "the baseline is for the {old} ABI and this build for {new}. Keep one baseline for each target"
             )));
         }
-        let pairs =
-            pair_up(&old.types, &new.types, |entry| &entry.name, |a, b| a.content() == b.content(), shared_members);
+        let pairs = pair_up(
+            &old.types,
+            &new.types,
+            |entry| &entry.name,
+            |a, b| a.content() == b.content(),
+            shared_members,
+        );
         if pairs.iter().filter(|(old, _)| old.is_none()).count() == new.types.len() {
             return Err(Error(
                 "the baseline has no type in common with this build. Check that both are of one program".into(),
@@ -145,7 +151,8 @@ impl<'a> Diff<'a> {
         let (mut changes, inner): (Vec<Change<'a>>, Vec<Vec<usize>>) =
             pairs.into_iter().map(|pair| compare(pair, &changed)).unzip();
         let roots_of = |changes: &[Change<'a>], start: &[usize]| {
-            let (mut pending, mut seen, mut roots) = (start.to_vec(), HashSet::default(), BTreeSet::new());
+            let (mut pending, mut seen, mut roots) =
+                (start.to_vec(), HashSet::default(), BTreeSet::new());
             while let Some(index) = pending.pop() {
                 if seen.insert(index) {
                     roots.extend((!changes[index].edits.is_empty()).then_some(changes[index].name));
@@ -158,12 +165,13 @@ impl<'a> Diff<'a> {
             changes[index].caused_by = roots_of(&changes, &inner[index]);
         }
 
-        let same = |a: &VariableEntry, b: &VariableEntry| (a.size, &a.storage) == (b.size, &b.storage);
+        let same =
+            |a: &VariableEntry, b: &VariableEntry| (a.size, &a.storage) == (b.size, &b.storage);
         let variable = |(old, new): Pair<'a, VariableEntry>| {
-            let cause = old
-                .zip(new)
-                .filter(|(old, new)| old.size != new.size)
-                .and_then(|(old, new)| changed.held([&old.holds, &new.holds], [Some(old.size), Some(new.size)]));
+            let cause =
+                old.zip(new).filter(|(old, new)| old.size != new.size).and_then(|(old, new)| {
+                    changed.held([&old.holds, &new.holds], [Some(old.size), Some(new.size)])
+                });
             VariableChange {
                 name: new.or(old).map_or("", |entry| &entry.name),
                 old,
@@ -171,11 +179,18 @@ impl<'a> Diff<'a> {
                 caused_by: roots_of(&changes, cause.as_slice()),
             }
         };
-        let pairs =
-            pair_up(&old.variables, &new.variables, |entry| &entry.name, same, |a, b| usize::from(a.ty == b.ty));
+        let pairs = pair_up(
+            &old.variables,
+            &new.variables,
+            |entry| &entry.name,
+            same,
+            |a, b| usize::from(a.ty == b.ty),
+        );
         let mut variables: Vec<_> = pairs.into_iter().map(variable).collect();
         variables.sort_by_key(|change| Reverse(change.sizes().0.abs_diff(change.sizes().1)));
-        changes.sort_by_key(|change| (change.kind(), change.edits.is_empty(), Reverse(change.growth())));
+        changes.sort_by_key(|change| {
+            (change.kind(), change.edits.is_empty(), Reverse(change.growth()))
+        });
         Ok(Diff { old, new, changes, variables })
     }
 }
@@ -183,12 +198,15 @@ impl<'a> Diff<'a> {
 /// Describes one pair, and lists the changed types inside it that made it differ.
 fn compare<'a>((old, new): Pair<'a, TypeEntry>, changed: &Changed<'a>) -> (Change<'a>, Vec<usize>) {
     let name = new.or(old).map_or("", |entry| &entry.name);
-    let mut change = Change { name, old, new, edits: Vec::new(), caused_by: Vec::new(), reshaped: true };
+    let mut change =
+        Change { name, old, new, edits: Vec::new(), caused_by: Vec::new(), reshaped: true };
     let Some((old, new)) = old.zip(new) else { return (change, Vec::new()) };
     let Members { kept, added, removed } = Members::of(old, new);
-    let is_in_place =
-        |&(_, old, new): &(usize, &MemberEntry, &MemberEntry)| (old.offset, old.size) == (new.offset, new.size);
-    change.reshaped = old.size != new.size || added.len() + removed.len() > 0 || !kept.iter().all(is_in_place);
+    let is_in_place = |&(_, old, new): &(usize, &MemberEntry, &MemberEntry)| {
+        (old.offset, old.size) == (new.offset, new.size)
+    };
+    change.reshaped =
+        old.size != new.size || added.len() + removed.len() > 0 || !kept.iter().all(is_in_place);
 
     let edits = &mut change.edits;
     edits.extend(added.iter().map(|member| format!("added {}", member.name)));
@@ -201,12 +219,16 @@ fn compare<'a>((old, new): Pair<'a, TypeEntry>, changed: &Changed<'a>) -> (Chang
         // The members of a record that is declared in place follow it, and tell what happened to it.
         let is_inline = new.holds.is_none() && new.ty.contains("{...}");
         match (old.size, new.size) {
-            _ if old.ty != new.ty => edits.push(format!("{} is {}, was {}", new.name, new.ty, old.ty)),
+            _ if old.ty != new.ty => {
+                edits.push(format!("{} is {}, was {}", new.name, new.ty, old.ty))
+            }
             (a, b) if a == b || cause.is_some() || is_inline => {}
             (Some(a), Some(b)) if new.bitfield || old.bitfield => {
                 edits.push(format!("{} is {} bits, was {}", new.name, b.get(), a.get()))
             }
-            (Some(a), Some(b)) => edits.push(format!("{} is {} bytes, was {}", new.name, b.bytes(), a.bytes())),
+            (Some(a), Some(b)) => {
+                edits.push(format!("{} is {} bytes, was {}", new.name, b.bytes(), a.bytes()))
+            }
             _ => edits.push(format!("the size of {} is known in only one build", new.name)),
         }
     }

@@ -64,9 +64,12 @@ impl Snapshot {
                     (Some(offset), Some(width)) if member.bitfield => {
                         write!(out, "\t{}:{}\t:{}", offset.bytes(), offset.bit(), width.get())?
                     }
-                    (offset, size) => {
-                        write!(out, "\t{}\t{}", number(offset.map(Bits::bytes)), number(size.map(Bits::bytes)))?
-                    }
+                    (offset, size) => write!(
+                        out,
+                        "\t{}\t{}",
+                        number(offset.map(Bits::bytes)),
+                        number(size.map(Bits::bytes))
+                    )?,
                 }
                 write!(out, "\t{}\t{}", member.name, member.ty)?;
                 end_line(out, &member.holds)?;
@@ -77,7 +80,11 @@ impl Snapshot {
         }
         writeln!(out)?;
         for variable in &self.variables {
-            write!(out, "variable\t{}\t{}\t{}\t{}", variable.name, variable.size, variable.storage, variable.ty)?;
+            write!(
+                out,
+                "variable\t{}\t{}\t{}\t{}",
+                variable.name, variable.size, variable.storage, variable.ty
+            )?;
             end_line(out, &variable.holds)?;
         }
         writeln!(out, "end")
@@ -86,7 +93,10 @@ impl Snapshot {
     /// Replaces a file in one step, unless it is something other than a snapshot that this version could read.
     pub fn save(&self, path: &Path) -> Result<(), Error> {
         let failed = |error: &dyn std::fmt::Display| {
-            Error(format!("{} cannot be written: {error}. Check the folder and its permissions", shown(path)))
+            Error(format!(
+                "{} cannot be written: {error}. Check the folder and its permissions",
+                shown(path)
+            ))
         };
         // Through a symbolic link, so that the link stays.
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -101,9 +111,13 @@ impl Snapshot {
             None => {}
         }
         let write = || {
-            let folder = real.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            let mut file =
-                tempfile::Builder::new().prefix(".holes").make_in(folder, |path| std::fs::File::create_new(path))?;
+            let folder = real
+                .parent()
+                .filter(|folder| !folder.as_os_str().is_empty())
+                .unwrap_or(Path::new("."));
+            let mut file = tempfile::Builder::new()
+                .prefix(".holes")
+                .make_in(folder, |path| std::fs::File::create_new(path))?;
             let mut out = BufWriter::with_capacity(1 << 16, file.as_file_mut());
             self.write(&mut out)?;
             out.into_inner()?;
@@ -123,31 +137,46 @@ impl Snapshot {
         let mut snapshot = Snapshot::default();
         let mut seen = Vec::new();
         let mut fields = Vec::new();
-        for (index, line) in
-            text.lines().enumerate().map(|(index, line)| (index + 1, line.trim())).filter(|(_, line)| !line.is_empty())
+        for (index, line) in text
+            .lines()
+            .enumerate()
+            .map(|(index, line)| (index + 1, line.trim()))
+            .filter(|(_, line)| !line.is_empty())
         {
-            if ["<<<<<<<", "=======", ">>>>>>>", "|||||||"].iter().any(|marker| line.starts_with(marker)) {
-                return Err(fail(format!("has a merge conflict at line {index}. Take it again with holes snapshot")));
+            if ["<<<<<<<", "=======", ">>>>>>>", "|||||||"]
+                .iter()
+                .any(|marker| line.starts_with(marker))
+            {
+                return Err(fail(format!(
+                    "has a merge conflict at line {index}. Take it again with holes snapshot"
+                )));
             }
             fields.clear();
             fields.extend(line.split('\t'));
-            let is_in_place = seen.last() != Some(&"end") && (fields[0] == MAGIC) == seen.is_empty();
+            let is_in_place =
+                seen.last() != Some(&"end") && (fields[0] == MAGIC) == seen.is_empty();
             if !is_in_place || snapshot.add(&fields).is_none() {
                 return Err(fail(format!(
                     "has a line that cannot be read, line {index}; its fields are separated by tabs. {RETAKE}"
                 )));
             }
-            seen.extend([MAGIC, "abi", "ram", "rom", "end"].into_iter().find(|word| *word == fields[0]));
+            seen.extend(
+                [MAGIC, "abi", "ram", "rom", "end"].into_iter().find(|word| *word == fields[0]),
+            );
         }
         match seen == [MAGIC, "abi", "ram", "rom", "end"] {
             true => Ok(snapshot),
-            false => Err(fail(format!("is truncated: it lacks its header or its last line. {RETAKE}"))),
+            false => {
+                Err(fail(format!("is truncated: it lacks its header or its last line. {RETAKE}")))
+            }
         }
     }
 
     fn add(&mut self, fields: &[&str]) -> Option<()> {
         let text = |field: &str| clean(field.as_bytes()).into_owned();
-        let known = |field: &str| if field == "?" { Some(None) } else { field.parse::<u64>().ok().map(Some) };
+        let known = |field: &str| {
+            if field == "?" { Some(None) } else { field.parse::<u64>().ok().map(Some) }
+        };
         let held = |rest: &[&str]| match rest {
             [] => Some(None),
             [field] => field.strip_prefix("holds ").map(|name| Some(text(name))),
@@ -164,7 +193,8 @@ impl Snapshot {
                 *(if memory == "ram" { &mut self.ram } else { &mut self.rom }) = totals;
             }
             [keyword @ ("struct" | "class" | "union" | "enum"), name, size, align] => {
-                let (size, align) = (known(size.strip_prefix("size ")?)?, known(align.strip_prefix("align ")?)?);
+                let (size, align) =
+                    (known(size.strip_prefix("size ")?)?, known(align.strip_prefix("align ")?)?);
                 self.types.push(TypeEntry {
                     name: text(name),
                     keyword: keyword.into(),
@@ -174,7 +204,8 @@ impl Snapshot {
                 });
             }
             ["best", size, ref order @ ..] => {
-                self.types.last_mut()?.best = Some((size.parse().ok()?, order.iter().map(|name| text(name)).collect()))
+                self.types.last_mut()?.best =
+                    Some((size.parse().ok()?, order.iter().map(|name| text(name)).collect()))
             }
             ["variable", name, size, storage @ ("RAM" | "ROM" | "RAM+ROM"), ty, ref rest @ ..] => {
                 self.variables.push(VariableEntry {
@@ -186,14 +217,21 @@ impl Snapshot {
                 });
             }
             [offset, size, name, ty, ref rest @ ..] => {
-                let (offset, size, bitfield) = match (offset.split_once(':'), size.strip_prefix(':')) {
-                    (Some((byte, bit)), Some(width)) => (
-                        Some(Bits::from_bytes(byte.parse().ok()?) + Bits::new(bit.parse().ok()?)),
-                        Some(Bits::new(width.parse().ok()?)),
-                        true,
-                    ),
-                    _ => (known(offset)?.map(Bits::from_bytes), known(size)?.map(Bits::from_bytes), false),
-                };
+                let (offset, size, bitfield) =
+                    match (offset.split_once(':'), size.strip_prefix(':')) {
+                        (Some((byte, bit)), Some(width)) => (
+                            Some(
+                                Bits::from_bytes(byte.parse().ok()?) + Bits::new(bit.parse().ok()?),
+                            ),
+                            Some(Bits::new(width.parse().ok()?)),
+                            true,
+                        ),
+                        _ => (
+                            known(offset)?.map(Bits::from_bytes),
+                            known(size)?.map(Bits::from_bytes),
+                            false,
+                        ),
+                    };
                 self.types.last_mut()?.members.push(MemberEntry {
                     name: text(name),
                     offset,

@@ -29,13 +29,16 @@ pub fn pair_up<'a, T>(
             None => news.push(item),
         }
     }
-    let mut groups: Vec<_> = groups.into_iter().filter(|(_, [olds, news])| olds.len() + news.len() > 0).collect();
+    let mut groups: Vec<_> =
+        groups.into_iter().filter(|(_, [olds, news])| olds.len() + news.len() > 0).collect();
     groups.sort_by_key(|&(name, _)| name);
     let mut pairs = Vec::new();
     for (_, [olds, news]) in groups {
         let mut olds: Vec<_> = olds.into_iter().rev().map(Some).collect();
         let mut news: Vec<_> = news.into_iter().map(Some).collect();
-        let near = |i: usize| (i.saturating_sub(NEAREST)..news.len().min(i + NEAREST)).map(move |j| (i, j));
+        let near = |i: usize| {
+            (i.saturating_sub(NEAREST)..news.len().min(i + NEAREST)).map(move |j| (i, j))
+        };
         let mut scored: Vec<_> = (0..olds.len())
             .flat_map(near)
             .filter_map(|(i, j)| Some((Reverse(likeness(olds[i]?, news[j]?)), i, j)))
@@ -86,6 +89,10 @@ impl<'a> Members<'a> {
             }
         }
         let left: BTreeSet<usize> = places.into_values().flatten().collect();
-        Members { kept, added, removed: left.into_iter().map(|place| &old.members[place]).collect() }
+        Members {
+            kept,
+            added,
+            removed: left.into_iter().map(|place| &old.members[place]).collect(),
+        }
     }
 }

@@ -84,7 +84,8 @@ impl Snapshot {
     /// Takes the snapshot of a program. No setting changes it.
     pub fn of(audit: &Audit<'_>) -> Snapshot {
         let (program, layouts) = (audit.program, &audit.recorded);
-        let ids: Vec<RecordId> = program.record_ids().filter(|&id| program[id].naming != Naming::Member).collect();
+        let ids: Vec<RecordId> =
+            program.record_ids().filter(|&id| program[id].naming != Naming::Member).collect();
         let mut types: Vec<TypeEntry> = ids.par_iter().map(|&id| type_entry(layouts, id)).collect();
         types.par_sort_by(|a, b| a.content().cmp(&b.content()));
         let footprint = audit.footprint();
@@ -93,12 +94,17 @@ impl Snapshot {
             ty: portable(program.spell(live.variable.ty, program[live.variable.unit].language)),
             size: live.size,
             storage: live.storage.as_str().to_owned(),
-            holds: program.held(live.variable.ty).map(|(id, _)| portable(program[id].name.to_string())),
+            holds: program
+                .held(live.variable.ty)
+                .map(|(id, _)| portable(program[id].name.to_string())),
         };
-        let mut variables: Vec<VariableEntry> = footprint.variables.par_iter().map(variable).collect();
+        let mut variables: Vec<VariableEntry> =
+            footprint.variables.par_iter().map(variable).collect();
         variables.par_sort_unstable();
         // A compiler's own reading of an ABI is the same target.
-        let family = |abi: Option<Abi>| abi.map_or("unknown", |abi| abi.name.trim_end_matches("-clang")).to_owned();
+        let family = |abi: Option<Abi>| {
+            abi.map_or("unknown", |abi| abi.name.trim_end_matches("-clang")).to_owned()
+        };
         let mut abis: Vec<String> = program.inputs.iter().map(|input| family(input.abi)).collect();
         abis.sort();
         abis.dedup();
@@ -115,7 +121,10 @@ fn type_entry(layouts: &Layouts<'_>, id: RecordId) -> TypeEntry {
         let ty = portable(program.spell_member(member, language));
         let name = match (member.role, member.variant) {
             (Role::Field, Some(variant)) => {
-                format!("{prefix}{}.{}", program[owner].variants[variant as usize].name, member.name)
+                format!(
+                    "{prefix}{}.{}",
+                    program[owner].variants[variant as usize].name, member.name
+                )
             }
             (Role::Field, _) if !member.name.is_empty() => prefix + &member.name,
             (Role::Field, _) => prefix + "(anonymous)",
@@ -125,9 +134,18 @@ fn type_entry(layouts: &Layouts<'_>, id: RecordId) -> TypeEntry {
             (role, _) => format!("{prefix}({})", role.as_str()),
         };
         let holds = holds.map(|inner| portable(program[inner].name.to_string()));
-        MemberEntry { name, offset: slot.offset, size: slot.size, bitfield: member.width.is_some(), ty, holds }
+        MemberEntry {
+            name,
+            offset: slot.offset,
+            size: slot.size,
+            bitfield: member.width.is_some(),
+            ty,
+            holds,
+        }
     };
-    let best = layouts.best(id, 0).map(|best| (best.size.bytes(), layouts.field_names(id, layouts.order(id, &best))));
+    let best = layouts
+        .best(id, 0)
+        .map(|best| (best.size.bytes(), layouts.field_names(id, layouts.order(id, &best))));
     TypeEntry {
         name: portable(record.name.to_string()),
         keyword: record.keyword.as_str().to_owned(),
@@ -145,7 +163,8 @@ fn portable(mut name: String) -> String {
     while let Some(found) = memchr::memchr(b'(', &name.as_bytes()[from..]) {
         from += found + 1;
         let inside = &name[from..from + name[from..].find(')').unwrap_or(0)];
-        let is_made_up = ["lambda", "unnamed", "anonymous"].iter().any(|word| inside.starts_with(word));
+        let is_made_up =
+            ["lambda", "unnamed", "anonymous"].iter().any(|word| inside.starts_with(word));
         if let Some(at) = inside.find(" at ").filter(|_| is_made_up) {
             name.replace_range(from + at..from + inside.len(), "");
         }

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 use object::{
-    BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, SectionFlags, SectionKind,
-    SymbolSection, elf,
+    BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, SectionFlags,
+    SectionKind, SymbolSection, elf,
 };
 
 /// An address. Thread-local data has an address space of its own.
@@ -26,9 +26,14 @@ pub(super) struct Addresses {
 
 impl Addresses {
     pub fn of(file: &File<'_>) -> Addresses {
-        let unplaced =
-            file.kind() == ObjectKind::Relocatable && matches!(file.format(), BinaryFormat::Elf | BinaryFormat::Coff);
-        let thread_start = file.sections().filter(is_thread_local).map(|section| section.address()).min().unwrap_or(0);
+        let unplaced = file.kind() == ObjectKind::Relocatable
+            && matches!(file.format(), BinaryFormat::Elf | BinaryFormat::Coff);
+        let thread_start = file
+            .sections()
+            .filter(is_thread_local)
+            .map(|section| section.address())
+            .min()
+            .unwrap_or(0);
         let mut next = 16u64;
         let mut take = |size: u64| {
             let start = next;
@@ -47,7 +52,8 @@ impl Addresses {
             sections.push(Some(Address { thread_local, value }));
         }
         let start = take(0) + 1;
-        let commons = unplaced.then(|| file.symbols()).into_iter().flatten().filter(ObjectSymbol::is_common);
+        let commons =
+            unplaced.then(|| file.symbols()).into_iter().flatten().filter(ObjectSymbol::is_common);
         let commons = commons.map(|symbol| (symbol.index().0, take(symbol.size()))).collect();
         Addresses { sections, commons, common_space: start..take(0), unplaced }
     }
@@ -60,13 +66,22 @@ impl Addresses {
                 let base = if self.unplaced { section.value } else { 0 };
                 Some(Address { value: base.wrapping_add(symbol.address()), ..section })
             }
-            _ => self.commons.get(&symbol.index().0).map(|&value| Address { thread_local: false, value }),
+            _ => self
+                .commons
+                .get(&symbol.index().0)
+                .map(|&value| Address { thread_local: false, value }),
         }
     }
 }
 
-pub(super) fn elf_flags(section: &Section<'_, '_>) -> Option<(elf::SectionType, elf::SectionFlags)> {
-    if let SectionFlags::Elf { sh_type, sh_flags } = section.flags() { Some((sh_type, sh_flags)) } else { None }
+pub(super) fn elf_flags(
+    section: &Section<'_, '_>,
+) -> Option<(elf::SectionType, elf::SectionFlags)> {
+    if let SectionFlags::Elf { sh_type, sh_flags } = section.flags() {
+        Some((sh_type, sh_flags))
+    } else {
+        None
+    }
 }
 
 fn is_thread_local(section: &Section<'_, '_>) -> bool {
@@ -81,7 +96,9 @@ pub(super) fn is_allocated(file: &File<'_>, section: &Section<'_, '_>) -> bool {
         (_, Kind::Text) => file.format() != BinaryFormat::Wasm,
         // A wasm file has one section of all its data, and then its segments.
         (_, Kind::Data) if section.name() == Ok("<data>") => false,
-        (_, Kind::Data | Kind::ReadOnlyData | Kind::ReadOnlyDataWithRel | Kind::ReadOnlyString) => true,
+        (_, Kind::Data | Kind::ReadOnlyData | Kind::ReadOnlyDataWithRel | Kind::ReadOnlyString) => {
+            true
+        }
         (_, kind) => matches!(kind, Kind::UninitializedData | Kind::Tls | Kind::UninitializedTls),
     }
 }

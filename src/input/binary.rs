@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use object::{BinaryFormat, CompressionFormat, File, FileKind, Object, ObjectKind, ObjectSection, SectionIndex};
+use object::{
+    BinaryFormat, CompressionFormat, File, FileKind, Object, ObjectKind, ObjectSection,
+    SectionIndex,
+};
 
 use super::addresses::Addresses;
 use super::{Bytes, Error, Inflater, Mapped, machine, relocate};
@@ -47,7 +50,8 @@ impl<'a> Binary<'a> {
             let debug_section = |section: object::Section<'a, '_>| {
                 let name = section.name().ok()?;
                 let name = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix))?;
-                let (name, split) = name.strip_suffix(".dwo").map_or((name, false), |name| (name, true));
+                let (name, split) =
+                    name.strip_suffix(".dwo").map_or((name, false), |name| (name, true));
                 // Mach-O cuts a name at 16 bytes.
                 let name = if name == "str_offs" { "str_offsets" } else { name };
                 section.file_range().filter(|&(_, size)| size > 0)?;
@@ -92,7 +96,9 @@ impl<'a> Binary<'a> {
         let has = |name| self.file.section_by_name(name).is_some();
         if has(".stab") {
             Error::Stabs
-        } else if has(".debug$T") || matches!(self.file.pdb_info(), Ok(Some(pdb)) if !pdb.path().is_empty()) {
+        } else if has(".debug$T")
+            || matches!(self.file.pdb_info(), Ok(Some(pdb)) if !pdb.path().is_empty())
+        {
             Error::CodeView
         } else if has(".llvm.lto") {
             Error::Bitcode
@@ -105,7 +111,10 @@ impl<'a> Binary<'a> {
 
     /// A section's size once inflated.
     pub fn size(&self, section: DebugSection<'_>) -> u64 {
-        let range = self.file.section_by_index(section.index).and_then(|section| section.compressed_file_range());
+        let range = self
+            .file
+            .section_by_index(section.index)
+            .and_then(|section| section.compressed_file_range());
         range.map_or(0, |range| range.uncompressed_size)
     }
 
@@ -114,8 +123,9 @@ impl<'a> Binary<'a> {
         let section = self.file.section_by_index(section.index)?;
         let stored = section.compressed_data()?;
         let needs_patching = self.is_relocatable() && relocate::is_needed(&self.file, &section);
-        let mut inflater =
-            (stored.format != CompressionFormat::None).then(|| Inflater::new(self.mapped, stored)).transpose()?;
+        let mut inflater = (stored.format != CompressionFormat::None)
+            .then(|| Inflater::new(self.mapped, stored))
+            .transpose()?;
         if inflater.is_none() && !needs_patching {
             return Ok(Bytes::Borrowed(stored.data));
         }

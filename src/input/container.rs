@@ -36,7 +36,9 @@ pub fn members<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<Member<'a>>, Erro
         for member in ArchiveFile::parse(bytes)?.members() {
             let member = member?;
             members.push(match member.is_thin() {
-                true => Member::Elsewhere(path.with_file_name("").join(&*String::from_utf8_lossy(member.name()))),
+                true => Member::Elsewhere(
+                    path.with_file_name("").join(&*String::from_utf8_lossy(member.name())),
+                ),
                 false => Member::Archived(clean(member.name()).into_owned(), member.data(bytes)?),
             });
         }
@@ -48,13 +50,16 @@ fn slices<'a>(architectures: &[impl FatArch], bytes: &'a [u8]) -> Result<Vec<&'a
     if architectures.len() > 32 {
         return Err(Error::NotABinary);
     }
-    Ok(architectures.iter().map(|architecture| architecture.data(bytes)).collect::<Result<_, _>>()?)
+    Ok(architectures
+        .iter()
+        .map(|architecture| architecture.data(bytes))
+        .collect::<Result<_, _>>()?)
 }
 
 /// The DWARF file in a dSYM bundle; any other path as it is.
 pub fn resolve_bundle(path: &Path) -> PathBuf {
-    let files =
-        (path.extension() == Some(OsStr::new("dSYM"))).then(|| path.join("Contents/Resources/DWARF").read_dir());
+    let files = (path.extension() == Some(OsStr::new("dSYM")))
+        .then(|| path.join("Contents/Resources/DWARF").read_dir());
     let files = files.into_iter().flatten().flatten().flatten().map(|entry| entry.path());
     files.max().unwrap_or_else(|| path.to_owned())
 }

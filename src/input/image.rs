@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 use object::{
-    Architecture, BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, SectionKind,
-    SymbolKind, elf,
+    Architecture, BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section,
+    SectionKind, SymbolKind, elf,
 };
 use rayon::prelude::*;
 
@@ -34,14 +34,20 @@ const NOT_DATA: [&str; 12] = [
 ];
 
 /// The region that a section is, unless it holds no static data.
-fn region(section: &Section<'_, '_>, address: Address, file: &File<'_>, debug_only: bool) -> Option<Region> {
+fn region(
+    section: &Section<'_, '_>,
+    address: Address,
+    file: &File<'_>,
+    debug_only: bool,
+) -> Option<Region> {
     let name = section.name().unwrap_or("");
     let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     let kind = section.kind();
     let (writable, code, stored) = match elf_flags(section) {
         Some((sh_type @ (elf::SHT_PROGBITS | elf::SHT_NOBITS), flags)) => {
             // A separate debug file marks every section as empty, so only its name tells.
-            let zeroed = sh_type == elf::SHT_NOBITS && (!debug_only || name.contains("bss") || name.contains("noinit"));
+            let zeroed = sh_type == elf::SHT_NOBITS
+                && (!debug_only || name.contains("bss") || name.contains("noinit"));
             // One writable input section makes a whole output section of code or constants look writable.
             (
                 flags.contains(elf::SHF_WRITE) && !matches!(name, ".text" | ".rodata"),
@@ -51,11 +57,19 @@ fn region(section: &Section<'_, '_>, address: Address, file: &File<'_>, debug_on
         }
         Some(_) => return None,
         None => {
-            let read_only = matches!(kind, SectionKind::Text | SectionKind::ReadOnlyData | SectionKind::ReadOnlyString);
-            (!read_only || file.format() == BinaryFormat::Wasm, kind == SectionKind::Text, !kind.is_bss())
+            let read_only = matches!(
+                kind,
+                SectionKind::Text | SectionKind::ReadOnlyData | SectionKind::ReadOnlyString
+            );
+            (
+                !read_only || file.format() == BinaryFormat::Wasm,
+                kind == SectionKind::Text,
+                !kind.is_bss(),
+            )
         }
     };
-    let loader_table = is(&NOT_DATA) || debug_only && is(&[".dynamic", ".init_array", ".fini_array"]);
+    let loader_table =
+        is(&NOT_DATA) || debug_only && is(&[".dynamic", ".init_array", ".fini_array"]);
     (!loader_table && section.size() > 0).then(|| Region {
         start: address.value,
         size: section.size().min(u64::MAX - address.value),
@@ -97,7 +111,9 @@ impl Image {
             .is_some_and(|text| elf_flags(&text).is_some_and(|(kind, _)| kind == elf::SHT_NOBITS));
         let mut areas = Vec::new();
         for section in file.sections() {
-            let Some(&Some(address)) = binary.addresses.sections.get(section.index().0) else { continue };
+            let Some(&Some(address)) = binary.addresses.sections.get(section.index().0) else {
+                continue;
+            };
             let code = section.kind() == SectionKind::Text || section.name() == Ok(".text");
             areas.extend(region(&section, address, file, debug_only).map(|region| Area {
                 thread_local: address.thread_local,
@@ -132,14 +148,21 @@ impl Image {
         }
         areas.sort_by_key(|area| (area.thread_local, area.region.start));
         let linked = !binary.is_relocatable();
-        let mut image =
-            Image { areas, linked, avr: linked && file.architecture() == Architecture::Avr, ..Image::default() };
+        let mut image = Image {
+            areas,
+            linked,
+            avr: linked && file.architecture() == Architecture::Avr,
+            ..Image::default()
+        };
         image.add_symbols(if file.symbols().next().is_some() { binary } else { symbols });
         image
     }
 
     fn add_symbols(&mut self, binary: &Binary<'_>) {
-        for symbol in binary.file.symbols().filter(|symbol| matches!(symbol.kind(), SymbolKind::Data | SymbolKind::Tls))
+        for symbol in binary
+            .file
+            .symbols()
+            .filter(|symbol| matches!(symbol.kind(), SymbolKind::Data | SymbolKind::Tls))
         {
             let Some(address) = binary.addresses.of_symbol(&symbol) else { continue };
             let Some(index) = self.area_at(address) else { continue };
@@ -158,17 +181,20 @@ impl Image {
             }
         }
         for area in &mut self.areas {
-            area.region.symbols.sort_unstable_by_key(|symbol| (symbol.address, u64::MAX - symbol.size));
+            area.region
+                .symbols
+                .sort_unstable_by_key(|symbol| (symbol.address, u64::MAX - symbol.size));
             area.region.symbols.dedup_by_key(|symbol| symbol.address);
         }
     }
 
     fn area_at(&self, address: Address) -> Option<usize> {
-        let after = self
-            .areas
-            .partition_point(|area| (area.thread_local, area.region.start) <= (address.thread_local, address.value));
+        let after = self.areas.partition_point(|area| {
+            (area.thread_local, area.region.start) <= (address.thread_local, address.value)
+        });
         let area = self.areas.get(after.checked_sub(1)?)?;
-        (area.thread_local == address.thread_local && address.value - area.region.start < area.region.size)
+        (area.thread_local == address.thread_local
+            && address.value - area.region.start < area.region.size)
             .then(|| after - 1)
     }
 
@@ -177,7 +203,11 @@ impl Image {
         let area = self.area_at(address)?;
         Some((
             area,
-            self.areas[area].region.symbols.binary_search_by_key(&address.value, |symbol| symbol.address).ok()?,
+            self.areas[area]
+                .region
+                .symbols
+                .binary_search_by_key(&address.value, |symbol| symbol.address)
+                .ok()?,
         ))
     }
 
@@ -195,14 +225,18 @@ impl Image {
     /// The region and the address of a variable, unless the linker dropped it. `own_name` is its name without scopes.
     pub fn place(&self, mut address: Address, own_name: &str) -> Option<(usize, u64)> {
         let in_ram = Address { value: address.value | AVR_RAM, ..address };
-        if self.avr && address.value > 0 && self.symbol_at(address).is_none() && self.area_at(in_ram).is_some() {
+        if self.avr
+            && address.value > 0
+            && self.symbol_at(address).is_none()
+            && self.area_at(in_ram).is_some()
+        {
             address = in_ram;
         }
         let area = self.area_at(address)?;
         let is_live = match (self.linked, self.has_symbols) {
-            (false, _) => {
-                self.symbol_at(address).is_none_or(|(area, symbol)| !self.areas[area].region.symbols[symbol].repeated)
-            }
+            (false, _) => self
+                .symbol_at(address)
+                .is_none_or(|(area, symbol)| !self.areas[area].region.symbols[symbol].repeated),
             (_, false) => address != Address::default(),
             _ if address == Address::default() => {
                 self.names_at_zero.iter().any(|symbol| is_symbol_of(symbol, own_name))
@@ -216,11 +250,19 @@ impl Image {
     pub fn into_regions(mut self, units: Vec<Vec<(usize, Variable)>>) -> Vec<Region> {
         let mut counts = vec![0; self.areas.len()];
         units.iter().flatten().for_each(|&(area, _)| counts[area] += 1);
-        self.areas.iter_mut().zip(counts).for_each(|(area, count)| area.region.variables.reserve_exact(count));
-        units.into_iter().flatten().for_each(|(area, variable)| self.areas[area].region.variables.push(variable));
+        self.areas
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(area, count)| area.region.variables.reserve_exact(count));
+        units
+            .into_iter()
+            .flatten()
+            .for_each(|(area, variable)| self.areas[area].region.variables.push(variable));
         let complete = |Area { mut region, code, .. }| {
             region.variables.sort_by_cached_key(|variable| variable.address);
-            region.variables.dedup_by(|later, first| (later.address, &later.name) == (first.address, &first.name));
+            region.variables.dedup_by(|later, first| {
+                (later.address, &later.name) == (first.address, &first.name)
+            });
             region.all_data |= !code && !region.variables.is_empty();
             region
         };

@@ -24,9 +24,12 @@ pub struct Inflater<'a> {
 impl<'a> Inflater<'a> {
     pub(super) fn new(mapped: &'a Mapped, section: CompressedData<'a>) -> Result<Self, Error> {
         let (packed, claimed) = (section.data.len() as u64, section.uncompressed_size);
-        let remaining = usize::try_from(claimed).ok().filter(|_| claimed <= packed * MOST_RATIO + ALLOWANCE);
+        let remaining =
+            usize::try_from(claimed).ok().filter(|_| claimed <= packed * MOST_RATIO + ALLOWANCE);
         let remaining = remaining.ok_or_else(|| {
-            Error::Damaged(format!("a compressed section of {packed} bytes claims to hold {claimed}"))
+            Error::Damaged(format!(
+                "a compressed section of {packed} bytes claims to hold {claimed}"
+            ))
         })?;
         let stream: Box<dyn Read + Send> = match section.format {
             CompressionFormat::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(section.data)),
@@ -43,8 +46,11 @@ impl<'a> Inflater<'a> {
 
     /// Fills `buffer`, which is no longer than what remains.
     pub fn fill(&mut self, buffer: &mut [u8]) -> Result<(), Error> {
-        let damaged = |cause: &dyn std::fmt::Display| Error::Damaged(format!("a compressed section {cause}"));
-        let unreadable = |error: io::Error| damaged(&format_args!("does not inflate as its header says ({error})"));
+        let damaged =
+            |cause: &dyn std::fmt::Display| Error::Damaged(format!("a compressed section {cause}"));
+        let unreadable = |error: io::Error| {
+            damaged(&format_args!("does not inflate as its header says ({error})"))
+        };
         self.stream.read_exact(buffer).map_err(unreadable)?;
         let steps_left = self.remaining.div_ceil(RELEASE_STEP);
         self.remaining -= buffer.len();

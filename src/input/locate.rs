@@ -21,10 +21,11 @@ pub struct Found {
 impl Found {
     /// The object file that it is.
     pub fn binary(&self) -> Result<Binary<'_>, Error> {
-        let parsed = members(&self.path, &self.mapped).and_then(|members| match members.get(self.member) {
-            Some(&Member::Whole(bytes)) => Binary::parse(&self.path, &self.mapped, bytes),
-            _ => Err(Error::NotABinary),
-        });
+        let parsed =
+            members(&self.path, &self.mapped).and_then(|members| match members.get(self.member) {
+                Some(&Member::Whole(bytes)) => Binary::parse(&self.path, &self.mapped, bytes),
+                _ => Err(Error::NotABinary),
+            });
         parsed.map_err(|error| error.within(&self.path))
     }
 }
@@ -41,7 +42,9 @@ impl Search<'_> {
     pub fn debug_file(&self, binary: &Binary<'_>) -> Result<Found, Error> {
         let file = &binary.file;
         if let Some(uuid) = file.mach_uuid()? {
-            let places = self.beside(binary, &with_suffix(binary.path, ".dSYM")).map(|bundle| resolve_bundle(&bundle));
+            let places = self
+                .beside(binary, &with_suffix(binary.path, ".dSYM"))
+                .map(|bundle| resolve_bundle(&bundle));
             return first_match(places, |other| other.file.mach_uuid() == Ok(Some(uuid)))?
                 .ok_or_else(|| binary.why_no_units());
         }
@@ -49,8 +52,10 @@ impl Search<'_> {
         let linked = link.iter().flat_map(|&(name, _)| {
             let name = path_of(name);
             let folder = binary.path.canonicalize().unwrap_or_default().with_file_name("");
-            let mirrored: Vec<_> =
-                self.roots().map(|root| root.join(folder.strip_prefix("/").unwrap_or(&folder)).join(&name)).collect();
+            let mirrored: Vec<_> = self
+                .roots()
+                .map(|root| root.join(folder.strip_prefix("/").unwrap_or(&folder)).join(&name))
+                .collect();
             [folder.join(&name), folder.join(".debug").join(&name)]
                 .into_iter()
                 .chain(self.beside(binary, &name))
@@ -80,8 +85,11 @@ impl Search<'_> {
             .strip_prefix(SYSTEM_FOLDER)
             .into_iter()
             .flat_map(|rest| self.folders.iter().map(move |f| f.join(rest)));
-        let places =
-            [real].into_iter().chain(moved).chain(self.beside(binary, &name)).chain(self.by_build_id(Some(id)));
+        let places = [real]
+            .into_iter()
+            .chain(moved)
+            .chain(self.beside(binary, &name))
+            .chain(self.by_build_id(Some(id)));
         let is_it = |other: &Binary<'_>| {
             other.file.build_id() == Ok(Some(id))
                 || matches!(supplement_link(other), Ok(Some((_, other))) if other == id)
@@ -106,9 +114,11 @@ impl Search<'_> {
         let recorded = path_of(folder).join(&name);
         let home = binary.path.with_file_name("");
         let places = [home.join(&recorded), home.join(&name), recorded.clone()].into_iter();
-        let places =
-            places.chain(self.folders.iter().map(|folder| folder.join(&name))).chain(self.beside(binary, &name));
-        first_match(places, is_it)?.ok_or_else(|| Error::Missing(format!("a .dwo file ({})", shown(&recorded))))
+        let places = places
+            .chain(self.folders.iter().map(|folder| folder.join(&name)))
+            .chain(self.beside(binary, &name));
+        first_match(places, is_it)?
+            .ok_or_else(|| Error::Missing(format!("a .dwo file ({})", shown(&recorded))))
     }
 
     fn roots(&self) -> impl Iterator<Item = &Path> {
@@ -124,7 +134,8 @@ impl Search<'_> {
 
     fn by_build_id(&self, id: Option<&[u8]>) -> impl Iterator<Item = PathBuf> {
         let hex: String = id.unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect();
-        let name = hex.split_at_checked(2).map(|(head, tail)| format!(".build-id/{head}/{tail}.debug"));
+        let name =
+            hex.split_at_checked(2).map(|(head, tail)| format!(".build-id/{head}/{tail}.debug"));
         self.roots().filter_map(move |root| Some(root.join(name.as_ref()?)))
     }
 }
@@ -136,7 +147,11 @@ fn first_match(
 ) -> Result<Option<Found>, Error> {
     let mut failure = None;
     for path in places.filter(|path| path.is_file()) {
-        let mut found = Found { mapped: Mapped::open(&path).map_err(|error| error.within(&path))?, path, member: 0 };
+        let mut found = Found {
+            mapped: Mapped::open(&path).map_err(|error| error.within(&path))?,
+            path,
+            member: 0,
+        };
         for member in 0..members(&found.path, &found.mapped).map_or(1, |members| members.len()) {
             found.member = member;
             let verdict = found.binary().map(|binary| (binary.sections.is_empty(), is_it(&binary)));

@@ -1,7 +1,10 @@
 //! Telling the target from a file's header.
 
 use object::read::elf::{AttributesSection, FileHeader};
-use object::{Architecture, BinaryFormat, Endianness, File, FileFlags, Object, ObjectSection, ObjectSymbol, elf};
+use object::{
+    Architecture, BinaryFormat, Endianness, File, FileFlags, Object, ObjectSection, ObjectSymbol,
+    elf,
+};
 
 use super::Error;
 use crate::abi::Abi;
@@ -21,7 +24,9 @@ pub fn refuse_wide_bytes(file: &File<'_>) -> Result<(), Error> {
 pub fn detect(file: &File<'_>) -> Option<Abi> {
     let windows = matches!(file.format(), BinaryFormat::Coff | BinaryFormat::Pe);
     let msvc = || {
-        file.symbols().any(|symbol| symbol.name().is_ok_and(|name| name.starts_with('?') || name.ends_with("_fltused")))
+        file.symbols().any(|symbol| {
+            symbol.name().is_ok_and(|name| name.starts_with('?') || name.ends_with("_fltused"))
+        })
     };
     let apple = file.format() == BinaryFormat::MachO;
     let has = |name| file.section_by_name(name).is_some();
@@ -80,7 +85,9 @@ fn arm(file: &File<'_>) -> Option<Abi> {
     let mut abi = Abi::named(if is_eabi { "arm" } else { "arm-apcs" })?;
     abi.big_endian = !file.is_little_endian();
     let data = file.section_by_name(".ARM.attributes").and_then(|section| section.data().ok());
-    for (tag, value) in data.and_then(|data| arm_attributes(file.endianness(), data).ok()).unwrap_or_default() {
+    for (tag, value) in
+        data.and_then(|data| arm_attributes(file.endianness(), data).ok()).unwrap_or_default()
+    {
         match tag {
             // Everything before ARMv6, and the baseline M profiles.
             TAG_CPU_ARCH => abi.strict_alignment = matches!(value, 0..=5 | 11 | 12 | 16),
@@ -94,14 +101,20 @@ fn arm(file: &File<'_>) -> Option<Abi> {
 /// The numeric attributes up to the profile, which come first.
 fn arm_attributes(endian: Endianness, data: &[u8]) -> object::Result<Vec<(u64, u64)>> {
     let mut found = Vec::new();
-    let mut vendors = AttributesSection::<elf::FileHeader32<Endianness>>::new(endian, data)?.subsections()?;
+    let mut vendors =
+        AttributesSection::<elf::FileHeader32<Endianness>>::new(endian, data)?.subsections()?;
     while let Some(vendor) = vendors.next()? {
-        let Some(scope) = vendor.subsubsections().next()?.filter(|_| vendor.vendor() == b"aeabi") else { continue };
+        let Some(scope) = vendor.subsubsections().next()?.filter(|_| vendor.vendor() == b"aeabi")
+        else {
+            continue;
+        };
         let mut attributes = scope.attributes();
         while let Some(tag) = attributes.read_tag()? {
             match tag {
                 4 | 5 | 67 => _ = attributes.read_string()?,
-                TAG_CPU_ARCH | TAG_CPU_ARCH_PROFILE => found.push((tag, attributes.read_integer()?)),
+                TAG_CPU_ARCH | TAG_CPU_ARCH_PROFILE => {
+                    found.push((tag, attributes.read_integer()?))
+                }
                 _ => break,
             }
         }

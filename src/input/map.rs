@@ -39,7 +39,11 @@ impl Mapped {
     pub fn open(path: &Path) -> Result<Mapped, Error> {
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() {
-            return Err(Error::NotAFile(if metadata.is_dir() { "a directory" } else { "not a regular file" }));
+            return Err(Error::NotAFile(if metadata.is_dir() {
+                "a directory"
+            } else {
+                "not a regular file"
+            }));
         }
         // SAFETY: the mapping is only read. As with a linker, the file must not be rewritten during the run.
         Ok(Mapped::File(unsafe { Mmap::map(&File::open(path)?)? }))
@@ -67,7 +71,9 @@ impl Mapped {
             let (start, length) = (bound(offset), bound(offset + part.len()) - bound(offset));
             if length >= 1 << 16 {
                 // SAFETY: the range lies in a read-only file mapping, whose pages come back unchanged when next read.
-                _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, length) };
+                _ = unsafe {
+                    map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, length)
+                };
             }
         }
     }
@@ -101,12 +107,16 @@ impl Default for Bytes<'_> {
 
 impl Bytes<'_> {
     /// A buffer of `length` bytes that `fill` writes.
-    pub fn filled(length: usize, fill: impl FnOnce(&mut [u8]) -> Result<(), Error>) -> Result<Self, Error> {
+    pub fn filled(
+        length: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
         if length < HUGE_PAGE {
             let mut bytes = vec![0; length];
             return fill(&mut bytes).map(|()| Bytes::Small(bytes));
         }
-        let mut map = MmapMut::map_anon(length).map_err(|_| Error::Limit(format!("a section of {length} bytes")))?;
+        let mut map = MmapMut::map_anon(length)
+            .map_err(|_| Error::Limit(format!("a section of {length} bytes")))?;
         fill(&mut map).map(|()| Bytes::Large(map))
     }
 }

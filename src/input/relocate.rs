@@ -1,8 +1,8 @@
 //! Patching a copy of a debug section as a linker would.
 
 use object::{
-    Architecture, BinaryFormat, File, Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationKind,
-    RelocationTarget, Section, SymbolIndex, SymbolKind,
+    Architecture, BinaryFormat, File, Object, ObjectSection, ObjectSymbol, Relocation,
+    RelocationFlags, RelocationKind, RelocationTarget, Section, SymbolIndex, SymbolKind,
 };
 
 use super::{Binary, Error};
@@ -34,7 +34,11 @@ pub fn is_needed(file: &File<'_>, section: &Section<'_, '_>) -> bool {
 }
 
 /// Applies the relocations of `section` to `bytes`.
-pub fn apply(binary: &Binary<'_>, section: &Section<'_, '_>, bytes: &mut [u8]) -> Result<(), Error> {
+pub fn apply(
+    binary: &Binary<'_>,
+    section: &Section<'_, '_>,
+    bytes: &mut [u8],
+) -> Result<(), Error> {
     let (architecture, big_endian) = (binary.file.architecture(), binary.is_big_endian());
     let mut recent = [(SymbolIndex(usize::MAX), Target::default()); 16];
     for (offset, relocation) in section.relocations() {
@@ -48,19 +52,32 @@ pub fn apply(binary: &Binary<'_>, section: &Section<'_, '_>, bytes: &mut [u8]) -
             Some(patch) => patch,
             // Each architecture numbers these differently, but the operation before it gives the width.
             None if target.thread_local => {
-                Patch::Set(if bytes.get(offset.wrapping_sub(1)) == Some(&DW_OP_CONST8U) { 8 } else { 4 })
+                Patch::Set(if bytes.get(offset.wrapping_sub(1)) == Some(&DW_OP_CONST8U) {
+                    8
+                } else {
+                    4
+                })
             }
-            None if target.debug => return Err(Error::Relocation(format!("{:?}", relocation.flags()))),
+            None if target.debug => {
+                return Err(Error::Relocation(format!("{:?}", relocation.flags())));
+            }
             None => continue,
         };
         let (Patch::Set(width) | Patch::Add(width) | Patch::Subtract(width)) = patch;
         let place = bytes.get_mut(offset..).and_then(|rest| rest.get_mut(..width));
-        let place = place.ok_or_else(|| Error::Damaged("a relocation lies outside its section".into()))?;
-        let symbol = if relocation.kind() == RelocationKind::SectionOffset { target.offset } else { target.address };
+        let place =
+            place.ok_or_else(|| Error::Damaged("a relocation lies outside its section".into()))?;
+        let symbol = if relocation.kind() == RelocationKind::SectionOffset {
+            target.offset
+        } else {
+            target.address
+        };
         let value = symbol.wrapping_add_signed(relocation.addend());
         let value = match patch {
             Patch::Set(_) if !relocation.has_implicit_addend() => value,
-            Patch::Set(_) | Patch::Add(_) => (number_in(place, big_endian) as u64).wrapping_add(value),
+            Patch::Set(_) | Patch::Add(_) => {
+                (number_in(place, big_endian) as u64).wrapping_add(value)
+            }
             Patch::Subtract(_) => (number_in(place, big_endian) as u64).wrapping_sub(value),
         };
         match (width, big_endian) {
@@ -81,12 +98,17 @@ pub fn number_in(bytes: &[u8], big_endian: bool) -> u128 {
 fn target(binary: &Binary<'_>, index: SymbolIndex) -> Result<Target, Error> {
     let symbol = binary.file.symbol_by_index(index)?;
     let address = binary.addresses.of_symbol(&symbol);
-    let is_debug =
-        |index| binary.file.section_by_index(index).is_ok_and(|s| s.name().is_ok_and(|name| name.contains("debug_")));
+    let is_debug = |index| {
+        binary
+            .file
+            .section_by_index(index)
+            .is_ok_and(|s| s.name().is_ok_and(|name| name.contains("debug_")))
+    };
     Ok(Target {
         address: address.map_or(symbol.address(), |address| address.value),
         offset: symbol.address(),
-        thread_local: symbol.kind() == SymbolKind::Tls || address.is_some_and(|address| address.thread_local),
+        thread_local: symbol.kind() == SymbolKind::Tls
+            || address.is_some_and(|address| address.thread_local),
         debug: address.is_none() && symbol.section_index().is_some_and(is_debug),
     })
 }
@@ -95,9 +117,11 @@ fn patch(architecture: Architecture, relocation: &Relocation) -> Option<Patch> {
     use Architecture::{Bpf, LoongArch32, LoongArch64, Riscv32, Riscv64};
     match (relocation.kind(), relocation.size(), relocation.flags()) {
         (RelocationKind::None, ..) => Some(Patch::Add(0)),
-        (RelocationKind::Absolute | RelocationKind::SectionOffset, bits @ (8 | 16 | 32 | 64), _) => {
-            Some(Patch::Set(usize::from(bits / 8)))
-        }
+        (
+            RelocationKind::Absolute | RelocationKind::SectionOffset,
+            bits @ (8 | 16 | 32 | 64),
+            _,
+        ) => Some(Patch::Set(usize::from(bits / 8))),
         (.., RelocationFlags::Elf { r_type }) => match (architecture, r_type.0) {
             (Bpf, 2) => Some(Patch::Set(8)),
             (Bpf, 3 | 4) => Some(Patch::Set(4)),

@@ -13,7 +13,9 @@ use rayon::prelude::*;
 pub use data::{Region, Storage, Symbol, Variable};
 pub use record::{Keyword, Member, Naming, Record, RecordId, Role, Source, SourceFile, Variant};
 pub use spell::Inline;
-pub use types::{Argument, Encoding, Enum, Extent, Function, Name, PointerKind, Qualifier, Type, TypeId};
+pub use types::{
+    Argument, Encoding, Enum, Extent, Function, Name, PointerKind, Qualifier, Type, TypeId,
+};
 
 use crate::abi::Abi;
 
@@ -120,8 +122,12 @@ impl Program {
             }
             (TypeId::UNKNOWN, 0)
         };
-        self.elements =
-            (0..self.types.len() as u32).into_par_iter().with_min_len(4096).map(TypeId).map(elements).collect();
+        self.elements = (0..self.types.len() as u32)
+            .into_par_iter()
+            .with_min_len(4096)
+            .map(TypeId)
+            .map(elements)
+            .collect();
     }
 
     /// The first record that differs from this one only in its name and source, so that one layout serves both.
@@ -154,7 +160,8 @@ impl Program {
 
     /// The typedefs, qualifiers and arrays between a type and its innermost element, and that element.
     pub fn layers(&self, id: TypeId) -> impl Iterator<Item = &Type> {
-        std::iter::successors(Some(&self[id]), |ty| ty.inner().map(|inner| &self[inner])).take(MAX_DEPTH)
+        std::iter::successors(Some(&self[id]), |ty| ty.inner().map(|inner| &self[inner]))
+            .take(MAX_DEPTH)
     }
 
     /// The type that a declarator starts from, and whether it declares that type itself, not an array or a pointer.
@@ -163,7 +170,9 @@ impl Program {
         for _ in 0..MAX_DEPTH {
             match self[id] {
                 Type::Qualified { target, .. } => id = target,
-                Type::Array { element: target, .. } | Type::Pointer { target, .. } => (id, itself) = (target, false),
+                Type::Array { element: target, .. } | Type::Pointer { target, .. } => {
+                    (id, itself) = (target, false)
+                }
                 _ => break,
             }
         }
@@ -183,7 +192,8 @@ impl Program {
 
     /// Whether a type or its elements carry a qualifier.
     pub fn is_qualified(&self, id: TypeId, wanted: Qualifier) -> bool {
-        self.layers(id).any(|ty| matches!(ty, Type::Qualified { qualifier, .. } if *qualifier == wanted))
+        self.layers(id)
+            .any(|ty| matches!(ty, Type::Qualified { qualifier, .. } if *qualifier == wanted))
     }
 
     /// The language of a record.
@@ -200,8 +210,12 @@ impl Program {
     pub fn aliases(&self, id: RecordId) -> Vec<String> {
         let record = &self[id];
         let is_alias = |&&typedef: &&TypeId| matches!(*self.peel(typedef), Type::Record(target) if target == id);
-        let mut names: Vec<_> =
-            record.typedefs.iter().filter(is_alias).map(|&t| self.spell(t, Language::Cpp)).collect();
+        let mut names: Vec<_> = record
+            .typedefs
+            .iter()
+            .filter(is_alias)
+            .map(|&t| self.spell(t, Language::Cpp))
+            .collect();
         names.retain(|name| *name != *record.name);
         names.sort();
         names.dedup();

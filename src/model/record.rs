@@ -195,7 +195,8 @@ impl Record {
 
     /// The index of one of its own members.
     pub fn index_of(&self, member: &Member) -> Option<usize> {
-        let distance = std::ptr::from_ref(member).addr().checked_sub(self.members.as_ptr().addr())?;
+        let distance =
+            std::ptr::from_ref(member).addr().checked_sub(self.members.as_ptr().addr())?;
         Some(distance / size_of::<Member>()).filter(|&index| index < self.members.len())
     }
 

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::{
-    Argument, Encoding, Extent, Language, Member, Name, Naming, PointerKind, Program, Qualifier, Role, Type, TypeId,
+    Argument, Encoding, Extent, Language, Member, Name, Naming, PointerKind, Program, Qualifier,
+    Role, Type, TypeId,
 };
 
 /// How many types one spelling may visit, so that a cyclic or exploding graph ends.
@@ -29,7 +30,11 @@ impl Program {
 
     /// The same for a member's type. Compilers spell that of the vtable pointer each in their own way.
     pub fn spell_member(&self, member: &Member, language: Language) -> String {
-        if member.role == Role::VtablePointer { "void *".into() } else { self.spell(member.ty, language) }
+        if member.role == Role::VtablePointer {
+            "void *".into()
+        } else {
+            self.spell(member.ty, language)
+        }
     }
 
     /// What goes before and after a name to declare it with this type.
@@ -90,7 +95,9 @@ impl Speller<'_, '_> {
     fn constant(&mut self, id: TypeId, value: i128, out: &mut String) {
         _ = match self.program.peel(id) {
             Type::Scalar { encoding: Encoding::Bool, .. } => write!(out, "{}", value != 0),
-            Type::Scalar { name, encoding, .. } if !name.contains("char") && !name.contains("short") => {
+            Type::Scalar { name, encoding, .. }
+                if !name.contains("char") && !name.contains("short") =>
+            {
                 let unsigned = if *encoding == Encoding::Unsigned { "U" } else { "" };
                 write!(out, "{value}{unsigned}{}", "L".repeat(name.matches("long").count()))
             }
@@ -107,7 +114,8 @@ impl Speller<'_, '_> {
 
     /// Whether a pointer to it needs parentheses.
     fn binds_tighter(&self, id: TypeId) -> bool {
-        let mut layers = self.program.layers(id).skip_while(|ty| matches!(ty, Type::Qualified { .. }));
+        let mut layers =
+            self.program.layers(id).skip_while(|ty| matches!(ty, Type::Qualified { .. }));
         matches!(layers.next(), Some(Type::Array { vector: None, .. } | Type::Function(_)))
     }
 
@@ -143,7 +151,11 @@ impl Speller<'_, '_> {
             Type::Array { element, extent, .. } if self.language == Language::Rust => {
                 out.push('[');
                 self.whole(*element, out);
-                _ = if let Extent::Fixed(count) = extent { write!(out, "; {count}]") } else { write!(out, "]") };
+                _ = if let Extent::Fixed(count) = extent {
+                    write!(out, "; {count}]")
+                } else {
+                    write!(out, "]")
+                };
             }
             Type::Array { element, extent, .. } if self.language == Language::Go => {
                 _ = write!(out, "[{}]", extent.count().unwrap_or(0));

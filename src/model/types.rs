@@ -178,9 +178,9 @@ impl Type {
 
     pub(crate) fn inner_mut(&mut self) -> Option<&mut TypeId> {
         match self {
-            Type::Qualified { target, .. } | Type::Typedef { target, .. } | Type::Array { element: target, .. } => {
-                Some(target)
-            }
+            Type::Qualified { target, .. }
+            | Type::Typedef { target, .. }
+            | Type::Array { element: target, .. } => Some(target),
             _ => None,
         }
     }

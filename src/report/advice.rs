@@ -8,7 +8,11 @@ use crate::text::{counted, listed};
 /// `frees 4,224 bytes of RAM`.
 pub fn frees(audit: &Audit<'_>, id: RecordId) -> String {
     let cost = audit.cost(id);
-    let parts = [(cost.freed.ram, "of RAM"), (cost.freed.rom, "of ROM"), (cost.freed.heap, "in counted instances")];
+    let parts = [
+        (cost.freed.ram, "of RAM"),
+        (cost.freed.rom, "of ROM"),
+        (cost.freed.heap, "in counted instances"),
+    ];
     let parts: Vec<String> = parts
         .iter()
         .filter(|(bytes, _)| *bytes > 0)
@@ -26,15 +30,22 @@ pub fn frees(audit: &Audit<'_>, id: RecordId) -> String {
 /// Why no order is suggested, and what would help.
 pub fn no_better_order(audit: &Audit<'_>, id: RecordId) -> String {
     let layouts = audit.layouts();
-    if let Some(reason) =
-        audit.why_not_reordered(id).filter(|_| !audit.program[id].overlays() || layouts.packed(id).is_none())
+    if let Some(reason) = audit
+        .why_not_reordered(id)
+        .filter(|_| !audit.program[id].overlays() || layouts.packed(id).is_none())
     {
         return format!("No order is suggested: {reason}.");
     }
-    let Some((packed, size)) = layouts.packed(id).zip(layouts[id].size) else { return "No order is smaller.".into() };
-    let names = packed.misaligned.iter().map(|&index| layouts.label(&audit.program[id].members[index]));
+    let Some((packed, size)) = layouts.packed(id).zip(layouts[id].size) else {
+        return "No order is smaller.".into();
+    };
+    let names =
+        packed.misaligned.iter().map(|&index| layouts.label(&audit.program[id].members[index]));
     let cost = if packed.misaligned.is_empty() { "no member".into() } else { listed(names, 6) };
-    format!("No order is smaller. packed would save {}, and misalign {cost}.", amount(size - packed.size))
+    format!(
+        "No order is smaller. packed would save {}, and misalign {cost}.",
+        amount(size - packed.size)
+    )
 }
 
 /// What a reorder can break.
@@ -61,7 +72,9 @@ pub fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
             after.map_or("to the start".into(), |after| format!("after {}", name(after)))
         )
     };
-    audit.best(id).map_or(Vec::new(), |best| layouts.moves(id, best).into_iter().map(describe).collect())
+    audit
+        .best(id)
+        .map_or(Vec::new(), |best| layouts.moves(id, best).into_iter().map(describe).collect())
 }
 
 /// The verdict in a phrase.
@@ -81,7 +94,11 @@ fn quoted(word: &str) -> String {
 
 /// The command that shows a type's best order.
 pub fn next_command(audit: &Audit<'_>, id: RecordId, flags: &str) -> String {
-    let file = if let [input] = &audit.program.inputs[..] { quoted(&input.path) } else { "FILE...".into() };
+    let file = if let [input] = &audit.program.inputs[..] {
+        quoted(&input.path)
+    } else {
+        "FILE...".into()
+    };
     let name = &*audit.program[id].name;
     let name = if name.len() > 60 {
         name.split_inclusive('<').next().map_or(name.into(), |stem| format!("{stem}*"))

@@ -9,7 +9,8 @@ use crate::units::Bits;
 
 const ROW: u64 = 32;
 const MOST_ROWS: usize = 48;
-const COLOURS: [AnsiColor; 4] = [AnsiColor::Cyan, AnsiColor::Blue, AnsiColor::Green, AnsiColor::Magenta];
+const COLOURS: [AnsiColor; 4] =
+    [AnsiColor::Cyan, AnsiColor::Blue, AnsiColor::Green, AnsiColor::Magenta];
 
 /// The letter and the colour of a member.
 pub fn key(index: usize) -> (char, Style) {
@@ -17,19 +18,33 @@ pub fn key(index: usize) -> (char, Style) {
 }
 
 /// Draws a layout. `index_of` gives a member the number that its key comes from.
-pub fn draw(layout: &Layout<'_>, index_of: &dyn Fn(usize, &Slot<'_>) -> usize, look: &Look, out: &mut String) {
+pub fn draw(
+    layout: &Layout<'_>,
+    index_of: &dyn Fn(usize, &Slot<'_>) -> usize,
+    look: &Look,
+    out: &mut String,
+) {
     let size = layout.size.unwrap_or_default().bytes();
     let placed = layout.slots.iter().enumerate().filter(|(_, slot)| slot.covers > Bits::ZERO);
     let spans: Vec<(u64, u64, usize)> = placed
-        .filter_map(|(index, slot)| Some((slot.offset?.bytes(), slot.end()?.byte_up().bytes(), index_of(index, slot))))
+        .filter_map(|(index, slot)| {
+            Some((slot.offset?.bytes(), slot.end()?.byte_up().bytes(), index_of(index, slot)))
+        })
         .collect();
     let gaps = layout.gaps();
     let cell = |byte: u64| {
         let bits = Bits::from_bytes(byte)..Bits::from_bytes(byte + 1);
-        let has_gap =
-            gaps.get(gaps.partition_point(|gap| gap.end <= bits.start)).is_some_and(|gap| gap.start < bits.end);
-        match spans.iter().find(|(start, end, _)| (*start..*end).contains(&byte)).map(|&(.., index)| key(index)) {
-            Some((letter, style)) => (if has_gap { letter.to_ascii_lowercase() } else { letter }, style),
+        let has_gap = gaps
+            .get(gaps.partition_point(|gap| gap.end <= bits.start))
+            .is_some_and(|gap| gap.start < bits.end);
+        match spans
+            .iter()
+            .find(|(start, end, _)| (*start..*end).contains(&byte))
+            .map(|&(.., index)| key(index))
+        {
+            Some((letter, style)) => {
+                (if has_gap { letter.to_ascii_lowercase() } else { letter }, style)
+            }
             None if has_gap => ('.', WASTE),
             None => ('?', FAINT),
         }
@@ -42,11 +57,16 @@ pub fn draw(layout: &Layout<'_>, index_of: &dyn Fn(usize, &Slot<'_>) -> usize, l
         look.number(Some(start), 10, out);
         out.push(' ');
         // A long run of one member, or of padding, takes one line.
-        let edges = spans.iter().flat_map(|&(first, end, _)| [first, end]).filter(|&edge| edge > start);
+        let edges =
+            spans.iter().flat_map(|&(first, end, _)| [first, end]).filter(|&edge| edge > start);
         let run = (edges.min().unwrap_or(size).min(size) - start) / ROW * ROW;
         if run > 2 * ROW {
             let (letter, style) = cell(start);
-            look.line(style, &format!(" {} … {}", letter.to_string().repeat(8), counted(run, "byte")), out);
+            look.line(
+                style,
+                &format!(" {} … {}", letter.to_string().repeat(8), counted(run, "byte")),
+                out,
+            );
             start += run;
             continue;
         }

@@ -53,15 +53,18 @@ pub fn page(diff: &Diff<'_>, top: usize) -> Page {
         page.styled(GAIN, "No type or variable changed.");
         return page;
     }
-    let group =
-        |wanted: &dyn Fn(&Change<'_>) -> bool| diff.changes.iter().filter(|change| wanted(change)).collect::<Vec<_>>();
+    let group = |wanted: &dyn Fn(&Change<'_>) -> bool| {
+        diff.changes.iter().filter(|change| wanted(change)).collect::<Vec<_>>()
+    };
     let describe = |change: &&Change<'_>| {
-        let place = source(change).map_or(String::new(), |source| format!(" ({})", subject(None, Some(source))));
+        let place = source(change)
+            .map_or(String::new(), |source| format!(" ({})", subject(None, Some(source))));
         let first = format!("{} {}{place}", shortened(change.name, 120), what(change));
         [first].into_iter().chain(way_back(change).filter(|_| !change.edits.is_empty())).collect()
     };
     let roots = group(&|change| !change.edits.is_empty());
-    let followers = group(&|change| change.kind() == ChangeKind::Changed && change.edits.is_empty());
+    let followers =
+        group(&|change| change.kind() == ChangeKind::Changed && change.edits.is_empty());
     for (heading, changes) in [("Root causes", roots), ("Changed because of them", followers)]
         .into_iter()
         .filter(|(_, changes)| !changes.is_empty())
@@ -69,12 +72,18 @@ pub fn page(diff: &Diff<'_>, top: usize) -> Page {
         page.heading(heading);
         page.list(cut(&changes, top, describe));
     }
-    for (heading, kind) in [("Added types", ChangeKind::Added), ("Removed types", ChangeKind::Removed)] {
+    for (heading, kind) in
+        [("Added types", ChangeKind::Added), ("Removed types", ChangeKind::Removed)]
+    {
         let changes = group(&|change| change.kind() == kind);
         if !changes.is_empty() {
             page.heading(heading);
             page.list(cut(&changes, top, |change| {
-                vec![format!("{} ({} bytes)", shortened(change.name, 120), size(change.sizes().0.or(change.sizes().1)))]
+                vec![format!(
+                    "{} ({} bytes)",
+                    shortened(change.name, 120),
+                    size(change.sizes().0.or(change.sizes().1))
+                )]
             }));
         }
     }
@@ -111,5 +120,11 @@ fn variable(change: &VariableChange<'_>) -> String {
         _ => format!(": caused by {}", listed(&change.caused_by, 3)),
     };
     let storage = change.new.or(change.old).map_or("", |entry| &entry.storage);
-    format!("{} {} → {} ({} {storage}){why}", shortened(change.name, 120), grouped(old), grouped(new), signed(old, new))
+    format!(
+        "{} {} → {} ({} {storage}){why}",
+        shortened(change.name, 120),
+        grouped(old),
+        grouped(new),
+        signed(old, new)
+    )
 }

@@ -10,11 +10,16 @@ use crate::analysis::{Audit, Layouts};
 use crate::model::RecordId;
 use crate::text::{counted, grouped, shortened};
 
-const ASSUMPTION: &str =
-    "A prediction assumes the same declarations: array lengths and #ifdefs stay as they were compiled.";
+const ASSUMPTION: &str = "A prediction assumes the same declarations: array lengths and #ifdefs stay as they were compiled.";
 
 /// One record's members under each set of rules, and why they move.
-pub fn write(recorded: &Layouts<'_>, predictions: &[&Layouts<'_>], id: RecordId, look: &Look, out: &mut String) {
+pub fn write(
+    recorded: &Layouts<'_>,
+    predictions: &[&Layouts<'_>],
+    id: RecordId,
+    look: &Look,
+    out: &mut String,
+) {
     heading(recorded, id, look, out);
     let all = || [recorded].into_iter().chain(predictions.iter().copied());
     let slots = &recorded[id].slots;
@@ -27,7 +32,12 @@ pub fn write(recorded: &Layouts<'_>, predictions: &[&Layouts<'_>], id: RecordId,
     let mut line = String::new();
     label("Offset, size", &mut line);
     line.extend(all().map(|layouts| {
-        format!(" {:>16}", Some(layouts.target.name()).filter(|name| !name.is_empty()).unwrap_or("as built".into()))
+        format!(
+            " {:>16}",
+            Some(layouts.target.name())
+                .filter(|name| !name.is_empty())
+                .unwrap_or("as built".into())
+        )
     }));
     look.line(FAINT, &line, out);
     let mut row = |name: &str, cell: &dyn Fn(&Layouts<'_>, &mut String)| {
@@ -55,8 +65,12 @@ pub fn write(recorded: &Layouts<'_>, predictions: &[&Layouts<'_>], id: RecordId,
         });
     }
     row("(size)", &|layouts, out| look.number(layouts[id].size.map(|size| size.bytes()), 16, out));
-    row("(alignment)", &|layouts, out| look.number(layouts[id].align.map(|align| align.bytes()), 16, out));
-    row("(padding)", &|layouts, out| look.number(layouts[id].size.map(|_| layouts[id].padding.bytes), 16, out));
+    row("(alignment)", &|layouts, out| {
+        look.number(layouts[id].align.map(|align| align.bytes()), 16, out)
+    });
+    row("(padding)", &|layouts, out| {
+        look.number(layouts[id].size.map(|_| layouts[id].padding.bytes), 16, out)
+    });
     for predicted in predictions {
         look.prose(
             Style::new(),
@@ -69,7 +83,8 @@ pub fn write(recorded: &Layouts<'_>, predictions: &[&Layouts<'_>], id: RecordId,
 
 fn outcome(recorded: &Layouts<'_>, predicted: &Layouts<'_>, id: RecordId) -> String {
     let order = |layouts: &Layouts<'_>| layouts.abi(id).map(|abi| abi.big_endian);
-    let swapped = if order(recorded) == order(predicted) { "" } else { "; the byte order is the other one" };
+    let swapped =
+        if order(recorded) == order(predicted) { "" } else { "; the byte order is the other one" };
     match (&predicted[id].rule.note, recorded.causes_of_change(predicted, id)) {
         (Some(why), _) => format!("unknown, since {why}"),
         _ if recorded.is_same_in(predicted, id) => format!("the same layout{swapped}"),
@@ -86,14 +101,29 @@ pub fn footnote(look: &Look) -> String {
 }
 
 /// The sizes of the records whose layouts differ. `*` marks the same size with other offsets.
-pub fn page(audit: &Audit<'_>, predictions: &[&Layouts<'_>], differing: &[RecordId], top: usize, look: &Look) -> Page {
+pub fn page(
+    audit: &Audit<'_>,
+    predictions: &[&Layouts<'_>],
+    differing: &[RecordId],
+    top: usize,
+    look: &Look,
+) -> Page {
     let recorded = &audit.recorded;
     let mut page = Page::default();
-    page.heading(format!("{} · {} would differ", title(audit), counted(differing.len() as u64, "type")));
+    page.heading(format!(
+        "{} · {} would differ",
+        title(audit),
+        counted(differing.len() as u64, "type")
+    ));
     let shown = &differing[..top.min(differing.len())];
     let room = look
         .width
-        .saturating_sub(10 + predictions.iter().map(|layouts| layouts.target.name().len().max(6) + 2).sum::<usize>())
+        .saturating_sub(
+            10 + predictions
+                .iter()
+                .map(|layouts| layouts.target.name().len().max(6) + 2)
+                .sum::<usize>(),
+        )
         .max(20);
     let row = |&id: &RecordId| {
         let size = |layouts: &Layouts<'_>| match layouts[id].size {
@@ -114,8 +144,12 @@ pub fn page(audit: &Audit<'_>, predictions: &[&Layouts<'_>], differing: &[Record
         page.table(headings, shown.iter().map(row));
         let cut = Some(differing.len() - shown.len())
             .filter(|&cut| cut > 0)
-            .map_or(String::new(), |cut| format!("{} more (--top 0 lists all). ", grouped(cut as u64)));
-        page.paragraph(format!("{cut}* marks the same size with other offsets. -C TYPE shows what moves, and why."));
+            .map_or(String::new(), |cut| {
+                format!("{} more (--top 0 lists all). ", grouped(cut as u64))
+            });
+        page.paragraph(format!(
+            "{cut}* marks the same size with other offsets. -C TYPE shows what moves, and why."
+        ));
     }
     page.styled(FAINT, ASSUMPTION);
     page

@@ -50,22 +50,29 @@ fn finding(finding: &Finding) -> wire::Finding<'_> {
 impl Answer<'_, '_> {
     /// Writes it as JSON. `in_html` escapes what could end a script element.
     pub fn write(&self, in_html: bool, out: Out<'_>) -> io::Result<()> {
-        let encode = |text: String| if in_html && text.contains('<') { text.replace('<', "\\u003c") } else { text };
+        let encode = |text: String| {
+            if in_html && text.contains('<') { text.replace('<', "\\u003c") } else { text }
+        };
         // `types` is the last key, so its items can follow.
         let head = encode(serde_json::to_string(&self.head())?);
         out.write_all(head.trim_end_matches("]}").as_bytes())?;
         if let Some(audit) = self.audit {
             stream(self.records, out, |index, &id, text| {
                 text.push_str(if index == 0 { "\n" } else { ",\n" });
-                text.push_str(&encode(serde_json::to_string(&self.record(audit, id)).unwrap_or_default()));
+                text.push_str(&encode(
+                    serde_json::to_string(&self.record(audit, id)).unwrap_or_default(),
+                ));
             })?;
         }
         out.write_all(b"]}\n")
     }
 
     fn head(&self) -> wire::Document<'_> {
-        let mut document =
-            wire::Document { schema: 1, findings: self.findings.iter().map(finding).collect(), ..Default::default() };
+        let mut document = wire::Document {
+            schema: 1,
+            findings: self.findings.iter().map(finding).collect(),
+            ..Default::default()
+        };
         if let Some((diff, paths)) = self.diff {
             add_diff(diff, paths, &mut document);
         }
@@ -84,7 +91,8 @@ impl Answer<'_, '_> {
                 .iter()
                 .map(|input| wire::Input { path: &input.path, abi: input.abi.map(|abi| abi.name) })
                 .collect();
-            document.predicted_for = Some(audit.settings.target.name()).filter(|name| !name.is_empty());
+            document.predicted_for =
+                Some(audit.settings.target.name()).filter(|name| !name.is_empty());
             document.totals = wire::Totals {
                 ram: memory(footprint.ram, freed.ram),
                 rom: memory(footprint.rom, freed.rom),
@@ -115,15 +123,18 @@ impl Answer<'_, '_> {
             holds: program.held(slot.member.ty).map(|(inner, _)| inner.0),
         };
         let dominant = layouts.dominant_variant(id).map(|(index, _)| index);
-        let variant = |(index, (variant, usage)): (usize, (&'a Variant, analysis::VariantUse))| wire::Variant {
-            name: &variant.name,
-            discriminant: variant.discriminant.map(|value| value.to_string()),
-            size: usage.payload,
-            padding: usage.unused,
-            dominant: dominant == Some(index),
-            members: Vec::new(),
+        let variant = |(index, (variant, usage)): (usize, (&'a Variant, analysis::VariantUse))| {
+            wire::Variant {
+                name: &variant.name,
+                discriminant: variant.discriminant.map(|value| value.to_string()),
+                size: usage.payload,
+                padding: usage.unused,
+                dominant: dominant == Some(index),
+                members: Vec::new(),
+            }
         };
-        let mut variants: Vec<_> = record.variants.iter().zip(layouts.variants(id)).enumerate().map(variant).collect();
+        let mut variants: Vec<_> =
+            record.variants.iter().zip(layouts.variants(id)).enumerate().map(variant).collect();
         let mut members = Vec::with_capacity(layout.slots.len());
         for slot in &layout.slots {
             slot.member
@@ -141,7 +152,11 @@ impl Answer<'_, '_> {
             target: there.target.name(),
             size: there[id].size.map(Bits::bytes),
             align: there[id].align.map(|align| align.bytes()),
-            bit_offsets: there[id].slots.iter().map(|slot| slot.offset.map(|offset| offset.get())).collect(),
+            bit_offsets: there[id]
+                .slots
+                .iter()
+                .map(|slot| slot.offset.map(|offset| offset.get()))
+                .collect(),
             causes: audit.recorded.causes_of_change(there, id),
         };
         let hit = |hit: analysis::Hit| wire::Hit {
@@ -181,10 +196,14 @@ impl Answer<'_, '_> {
                 variables: audit
                     .variables(id)
                     .into_iter()
-                    .map(|(live, instances)| wire::Variable { name: &live.variable.name, instances })
+                    .map(|(live, instances)| wire::Variable {
+                        name: &live.variable.name,
+                        instances,
+                    })
                     .collect(),
             },
-            predictions: (self.predictions.len() > 1).then(|| self.predictions.iter().map(prediction).collect()),
+            predictions: (self.predictions.len() > 1)
+                .then(|| self.predictions.iter().map(prediction).collect()),
             at: self.at.map(|offset| layouts.at(id, offset).into_iter().map(hit).collect()),
         }
     }
@@ -195,7 +214,8 @@ fn best(audit: &Audit<'_>, id: RecordId) -> Option<wire::Best> {
     let after = layouts.reordered(id, best)?;
     let mut bit_offsets = vec![None; after.slots.len()];
     for (place, slot) in after.slots.iter().enumerate() {
-        bit_offsets[audit.program[id].index_of(slot.member).unwrap_or(place)] = slot.offset.map(|offset| offset.get());
+        bit_offsets[audit.program[id].index_of(slot.member).unwrap_or(place)] =
+            slot.offset.map(|offset| offset.get());
     }
     let order = layouts.field_names(id, layouts.order(id, best));
     Some(wire::Best {
@@ -249,5 +269,6 @@ fn add_diff<'a>(diff: &'a Diff<'a>, paths: [&'a str; 2], document: &mut wire::Do
         storage: change.new.or(change.old).map_or("", |entry| &entry.storage),
         caused_by: &change.caused_by,
     });
-    (document.changes, document.variable_changes) = (Some(types.collect()), Some(variables.collect()));
+    (document.changes, document.variable_changes) =
+        (Some(types.collect()), Some(variables.collect()));
 }

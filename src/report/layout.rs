@@ -22,7 +22,12 @@ pub(super) fn heading(layouts: &Layouts<'_>, id: RecordId, look: &Look, out: &mu
     let align = layout.align.map_or(String::new(), |align| format!(", aligned to {align}"));
     let source = record.source.as_ref().map_or(String::new(), |source| format!(" · {source}"));
     let name = shortened(&record.name, look.width.saturating_mul(3));
-    look.prose(STRONG, &format!("{} {name} · {size}{align}{source}", record.keyword.as_str()), "  ", out);
+    look.prose(
+        STRONG,
+        &format!("{} {name} · {size}{align}{source}", record.keyword.as_str()),
+        "  ",
+        out,
+    );
 }
 
 /// A member's name in a table.
@@ -38,11 +43,21 @@ pub(super) fn member_name<'a>(slot: &Slot<'a>) -> &'a str {
 }
 
 /// An offset and a size in 16 columns. Those of a bitfield are `byte:bit` and `:width`.
-pub(super) fn place(offset: Option<Bits>, size: Option<Bits>, in_bits: bool, look: &Look, out: &mut String) {
+pub(super) fn place(
+    offset: Option<Bits>,
+    size: Option<Bits>,
+    in_bits: bool,
+    look: &Look,
+    out: &mut String,
+) {
     match offset.filter(|_| in_bits) {
         Some(offset) => {
             look.number(Some(offset.bytes()), 6, out);
-            out.push_str(&format!(":{}{:>8}", offset.bit(), format!(":{}", size.unwrap_or_default().get())));
+            out.push_str(&format!(
+                ":{}{:>8}",
+                offset.bit(),
+                format!(":{}", size.unwrap_or_default().get())
+            ));
         }
         None => {
             look.number(offset.map(Bits::bytes), 8, out);
@@ -62,8 +77,16 @@ struct Table<'a, 'p> {
 }
 
 impl Table<'_, '_> {
-    fn write(audit: &Audit<'_>, id: RecordId, layout: &Layout<'_>, keyed: bool, look: &Look, out: &mut String) {
-        let name_width = layout.slots.iter().map(|slot| member_name(slot).len()).fold(8, usize::max).min(28);
+    fn write(
+        audit: &Audit<'_>,
+        id: RecordId,
+        layout: &Layout<'_>,
+        keyed: bool,
+        look: &Look,
+        out: &mut String,
+    ) {
+        let name_width =
+            layout.slots.iter().map(|slot| member_name(slot).len()).fold(8, usize::max).min(28);
         let mut table = Table {
             layouts: audit.layouts(),
             look,
@@ -76,14 +99,25 @@ impl Table<'_, '_> {
         table.record(id, layout, Some(Bits::ZERO), 0, out);
     }
 
-    fn record(&mut self, id: RecordId, layout: &Layout<'_>, base: Option<Bits>, depth: usize, out: &mut String) {
+    fn record(
+        &mut self,
+        id: RecordId,
+        layout: &Layout<'_>,
+        base: Option<Bits>,
+        depth: usize,
+        out: &mut String,
+    ) {
         let (program, look) = (self.layouts.program, self.look);
         let record = &program[id];
         let indent = (2 * depth).min(24);
-        let mut variants = record.variants.iter().zip(self.layouts.variants(id)).enumerate().peekable();
+        let mut variants =
+            record.variants.iter().zip(self.layouts.variants(id)).enumerate().peekable();
         let mut start_variants = |up_to: Option<usize>, out: &mut String| {
-            while let Some((_, (variant, usage))) = variants.next_if(|(index, _)| Some(*index) <= up_to) {
-                let tag = variant.discriminant.map_or("any other tag".into(), |tag| format!("tag {tag}"));
+            while let Some((_, (variant, usage))) =
+                variants.next_if(|(index, _)| Some(*index) <= up_to)
+            {
+                let tag =
+                    variant.discriminant.map_or("any other tag".into(), |tag| format!("tag {tag}"));
                 pad(MARGIN - 2 + indent, out);
                 look.line(
                     STRONG,
@@ -100,10 +134,18 @@ impl Table<'_, '_> {
             match row {
                 Row::Member(index, slot) => {
                     start_variants(slot.member.variant.map(|variant| variant as usize), out);
-                    self.member(id, record.index_of(slot.member).unwrap_or(index), slot, base, depth, out);
+                    self.member(
+                        id,
+                        record.index_of(slot.member).unwrap_or(index),
+                        slot,
+                        base,
+                        depth,
+                        out,
+                    );
                 }
                 Row::Hole(hole, why) => {
-                    let mut line = String::from(if self.keyed && depth == 0 { "  ." } else { "   " });
+                    let mut line =
+                        String::from(if self.keyed && depth == 0 { "  ." } else { "   " });
                     place(
                         base.map(|base| base + hole.offset),
                         Some(hole.size),
@@ -112,8 +154,10 @@ impl Table<'_, '_> {
                         &mut line,
                     );
                     pad(2 + indent, &mut line);
-                    let text =
-                        format!("{line}({}) {why}", if hole.size < Bits::BYTE { "spare" } else { hole.kind.as_str() });
+                    let text = format!(
+                        "{line}({}) {why}",
+                        if hole.size < Bits::BYTE { "spare" } else { hole.kind.as_str() }
+                    );
                     look.prose(WASTE, &text, &" ".repeat(MARGIN + 2 + indent), out);
                 }
             }
@@ -137,9 +181,14 @@ impl Table<'_, '_> {
             look.line(FAINT, &format!("--- cache line {number}, from byte {start} ---"), out);
         }
         out.push_str("  ");
-        let (letter, style) = if self.keyed && depth == 0 { byte_map::key(index) } else { (' ', Style::new()) };
+        let (letter, style) =
+            if self.keyed && depth == 0 { byte_map::key(index) } else { (' ', Style::new()) };
         look.paint(style, letter.encode_utf8(&mut [0; 4]), out);
-        let size = if slot.member.role.is_base() && slot.size.is_some() { Some(slot.covers) } else { slot.size };
+        let size = if slot.member.role.is_base() && slot.size.is_some() {
+            Some(slot.covers)
+        } else {
+            slot.size
+        };
         place(offset, size, slot.member.width.is_some(), look, out);
         let (name, indent) = (shortened(member_name(slot), look.width / 2), (2 * depth).min(24));
         pad(2 + indent, out);
@@ -149,12 +198,17 @@ impl Table<'_, '_> {
 
         let inner = program.held(slot.member.ty).map(|(inner, _)| inner);
         let inline = inner.filter(|&inner| {
-            (look.expand || program[inner].naming == Naming::Member) && self.nested_rows < MOST_NESTED
+            (look.expand || program[inner].naming == Naming::Member)
+                && self.nested_rows < MOST_NESTED
         });
-        let inside = Some(self.layouts.padding_inside(slot)).filter(|&bytes| bytes > 0 && inline.is_none());
+        let inside =
+            Some(self.layouts.padding_inside(slot)).filter(|&bytes| bytes > 0 && inline.is_none());
         let inside = inside.map_or(String::new(), |bytes| format!("  +{} inside", grouped(bytes)));
         let ty = program.spell_member(slot.member, program.language(id));
-        out.push_str(&shortened(&ty, look.width.saturating_sub(MARGIN + used + 2 + inside.len()).max(12)));
+        out.push_str(&shortened(
+            &ty,
+            look.width.saturating_sub(MARGIN + used + 2 + inside.len()).max(12),
+        ));
         look.line(if inside.is_empty() { Style::new() } else { WASTE }, &inside, out);
         if let Some(inner) = inline {
             self.nested_rows += self.layouts[inner].slots.len();
@@ -170,14 +224,21 @@ fn totals(audit: &Audit<'_>, id: RecordId) -> String {
     let mut parts = vec![format!("Padding: {at_least}{}", counted(padding.bytes, "byte"))];
     let spare = padding.unused_bits - 8 * padding.bytes;
     parts.extend((spare > 0).then(|| counted(spare, "spare bit")));
-    parts.extend((padding.nested > 0).then(|| format!("{} inside members", counted(padding.nested, "byte"))));
+    parts.extend(
+        (padding.nested > 0).then(|| format!("{} inside members", counted(padding.nested, "byte"))),
+    );
     parts.extend(audit.cache_line(id).map(|line| counted(size.div_ceil(line), "cache line")));
     parts.push(verdict(layout));
     parts.join(" · ")
 }
 
 fn map(audit: &Audit<'_>, id: RecordId, layout: &Layout<'_>, look: &Look, out: &mut String) {
-    byte_map::draw(layout, &|index, slot| audit.program[id].index_of(slot.member).unwrap_or(index), look, out);
+    byte_map::draw(
+        layout,
+        &|index, slot| audit.program[id].index_of(slot.member).unwrap_or(index),
+        look,
+        out,
+    );
 }
 
 /// A layout with its holes. With `detail`, also its byte map, its variables and what a fix would free.
@@ -204,9 +265,9 @@ pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &m
     }
     let (cost, variables) = (audit.cost(id), audit.variables(id));
     if !variables.is_empty() {
-        let names = variables
-            .iter()
-            .map(|(live, count)| format!("{} ({})", shortened(&live.variable.name, 60), grouped(*count)));
+        let names = variables.iter().map(|(live, count)| {
+            format!("{} ({})", shortened(&live.variable.name, 60), grouped(*count))
+        });
         look.prose(
             Style::new(),
             &format!("Instances: {}, in {}", grouped(cost.instances), listed(names, 8)),
@@ -215,7 +276,12 @@ pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &m
         );
     }
     if cost.heap_instances > 0 {
-        look.prose(Style::new(), &format!("Counted instances: {}", grouped(cost.heap_instances)), "  ", out);
+        look.prose(
+            Style::new(),
+            &format!("Counted instances: {}", grouped(cost.heap_instances)),
+            "  ",
+            out,
+        );
     }
     match audit.best(id) {
         Some(best) => {
@@ -227,23 +293,38 @@ pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &m
             );
             look.prose(FAINT, &format!("Next: {}", next_command(audit, id, " -R")), "  ", out);
         }
-        None if layouts[id].padding.bytes > 0 => look.prose(Style::new(), &no_better_order(audit, id), "  ", out),
+        None if layouts[id].padding.bytes > 0 => {
+            look.prose(Style::new(), &no_better_order(audit, id), "  ", out)
+        }
         None => {}
     }
 }
 
 /// A layout in its best order. With `detail`, also the byte maps before and after.
-pub fn write_reordered(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &mut String) {
+pub fn write_reordered(
+    audit: &Audit<'_>,
+    id: RecordId,
+    detail: bool,
+    look: &Look,
+    out: &mut String,
+) {
     let layouts = audit.layouts();
-    let Some((best, after)) = audit.best(id).and_then(|best| Some((best, layouts.reordered(id, best)?))) else {
+    let Some((best, after)) =
+        audit.best(id).and_then(|best| Some((best, layouts.reordered(id, best)?)))
+    else {
         return write(audit, id, detail, look, out);
     };
     heading(layouts, id, look, out);
     let proof = if best.proven { "the smallest possible" } else { "the smallest found" };
-    let sizes =
-        format!("{} → {} bytes", grouped(layouts[id].size.unwrap_or_default().bytes()), grouped(best.size.bytes()));
+    let sizes = format!(
+        "{} → {} bytes",
+        grouped(layouts[id].size.unwrap_or_default().bytes()),
+        grouped(best.size.bytes())
+    );
     look.prose(GAIN, &format!("{sizes}, {proof}:"), "  ", out);
-    moves(audit, id).iter().for_each(|step| look.prose(Style::new(), &format!("  {step}"), "    ", out));
+    moves(audit, id)
+        .iter()
+        .for_each(|step| look.prose(Style::new(), &format!("  {step}"), "    ", out));
     look.prose(GAIN, &format!("This {}.\n", frees(audit, id)), "", out);
     Table::write(audit, id, &after, detail, look, out);
     if detail {
@@ -253,7 +334,12 @@ pub fn write_reordered(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Loo
         }
         out.push('\n');
         look.prose(Style::new(), caution(audit.program.language(id)), "", out);
-        look.prose(FAINT, &format!("To paste: {}", next_command(audit, id, " -R --format c")), "  ", out);
+        look.prose(
+            FAINT,
+            &format!("To paste: {}", next_command(audit, id, " -R --format c")),
+            "  ",
+            out,
+        );
     }
 }
 
@@ -268,15 +354,26 @@ pub(super) fn hit(hit: &Hit) -> String {
 }
 
 /// What lies at an offset, one answer to a line. `titled` says which type it is in.
-pub fn write_hits(audit: &Audit<'_>, id: RecordId, hits: &[Hit], titled: bool, look: &Look, out: &mut String) {
+pub fn write_hits(
+    audit: &Audit<'_>,
+    id: RecordId,
+    hits: &[Hit],
+    titled: bool,
+    look: &Look,
+    out: &mut String,
+) {
     if titled {
         heading(audit.layouts(), id, look, out);
     }
     let language = audit.program.language(id);
     for found in hits {
         look.paint(STRONG, &hit(found), out);
-        let details: Vec<String> =
-            found.ty.map(|ty| audit.program.spell(ty, language)).into_iter().chain(found.note.clone()).collect();
+        let details: Vec<String> = found
+            .ty
+            .map(|ty| audit.program.spell(ty, language))
+            .into_iter()
+            .chain(found.note.clone())
+            .collect();
         out.push_str(&format!("  ({})\n", details.join(", ")));
     }
 }

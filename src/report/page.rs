@@ -40,7 +40,9 @@ impl Page {
         headings: impl IntoIterator<Item = T>,
         rows: impl IntoIterator<Item = Vec<String>>,
     ) {
-        self.0.push(Block::Table([headings.into_iter().map(Into::into).collect()].into_iter().chain(rows).collect()));
+        self.0.push(Block::Table(
+            [headings.into_iter().map(Into::into).collect()].into_iter().chain(rows).collect(),
+        ));
     }
 
     /// Adds another page to its end.
@@ -52,8 +54,8 @@ impl Page {
     pub fn text(&self, look: &Look) -> String {
         let mut out = String::new();
         for (index, block) in self.0.iter().enumerate() {
-            let follows_heading =
-                index > 0 && matches!((&self.0[index - 1], block), (Block::Heading(_), Block::List(_)));
+            let follows_heading = index > 0
+                && matches!((&self.0[index - 1], block), (Block::Heading(_), Block::List(_)));
             out.push_str(if index == 0 || follows_heading { "" } else { "\n" });
             match block {
                 Block::Heading(text) => look.prose(STRONG, text, "", &mut out),
@@ -76,18 +78,26 @@ impl Page {
 
     /// The page as GitHub's Markdown.
     pub fn markdown(&self) -> String {
-        let joined =
-            |cells: &[String], between| cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(between);
+        let joined = |cells: &[String], between| {
+            cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(between)
+        };
         let block = |block: &Block| match block {
             Block::Heading(text) => format!("### {}\n", escaped(text)),
             Block::Paragraph(_, text) => escaped(text) + "\n",
-            Block::List(items) => items.iter().map(|lines| format!("- {}\n", joined(lines, "\\\n  "))).collect(),
+            Block::List(items) => {
+                items.iter().map(|lines| format!("- {}\n", joined(lines, "\\\n  "))).collect()
+            }
             Block::Table(rows) => {
-                let headings: Vec<String> =
-                    rows[0].iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect();
-                let rule: String =
-                    rows[0].iter().map(|heading| if heading.starts_with('>') { "--:|" } else { "---|" }).collect();
-                let body: String = rows[1..].iter().map(|row| format!("| {} |\n", joined(row, " | "))).collect();
+                let headings: Vec<String> = rows[0]
+                    .iter()
+                    .map(|heading| heading.trim_start_matches('>').to_owned())
+                    .collect();
+                let rule: String = rows[0]
+                    .iter()
+                    .map(|heading| if heading.starts_with('>') { "--:|" } else { "---|" })
+                    .collect();
+                let body: String =
+                    rows[1..].iter().map(|row| format!("| {} |\n", joined(row, " | "))).collect();
                 format!("| {} |\n|{rule}\n{body}", joined(&headings, " | "))
             }
         };
@@ -103,7 +113,11 @@ fn text_table(rows: &[Vec<String>], look: &Look, out: &mut String) {
         .add_rows(&rows[1..]);
     for (column, heading) in table.column_iter_mut().zip(&rows[0]) {
         column.set_padding((0, 2));
-        column.set_cell_alignment(if heading.starts_with('>') { CellAlignment::Right } else { CellAlignment::Left });
+        column.set_cell_alignment(if heading.starts_with('>') {
+            CellAlignment::Right
+        } else {
+            CellAlignment::Left
+        });
     }
     for (index, line) in table.lines().enumerate() {
         look.line(if index == 0 { STRONG } else { Style::new() }, line.trim_end(), out);
@@ -116,9 +130,15 @@ fn escaped(text: &str) -> String {
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
         let is_special = match c {
-            '_' => !(before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)),
+            '_' => {
+                !(before.ends_with(char::is_alphanumeric)
+                    && after.starts_with(char::is_alphanumeric))
+            }
             ':' => after.starts_with("//"),
-            '.' => before.ends_with("www") || at > 0 && before.bytes().all(|byte| byte.is_ascii_digit()),
+            '.' => {
+                before.ends_with("www")
+                    || at > 0 && before.bytes().all(|byte| byte.is_ascii_digit())
+            }
             '-' | '+' | '=' => at == 0 && after.starts_with([' ', c]),
             _ => "\\`*[]|~$#".contains(c),
         };
@@ -136,7 +156,11 @@ fn escaped(text: &str) -> String {
 
 /// Text as a Markdown code block that nothing in it can end.
 pub fn fenced(text: &str) -> String {
-    let longest = if text.contains('`') { text.split(|c| c != '`').map(str::len).max().unwrap_or(0) } else { 0 };
+    let longest = if text.contains('`') {
+        text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+    } else {
+        0
+    };
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}text\n{text}{fence}\n")
 }

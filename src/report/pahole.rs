@@ -26,5 +26,7 @@ pub fn name(audit: &Audit<'_>, id: RecordId, out: &mut String) {
 
 /// `--find_pointers_to`: the name and the member, for each pointer to a type with one of `names`.
 pub fn pointers(audit: &Audit<'_>, id: RecordId, names: &[String], out: &mut String) {
-    audit.pointers_to(id, names).for_each(|member| _ = writeln!(out, "{}: {}", audit.program[id].name, member.name));
+    audit
+        .pointers_to(id, names)
+        .for_each(|member| _ = writeln!(out, "{}: {}", audit.program[id].name, member.name));
 }

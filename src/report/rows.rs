@@ -18,19 +18,27 @@ pub fn rows<'a>(
 ) -> impl Iterator<Item = Row<'a>> + use<'a> {
     let record = &layouts.program[id];
     let keeps_order = layouts.program[record.unit].language != Language::Rust;
-    let mut members: Vec<_> =
-        layout.slots.iter().enumerate().map(|(index, slot)| (slot.offset.unwrap_or(Bits::MAX), index, slot)).collect();
+    let mut members: Vec<_> = layout
+        .slots
+        .iter()
+        .enumerate()
+        .map(|(index, slot)| (slot.offset.unwrap_or(Bits::MAX), index, slot))
+        .collect();
     // An empty member may lie before those declared ahead of it.
     let mut reached = Bits::ZERO;
-    for (place, ..) in members.iter_mut().filter(|(.., slot)| keeps_order && slot.member.role == Role::Field) {
+    for (place, ..) in
+        members.iter_mut().filter(|(.., slot)| keeps_order && slot.member.role == Role::Field)
+    {
         reached = reached.max(*place);
         *place = reached;
     }
     members.sort_by_key(|&(place, _, slot)| (slot.member.variant, place));
-    let holes = if record.variants.is_empty() { layouts.explained_holes(id, layout) } else { Vec::new() };
+    let holes =
+        if record.variants.is_empty() { layouts.explained_holes(id, layout) } else { Vec::new() };
     let (mut members, mut holes) = (members.into_iter().peekable(), holes.into_iter().peekable());
     std::iter::from_fn(move || {
-        let member = members.next_if(|&(place, ..)| holes.peek().is_none_or(|(hole, _)| place <= hole.offset));
+        let member = members
+            .next_if(|&(place, ..)| holes.peek().is_none_or(|(hole, _)| place <= hole.offset));
         member
             .map(|(_, index, slot)| Row::Member(index, slot))
             .or_else(|| holes.next().map(|(hole, why)| Row::Hole(hole, why)))

@@ -36,11 +36,21 @@ impl Ordered<'_> {
 }
 
 /// Writes what `render` makes of each item and its index.
-pub fn stream<T: Sync>(items: &[T], out: Out<'_>, render: impl Fn(usize, &T, &mut String) + Sync) -> io::Result<()> {
+pub fn stream<T: Sync>(
+    items: &[T],
+    out: Out<'_>,
+    render: impl Fn(usize, &T, &mut String) + Sync,
+) -> io::Result<()> {
     let ordered = Mutex::new(Ordered { out, next: 0, waiting: BTreeMap::new() });
-    items.chunks(CHUNK).enumerate().par_bridge().try_for_each_init(String::new, |text, (chunk, items)| {
-        text.clear();
-        items.iter().enumerate().for_each(|(index, item)| render(chunk * CHUNK + index, item, text));
-        ordered.lock().unwrap_or_else(PoisonError::into_inner).write(chunk, text)
-    })
+    items.chunks(CHUNK).enumerate().par_bridge().try_for_each_init(
+        String::new,
+        |text, (chunk, items)| {
+            text.clear();
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| render(chunk * CHUNK + index, item, text));
+            ordered.lock().unwrap_or_else(PoisonError::into_inner).write(chunk, text)
+        },
+    )
 }

@@ -21,7 +21,12 @@ pub struct Ranking {
 
 impl Ranking {
     /// Cuts sorted records to `top` rows.
-    pub fn new(program: &Program, sorted: Vec<RecordId>, top: usize, fold_toolchain: bool) -> Ranking {
+    pub fn new(
+        program: &Program,
+        sorted: Vec<RecordId>,
+        top: usize,
+        fold_toolchain: bool,
+    ) -> Ranking {
         let (toolchain, mut shown): (Vec<_>, Vec<_>) =
             sorted.into_iter().partition(|&id| fold_toolchain && is_toolchain(program, id));
         let cut = shown.split_off(top.min(shown.len()));
@@ -32,14 +37,18 @@ impl Ranking {
 /// `firmware.elf · ARM EABI`.
 pub(super) fn title(audit: &Audit<'_>) -> String {
     let inputs = &audit.program.inputs;
-    let mut abis: Vec<&str> = inputs.iter().map(|input| input.abi.map_or("unknown machine", |abi| abi.title)).collect();
+    let mut abis: Vec<&str> =
+        inputs.iter().map(|input| input.abi.map_or("unknown machine", |abi| abi.title)).collect();
     abis.sort_unstable();
     abis.dedup();
     format!("{} · {}", listed(inputs.iter().map(|input| &input.path), 2), abis.join(", "))
 }
 
 /// How many of some records have each verdict.
-pub(super) fn verdict_counts(audit: &Audit<'_>, records: impl Iterator<Item = RecordId>) -> Vec<(Verdict, u64)> {
+pub(super) fn verdict_counts(
+    audit: &Audit<'_>,
+    records: impl Iterator<Item = RecordId>,
+) -> Vec<(Verdict, u64)> {
     let mut counts = Verdict::ALL.map(|verdict| (verdict, 0));
     records.for_each(|id| counts[audit.layouts()[id].rule.verdict as usize].1 += 1);
     counts.to_vec()
@@ -47,9 +56,9 @@ pub(super) fn verdict_counts(audit: &Audit<'_>, records: impl Iterator<Item = Re
 
 fn agreement(audit: &Audit<'_>) -> String {
     let counts = verdict_counts(audit, audit.program.record_ids());
-    let others = counts
-        .iter()
-        .filter(|&&(verdict, count)| count > 0 && !matches!(verdict, Verdict::Natural | Verdict::Inferred));
+    let others = counts.iter().filter(|&&(verdict, count)| {
+        count > 0 && !matches!(verdict, Verdict::Natural | Verdict::Inferred)
+    });
     let describe = |&(verdict, count): &(Verdict, u64)| match verdict {
         Verdict::Unchecked => format!("the rules were not checked for {}", grouped(count)),
         _ => format!("{} {}", grouped(count), verdict.as_str()),
@@ -60,13 +69,24 @@ fn agreement(audit: &Audit<'_>) -> String {
 }
 
 /// Totals, with what all the suggestions free together, then the types by what a fix would free.
-pub fn page(audit: &Audit<'_>, ranking: &Ranking, freed: Freed, warnings: usize, look: &Look) -> Page {
+pub fn page(
+    audit: &Audit<'_>,
+    ranking: &Ranking,
+    freed: Freed,
+    warnings: usize,
+    look: &Look,
+) -> Page {
     let (program, layouts, footprint) = (audit.program, audit.layouts(), audit.footprint());
     let mut page = Page::default();
     let padded = program.record_ids().filter(|&id| layouts[id].padding.bytes > 0).count();
     let (title, agreement) = (title(audit), agreement(audit));
-    let counts = format!("{} · {} with padding", counted(program.records.len() as u64, "type"), grouped(padded as u64));
-    let fits = title.chars().count() + counts.chars().count() + agreement.chars().count() + 6 <= look.width;
+    let counts = format!(
+        "{} · {} with padding",
+        counted(program.records.len() as u64, "type"),
+        grouped(padded as u64)
+    );
+    let fits = title.chars().count() + counts.chars().count() + agreement.chars().count() + 6
+        <= look.width;
     page.heading(format!("{title}{}{counts} · {agreement}", if fits { " · " } else { "\n" }));
 
     let bytes = |count: u64| format!("{} B", grouped(count));
@@ -76,7 +96,8 @@ pub fn page(audit: &Audit<'_>, ranking: &Ranking, freed: Freed, warnings: usize,
             .chain([memory.size(), memory.padding, freed, memory.untyped, memory.fill].map(bytes))
             .collect()
     };
-    let mut rows: Vec<Vec<String>> = vec![row("RAM", footprint.ram, freed.ram), row("ROM", footprint.rom, freed.rom)];
+    let mut rows: Vec<Vec<String>> =
+        vec![row("RAM", footprint.ram, freed.ram), row("ROM", footprint.rom, freed.rom)];
     if !audit.settings.counts.is_empty() {
         let sum = |each: &dyn Fn(RecordId) -> u64| {
             total(audit.settings.counts.iter().map(|&(id, count)| each(id).saturating_mul(count)))
@@ -88,10 +109,15 @@ pub fn page(audit: &Audit<'_>, ranking: &Ranking, freed: Freed, warnings: usize,
         ];
         rows.push(["Counted".into()].into_iter().chain(figures.map(bytes)).collect());
     }
-    page.table(["", ">Static data", ">Padding", ">Reordering frees", ">Without types", ">Linker fill"], rows);
+    page.table(
+        ["", ">Static data", ">Padding", ">Reordering frees", ">Without types", ">Linker fill"],
+        rows,
+    );
 
     if ranking.shown.is_empty() && ranking.toolchain.is_empty() {
-        page.paragraph("No type to list: none has padding or a smaller order, or none passes the filters.");
+        page.paragraph(
+            "No type to list: none has padding or a smaller order, or none passes the filters.",
+        );
     } else {
         ranked(audit, ranking, look, &mut page);
     }
@@ -108,7 +134,10 @@ pub fn page(audit: &Audit<'_>, ranking: &Ranking, freed: Freed, warnings: usize,
         let more = if ranking.cut.is_empty() { "" } else { "   (--top 0 lists all)" };
         page.styled(
             FAINT,
-            format!("Next: {}{more}", next_command(audit, first, if audit.best(first).is_some() { " -R" } else { "" })),
+            format!(
+                "Next: {}{more}",
+                next_command(audit, first, if audit.best(first).is_some() { " -R" } else { "" })
+            ),
         );
     }
     page
@@ -132,7 +161,11 @@ fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
             grouped(cost.instances),
         ];
         let source = record.source.as_ref().map_or(String::new(), ToString::to_string);
-        figures.into_iter().chain(freed_cells(cost.freed, grouped(cost.heap_instances))).chain([source]).collect()
+        figures
+            .into_iter()
+            .chain(freed_cells(cost.freed, grouped(cost.heap_instances)))
+            .chain([source])
+            .collect()
     };
     let mut rows: Vec<Vec<String>> = ranking.shown.iter().map(row).collect();
     for (folded, noun) in [(&ranking.cut, "more type"), (&ranking.toolchain, "toolchain type")]
@@ -164,7 +197,10 @@ fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
                 ">Freed there",
                 "Declared",
             ],
-            false => ["Type", ">Size", ">Best", ">Pad", ">Count", ">-RAM", ">-ROM", ">Heap", ">-Heap", "Declared"],
+            false => [
+                "Type", ">Size", ">Best", ">Pad", ">Count", ">-RAM", ">-ROM", ">Heap", ">-Heap",
+                "Declared",
+            ],
         };
         all.into_iter()
             .enumerate()
@@ -174,18 +210,22 @@ fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
     };
     let widths = |rows: &[Vec<String>], long| -> Vec<usize> {
         let width = |(column, heading): (usize, &str)| {
-            rows.iter().map(|row| row[column].chars().count()).fold(heading.trim_start_matches('>').len(), usize::max)
+            rows.iter()
+                .map(|row| row[column].chars().count())
+                .fold(heading.trim_start_matches('>').len(), usize::max)
                 + 2
         };
         headings(long).into_iter().enumerate().map(width).collect()
     };
-    let excess = |rows: &[Vec<String>], long| (widths(rows, long).iter().sum::<usize>() - 2).saturating_sub(look.width);
+    let excess = |rows: &[Vec<String>], long| {
+        (widths(rows, long).iter().sum::<usize>() - 2).saturating_sub(look.width)
+    };
     // To fit, first the headings shrink, then the folders go, and last the middles of long names.
     let long = excess(&rows, true) == 0;
     if excess(&rows, long) > 0 {
-        rows.iter_mut()
-            .filter_map(|row| row.last_mut())
-            .for_each(|source| *source = shortened(source.rsplit('/').next().unwrap_or(""), 22).into_owned());
+        rows.iter_mut().filter_map(|row| row.last_mut()).for_each(|source| {
+            *source = shortened(source.rsplit('/').next().unwrap_or(""), 22).into_owned()
+        });
     }
     let room = (widths(&rows, long)[0] - 2).saturating_sub(excess(&rows, long)).max(20);
     rows.iter_mut().for_each(|row| row[0] = shortened(&row[0], room).into_owned());

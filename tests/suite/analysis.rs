@@ -11,7 +11,10 @@ fn instances_are_counted_once_in_each_memory() {
     // zeroed 10, filled 2, constant 5, either 3, and one each in per_thread, boxed, sealed and hidden.
     assert_eq!(cost["instances"], 24);
     // Each item saves 4 bytes, but boxed saves 8 with it, and sealed keeps its size.
-    assert_eq!(json!([cost["ram_freed"], cost["rom_freed"]]), json!([4 * (10 + 2 + 3 + 1 + 1) + 8, 4 * (2 + 5)]));
+    assert_eq!(
+        json!([cost["ram_freed"], cost["rom_freed"]]),
+        json!([4 * (10 + 2 + 3 + 1 + 1) + 8, 4 * (2 + 5)])
+    );
     assert_eq!(json!([cost["heap_instances"], cost["heap_freed"]]), json!([100, 8 * 100]));
     assert_eq!(named(&report, "types", "either")["nested_padding"], 18);
 }
@@ -48,10 +51,17 @@ fn the_search_beats_sorting() {
     for answer in answers(&file) {
         let Answer::Size { name, size, .. } = answer else { continue };
         let Some(stem) = name.strip_suffix("_best").filter(|&stem| stem != "pod") else {
-            assert!(name.ends_with("_sorted") || named(&free, "types", &name)["best"].is_null(), "{name}");
+            assert!(
+                name.ends_with("_sorted") || named(&free, "types", &name)["best"].is_null(),
+                "{name}"
+            );
             continue;
         };
-        let best = &named(if stem == "head" { &pinned } else { &free }, "types", &format!("{stem}_sorted"))["best"];
+        let best = &named(
+            if stem == "head" { &pinned } else { &free },
+            "types",
+            &format!("{stem}_sorted"),
+        )["best"];
         assert_eq!(json!([best["size"], best["proven"]]), json!([size, true]), "{stem}");
     }
     assert_eq!(named(&pinned, "types", "head_sorted")["best"]["order"][0], "tag");
@@ -59,12 +69,21 @@ fn the_search_beats_sorting() {
 
 #[test]
 fn few_members_move_and_some_types_keep_their_order() {
-    assert_eq!(items(&named(&report(&firmware(), &[]), "types", "ring_t")["best"], "moves").len(), 1);
+    assert_eq!(
+        items(&named(&report(&firmware(), &[]), "types", "ring_t")["best"], "moves").len(),
+        1
+    );
     holes(&[&firmware(), "-C", "uart_regs", "-R"]).ends(0).says("hardware registers");
-    holes(&[&firmware(), "-C", "calibration", "-R"]).ends(0).says("packed would save 2 bytes, and misalign gain");
+    holes(&[&firmware(), "-C", "calibration", "-R"])
+        .ends(0)
+        .says("packed would save 2 bytes, and misalign gain");
     let report = report(&data("bin/linked/traps-gcc-5"), &[]);
     assert_eq!(items(&named(&report, "types", "open")["best"], "order").last().unwrap(), "data");
-    assert!(["regs_t", "reserved", "varying"].iter().all(|name| named(&report, "types", name)["best"].is_null()));
+    assert!(
+        ["regs_t", "reserved", "varying"]
+            .iter()
+            .all(|name| named(&report, "types", name)["best"].is_null())
+    );
 }
 
 #[test]
@@ -82,7 +101,10 @@ fn verify_finds_each_hazard() {
     let file = data("bin/other/hazards");
     let found = |more: &[&str]| -> Vec<Value> {
         let report = holes(&[&["verify", &file, "--format", "json"], more].concat()).ends(0).json();
-        items(&report, "findings").iter().map(|finding| json!([finding["code"], finding["type"]])).collect()
+        items(&report, "findings")
+            .iter()
+            .map(|finding| json!([finding["code"], finding["type"]]))
+            .collect()
     };
     let warnings = json!([
         ["conflict", "config"],
@@ -110,7 +132,10 @@ fn an_unknown_machine_has_layouts_but_no_verdicts() {
     let file = data("bin/objects/clang-sparc.o");
     holes(&[&file]).ends(0).says("the rules were not checked");
     holes(&["verify", &file, "--strict"]).ends(2).says("--abi");
-    assert_eq!(named(&report(&file, &["--abi", "mips"]), "types", "record_t")["rule"]["verdict"], "natural");
+    assert_eq!(
+        named(&report(&file, &["--abi", "mips"]), "types", "record_t")["rule"]["verdict"],
+        "natural"
+    );
 }
 
 #[test]

@@ -46,11 +46,18 @@ fn mutated_files_never_crash() {
     for round in 0..setting("HOLES_MUTATIONS", 900) {
         let source = random.choice(&files).unwrap();
         let mut bytes = std::fs::read(source).unwrap();
-        let debug_info = debug_info(&bytes).filter(|_| random.u8(..4) > 0).unwrap_or(0..bytes.len());
+        let debug_info =
+            debug_info(&bytes).filter(|_| random.u8(..4) > 0).unwrap_or(0..bytes.len());
         for _ in 0..random.usize(1..6) {
             let at = random.usize(debug_info.clone());
-            bytes[at] = [0, 0xff, 0x80, bytes[at].wrapping_add(1), bytes[at] ^ 1 << random.u8(..8), random.u8(..)]
-                [random.usize(..6)];
+            bytes[at] = [
+                0,
+                0xff,
+                0x80,
+                bytes[at].wrapping_add(1),
+                bytes[at] ^ 1 << random.u8(..8),
+                random.u8(..),
+            ][random.usize(..6)];
         }
         bytes.truncate(if random.u8(..20) == 0 { random.usize(..bytes.len()) } else { usize::MAX });
         let question = random.choice(QUESTIONS).unwrap();
@@ -65,13 +72,16 @@ fn mutated_files_never_crash() {
 
 fn debug_info(bytes: &[u8]) -> Option<std::ops::Range<usize>> {
     use object::{Object, ObjectSection};
-    let (start, size) = object::File::parse(bytes).ok()?.section_by_name(".debug_info")?.file_range()?;
+    let (start, size) =
+        object::File::parse(bytes).ok()?.section_by_name(".debug_info")?.file_range()?;
     Some(start as usize..(start + size) as usize)
 }
 
 #[test]
 fn impossible_layouts_fail_verification() {
-    for (offset, verdict, status) in [(4, "natural 1", 0), (8, "past the record's end", 1), (0, "overlaps", 1)] {
+    for (offset, verdict, status) in
+        [(4, "natural 1", 0), (8, "past the record's end", 1), (0, "overlaps", 1)]
+    {
         let mut unit = Unit::new();
         let (byte, int) = (unit.scalar("char", 1), unit.scalar("int", 4));
         unit.record("pair", 8, &[("a", byte, 0), ("b", int, offset)]);
@@ -98,9 +108,12 @@ fn nesting_is_read_up_to_the_limit() {
     for (depth, status) in [(1000, 0), (20_000, 2)] {
         let mut unit = Unit::new();
         let byte = unit.scalar("char", 1);
-        (0..depth).fold(byte, |inner, level| unit.record(&format!("level{level}"), 1, &[("inner", inner, 0)]));
+        (0..depth).fold(byte, |inner, level| {
+            unit.record(&format!("level{level}"), 1, &[("inner", inner, 0)])
+        });
         let scratch = Scratch::new();
-        let run = holes(&[&scratch.write("deep", unit.file()), "-C", "level999", "--at", "0"]).ends(status);
+        let run = holes(&[&scratch.write("deep", unit.file()), "-C", "level999", "--at", "0"])
+            .ends(status);
         run.says(if status == 0 { "inner.inner (char)" } else { "more than 4096 deep" });
     }
 }
@@ -111,7 +124,8 @@ fn absurd_counts_and_exploding_graphs_end() {
     let int = unit.scalar("int", 4);
     let huge = (0..4).fold(int, |inner, _| unit.array(inner, u64::MAX / 3));
     unit.record("huge", u32::MAX, &[("all", huge, 0), ("after", int, u32::MAX)]);
-    let doubled = (0..60).fold(int, |inner, _| unit.record("", 4, &[("left", inner, 0), ("right", inner, 0)]));
+    let doubled = (0..60)
+        .fold(int, |inner, _| unit.record("", 4, &[("left", inner, 0), ("right", inner, 0)]));
     unit.record("doubled", 4, &[("inner", doubled, 0)]);
     survives(&unit.file()).ends(1).says("overlaps");
 }
@@ -121,8 +135,11 @@ fn a_struct_may_have_ten_thousand_members() {
     let mut unit = Unit::new();
     let types = [unit.scalar("char", 1), unit.scalar("int", 4)];
     let names: Vec<String> = (0..10_000).map(|index| format!("m{index}")).collect();
-    let members: Vec<_> =
-        names.iter().zip(0..).map(|(name, index)| (name.as_str(), types[index as usize % 2], 4 * index)).collect();
+    let members: Vec<_> = names
+        .iter()
+        .zip(0..)
+        .map(|(name, index)| (name.as_str(), types[index as usize % 2], 4 * index))
+        .collect();
     unit.record("many", 40_000, &members);
     let scratch = Scratch::new();
     holes(&[&scratch.write("many", unit.file()), "-C", "many", "-R"])
@@ -142,8 +159,12 @@ fn one_bad_unit_does_not_lose_the_others() {
     let mut bad = one_struct("lost");
     bad[13] = 99;
     let scratch = Scratch::new();
-    let file = scratch.write("input", elf(&[one_struct("before"), bad, one_struct("after")].concat(), false));
-    assert_eq!(holes(&[&file, "--sizes"]).ends(2).says("cannot be read").stdout, "after\t4\t0\nbefore\t4\t0\n");
+    let file = scratch
+        .write("input", elf(&[one_struct("before"), bad, one_struct("after")].concat(), false));
+    assert_eq!(
+        holes(&[&file, "--sizes"]).ends(2).says("cannot be read").stdout,
+        "after\t4\t0\nbefore\t4\t0\n"
+    );
     scratch.holes(&["snapshot", &file]).ends(2).says("nothing was written");
     scratch.holes(&["check", &file, "--update"]).ends(2);
     assert!(!scratch.root().join("holes.lock").exists());
@@ -151,7 +172,8 @@ fn one_bad_unit_does_not_lose_the_others() {
 
 #[test]
 fn a_compression_header_is_only_a_claim() {
-    let units: Vec<u8> = (0..60_000).flat_map(|index| one_struct(&format!("type{}", index % 1000))).collect();
+    let units: Vec<u8> =
+        (0..60_000).flat_map(|index| one_struct(&format!("type{}", index % 1000))).collect();
     let mut packed = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
     packed.write_all(&units).unwrap();
     let packed = packed.finish().unwrap();
@@ -163,8 +185,11 @@ fn a_compression_header_is_only_a_claim() {
         (length + 9, 2, "as its header says"),
         (length - 9, 2, "more than its header says"),
     ] {
-        let section: Vec<u8> =
-            [1, claim, 1].iter().flat_map(|number: &u64| number.to_le_bytes()).chain(packed.clone()).collect();
+        let section: Vec<u8> = [1, claim, 1]
+            .iter()
+            .flat_map(|number: &u64| number.to_le_bytes())
+            .chain(packed.clone())
+            .collect();
         holes(&[&scratch.write("input", elf(&section, true))]).ends(status).says(message);
     }
 }
@@ -174,7 +199,11 @@ fn the_thread_count_changes_nothing() {
     let files: Vec<String> = fixtures("linked").into_iter().chain(fixtures("objects")).collect();
     let output = |jobs| {
         holes(
-            &[&files.iter().map(String::as_str).collect::<Vec<_>>()[..], &["--all", "--format", "json", jobs]].concat(),
+            &[
+                &files.iter().map(String::as_str).collect::<Vec<_>>()[..],
+                &["--all", "--format", "json", jobs],
+            ]
+            .concat(),
         )
         .ends(0)
         .stdout

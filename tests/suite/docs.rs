@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[test]
 fn the_docs_show_real_output() {
-    let pages = std::fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages =
+        std::fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
     let mut commands = 0;
     for page in pages.chain([format!("{ROOT}/README.md").into()]) {
         let (text, scratch) = (std::fs::read_to_string(&page).unwrap(), Scratch::new());

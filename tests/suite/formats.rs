@@ -33,7 +33,8 @@ fn sarif_has_what_code_scanning_requires() {
     scratch.write(".git/HEAD", "");
     scratch.write("fw/app/app.h", "");
     scratch.write("fw/holes.toml", "[limits]\nmax_ram = 1");
-    let arguments = ["check", &data("firmware-next.elf"), "--baseline", &firmware(), "--format", "sarif"];
+    let arguments =
+        ["check", &data("firmware-next.elf"), "--baseline", &firmware(), "--format", "sarif"];
     let log = run(command(&scratch.root().join("fw")).args(arguments)).ends(1).json();
     let (driver, results) = (&log["runs"][0]["tool"]["driver"], items(&log["runs"][0], "results"));
     assert!(log["$schema"].is_string() && log["version"] == "2.1.0" && driver["name"] == "holes");
@@ -42,9 +43,14 @@ fn sarif_has_what_code_scanning_requires() {
         let rule = &driver["rules"][result["ruleIndex"].as_u64().unwrap() as usize];
         assert_eq!(rule["id"], result["ruleId"]);
         assert!(
-            [&rule["shortDescription"], &rule["fullDescription"], &rule["help"], &result["message"]]
-                .iter()
-                .all(|text| text["text"].is_string())
+            [
+                &rule["shortDescription"],
+                &rule["fullDescription"],
+                &rule["help"],
+                &result["message"]
+            ]
+            .iter()
+            .all(|text| text["text"].is_string())
         );
         let place = &result["locations"][0]["physicalLocation"];
         assert_eq!(
@@ -56,7 +62,8 @@ fn sarif_has_what_code_scanning_requires() {
                 .iter()
                 .all(|key| place["region"][key].as_u64() >= Some(1))
         );
-        fingerprints.insert(result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap());
+        fingerprints
+            .insert(result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap());
     }
     assert_eq!((results.len(), fingerprints.len()), (5, 5));
 }
@@ -66,7 +73,9 @@ fn names_stay_text() {
     let scratch = Scratch::new();
     let mut unit = Unit::new();
     let (byte, int) = (unit.scalar("char", 1), unit.scalar("int", 4));
-    for name in ["Vec<T>|a", "</script><b>", "\x1b[2J\nred", "::error::x", "##[error]x", "[x](y)```*/"] {
+    for name in
+        ["Vec<T>|a", "</script><b>", "\x1b[2J\nred", "::error::x", "##[error]x", "[x](y)```*/"]
+    {
         unit.record(name, 12, &[("a\x07", byte, 0), (name, int, 4), ("c", byte, 8)]);
     }
     let file = scratch.write("names", unit.file());
@@ -86,7 +95,10 @@ fn names_stay_text() {
         );
     }
     let markdown = output(&["--format", "markdown"]);
-    assert!(markdown.contains(r"| Vec&lt;T&gt;\|a |") && markdown.contains(r"\[x\](y)\`\`\`\*/"), "{markdown}");
+    assert!(
+        markdown.contains(r"| Vec&lt;T&gt;\|a |") && markdown.contains(r"\[x\](y)\`\`\`\*/"),
+        "{markdown}"
+    );
     assert!(output(&["--all", "--format", "markdown"]).contains("````text"));
     assert_eq!(output(&["--format", "html"]).matches("</script>").count(), 2);
     let log: Value = serde_json::from_str(&output(&["--format", "sarif"])).unwrap();
@@ -113,7 +125,10 @@ fn long_names_and_large_arrays_fit_in_eighty_columns() {
     let file = scratch.write("wide", unit.file());
     for more in [&[][..], &["-C", "Map*"], &["-C", "Map*", "-R"]] {
         let text = holes(&[&[file.as_str()], more].concat()).ends(0).stdout;
-        assert!(text.lines().count() < 40 && text.lines().all(|line| line.chars().count() <= 80), "{text}");
+        assert!(
+            text.lines().count() < 40 && text.lines().all(|line| line.chars().count() <= 80),
+            "{text}"
+        );
     }
 }
 
@@ -121,7 +136,10 @@ fn long_names_and_large_arrays_fit_in_eighty_columns() {
 fn colour_is_for_terminals_that_want_it() {
     let coloured = |variables: &[&str]| {
         let mut command = command(ROOT.as_ref());
-        run(command.arg(firmware()).envs(variables.iter().map(|name| (name, "1")))).ends(0).stdout.contains('\x1b')
+        run(command.arg(firmware()).envs(variables.iter().map(|name| (name, "1"))))
+            .ends(0)
+            .stdout
+            .contains('\x1b')
     };
     assert_eq!(
         [coloured(&[]), coloured(&["CLICOLOR_FORCE"]), coloured(&["CLICOLOR_FORCE", "NO_COLOR"])],
@@ -131,9 +149,10 @@ fn colour_is_for_terminals_that_want_it() {
 
 #[test]
 fn a_closed_pipe_changes_no_status() {
-    for (args, status) in
-        [(vec![firmware(), "--all".into()], 0), (vec!["verify".into(), "--strict".into(), firmware()], 1)]
-    {
+    for (args, status) in [
+        (vec![firmware(), "--all".into()], 0),
+        (vec!["verify".into(), "--strict".into(), firmware()], 1),
+    ] {
         let (_, writer) = std::io::pipe().unwrap();
         assert_eq!(run(command(ROOT.as_ref()).args(args).stdout(writer)).ends(status).stderr, "");
     }

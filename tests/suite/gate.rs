@@ -19,7 +19,8 @@ const BASELINE: &str = "baseline = 'holes.lock'\n";
 #[test]
 fn the_diff_names_the_root_cause() {
     let project = project("");
-    let report = project.holes(&["diff", "holes.lock", "new.elf", "--format", "json"]).ends(0).json();
+    let report =
+        project.holes(&["diff", "holes.lock", "new.elf", "--format", "json"]).ends(0).json();
     let changes: Vec<_> = items(&report, "changes")
         .iter()
         .map(|c| json!([c["name"], c["old_size"], c["new_size"], c["caused_by"]]))
@@ -63,14 +64,22 @@ fn the_diff_sees_changes_that_keep_the_size() {
 #[test]
 fn a_build_differs_neither_from_its_snapshot_nor_from_its_lto_build() {
     let scratch = Scratch::new();
-    for file in fixtures("linked").into_iter().chain([data("bin/objects/enums.o"), data("bin/other/hazards")]) {
+    for file in fixtures("linked")
+        .into_iter()
+        .chain([data("bin/objects/enums.o"), data("bin/other/hazards")])
+    {
         scratch.holes(&["snapshot", &file]).ends(0);
         scratch.holes(&["diff", "holes.lock", &file]).ends(0).says("No type or variable changed");
     }
-    let report =
-        holes(&["diff", &data("bin/linked/classes-gcc"), &data("bin/linked/classes-gcc-lto"), "--format", "json"])
-            .ends(0)
-            .json();
+    let report = holes(&[
+        "diff",
+        &data("bin/linked/classes-gcc"),
+        &data("bin/linked/classes-gcc-lto"),
+        "--format",
+        "json",
+    ])
+    .ends(0)
+    .json();
     assert_eq!(report["changes"], json!([]));
 }
 
@@ -86,7 +95,10 @@ fn growth_fails_until_it_is_accepted() {
     project.holes(&["check", "new.elf", "--update"]).ends(0);
     project.holes(&["check", "new.elf"]).ends(0);
     project.holes(&["check", "old.elf"]).ends(0);
-    assert_eq!(project.holes(&["snapshot", "new.elf", "-o", "-"]).stdout, project.read("holes.lock"));
+    assert_eq!(
+        project.holes(&["snapshot", "new.elf", "-o", "-"]).stdout,
+        project.read("holes.lock")
+    );
 }
 
 #[test]
@@ -104,7 +116,8 @@ fn each_key_passes_at_its_limit_and_fails_past_it() {
         ("[[rule]]\ntypes = ['s*_t']", "max_cache_lines", 2),
     ] {
         let check = |limit| {
-            project(&format!("{BASELINE}{quiet}{table}\n{key} = {limit}")).holes(&["check", "new.elf", "-c", "32"])
+            project(&format!("{BASELINE}{quiet}{table}\n{key} = {limit}"))
+                .holes(&["check", "new.elf", "-c", "32"])
         };
         check(limit).ends(0);
         check(limit - 1).ends(1).says("1 problem").says(key).says("over the limit of");
@@ -114,7 +127,12 @@ fn each_key_passes_at_its_limit_and_fails_past_it() {
 #[test]
 fn frozen_and_portable_types_keep_their_layout() {
     let check = |rule: &str| {
-        project(&format!("{BASELINE}[[rule]]\n{rule}")).holes(&["check", "old.elf", "--baseline", "new.elf"])
+        project(&format!("{BASELINE}[[rule]]\n{rule}")).holes(&[
+            "check",
+            "old.elf",
+            "--baseline",
+            "new.elf",
+        ])
     };
     check("types = ['wire_*']\nfrozen = true").ends(0);
     check("types = ['ring_t']\nfrozen = true").ends(1).says("it is frozen");
@@ -141,9 +159,15 @@ fn nothing_passes_by_accident() {
     let project = project(BASELINE);
     project.holes(&["check", &data("bin/refused/g1")]).ends(2).says("without types");
     project.holes(&["check", &data("bin/linked/plain")]).ends(2).says("for the arm ABI");
-    project.holes(&["check", &data("bin/objects/armeb-dwarf4.o")]).ends(2).says("no type in common");
+    project
+        .holes(&["check", &data("bin/objects/armeb-dwarf4.o")])
+        .ends(2)
+        .says("no type in common");
     project.write("holes.toml", "[[rule]]\ntypes = ['varying']\nmax_size = 9");
-    project.holes(&["check", &data("bin/linked/traps-gcc-5")]).ends(2).says("the size of varying is unknown");
+    project
+        .holes(&["check", &data("bin/linked/traps-gcc-5")])
+        .ends(2)
+        .says("the size of varying is unknown");
 }
 
 #[test]
@@ -170,7 +194,10 @@ fn only_a_snapshot_is_overwritten() {
     project.holes(&["check", "old.elf", "--baseline", "new.elf", "--update"]).ends(2);
     project.write("holes.lock", "holes-snapshot\t2\n");
     project.holes(&["snapshot", "old.elf"]).ends(2).says("Upgrade holes");
-    assert_eq!(std::fs::read(project.path("new.elf")).unwrap(), std::fs::read(data("firmware-next.elf")).unwrap());
+    assert_eq!(
+        std::fs::read(project.path("new.elf")).unwrap(),
+        std::fs::read(data("firmware-next.elf")).unwrap()
+    );
 }
 
 #[test]
@@ -179,16 +206,23 @@ fn files_may_be_saved_on_windows_and_kept_in_another_folder() {
     let as_saved = |text: &str| format!("\u{feff}\r\n{}", text.replace('\n', "\r\n\r\n"));
     project.write("ci/base.lock", as_saved(&project.read("holes.lock")));
     project.write("ci/holes.toml", as_saved("baseline = 'base.lock'\n"));
-    project.holes(&["check", "old.elf", "--config", "ci/holes.toml"]).ends(0).says("No type or variable changed");
+    project
+        .holes(&["check", "old.elf", "--config", "ci/holes.toml"])
+        .ends(0)
+        .says("No type or variable changed");
     project.holes(&["check", "new.elf", "--config", "ci/holes.toml"]).ends(1);
 }
 
 #[test]
 fn the_configuration_applies_to_the_report() {
-    let project =
-        project("ignore = ['log_*']\n[counts]\ncommand = 1000\n[[rule]]\ntypes = ['sample_t']\nkeep_order = true");
+    let project = project(
+        "ignore = ['log_*']\n[counts]\ncommand = 1000\n[[rule]]\ntypes = ['sample_t']\nkeep_order = true",
+    );
     let report = project.holes(&["old.elf", "--format", "json"]).ends(0).json();
-    let rows: Vec<_> = items(&report, "types").iter().map(|ty| json!([ty["name"], ty["cost"]["heap_freed"]])).collect();
+    let rows: Vec<_> = items(&report, "types")
+        .iter()
+        .map(|ty| json!([ty["name"], ty["cost"]["heap_freed"]]))
+        .collect();
     assert_eq!(json!(rows), json!([["command", 4000], ["ring_t", 0]]));
 }
 

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::support::ROOT;
 
-const LAYERS: [&str; 10] = ["units", "text", "abi", "model", "input", "dwarf", "analysis", "gate", "report", "cli"];
+const LAYERS: [&str; 10] =
+    ["units", "text", "abi", "model", "input", "dwarf", "analysis", "gate", "report", "cli"];
 
 fn sources(path: &Path) -> String {
     match path.read_dir() {

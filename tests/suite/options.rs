@@ -38,7 +38,10 @@ fn a_template_is_named_with_or_without_scope_and_spaces() {
 #[test]
 fn a_name_that_matches_nothing_is_status_2() {
     holes(&[&firmware(), "-C", "sampel_t"]).ends(2).says("Did you mean sample_t?");
-    holes(&[&firmware(), "-C", "board,zzz"]).ends(2).says("struct board").says("no type is named zzz");
+    holes(&[&firmware(), "-C", "board,zzz"])
+        .ends(2)
+        .says("struct board")
+        .says("no type is named zzz");
     holes(&[&firmware(), "--name", "zzz*"]).ends(2);
     holes(&[&firmware(), "--count", "zzz=3"]).ends(2);
     holes(&[&firmware(), "--as", "z80"]).ends(2).says("riscv32");

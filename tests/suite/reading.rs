@@ -22,7 +22,10 @@ fn every_fixture_agrees_with_its_compiler() {
                 _ => &["natural"],
             };
             assert!(allowed.contains(&ty["rule"]["verdict"].as_str().unwrap()), "{file}: {ty}");
-            assert!(ty["align"].is_null() || ty["align"] == *align, "{file}: the compiler says {align}: {ty}");
+            assert!(
+                ty["align"].is_null() || ty["align"] == *align,
+                "{file}: the compiler says {align}: {ty}"
+            );
         }
     }
 }
@@ -39,22 +42,36 @@ fn debug_files_and_archives_can_be_named_themselves() {
         ("other/library.a", "objects/x86_64-tls.o"),
         ("other/thin.a", "objects/x86_64-tls.o"),
     ] {
-        assert_agrees(&report(&data(&format!("bin/{file}")), &[]), &answers(&data(&format!("bin/{source}"))), |_| true);
+        assert_agrees(
+            &report(&data(&format!("bin/{file}")), &[]),
+            &answers(&data(&format!("bin/{source}"))),
+            |_| true,
+        );
     }
 }
 
 #[test]
 fn a_variable_is_found_in_every_container() {
-    let files = fixtures("objects").into_iter().chain(fixtures("linked")).chain(fixtures("elsewhere"));
+    let files =
+        fixtures("objects").into_iter().chain(fixtures("linked")).chain(fixtures("elsewhere"));
     // These have no addresses, and clang's LTO breaks the variable up.
     let has_places = |file: &String| {
-        !["dwo", "dwp", "dSYM", "debug", "slim-lto.o", "clang-lto"].iter().any(|end| file.ends_with(end))
+        !["dwo", "dwp", "dSYM", "debug", "slim-lto.o", "clang-lto"]
+            .iter()
+            .any(|end| file.ends_with(end))
     };
-    for file in files.filter(has_places).filter(|file| !file.contains("traps") && !file.contains("enums")) {
+    for file in
+        files.filter(has_places).filter(|file| !file.contains("traps") && !file.contains("enums"))
+    {
         let report = report(&file, &[]);
         let is_cpp = items(&report, "types").iter().any(|ty| ty["name"] == "Join");
-        let (name, variable) = if is_cpp { ("entry::Counter", "entry::counter") } else { ("record_t", "record") };
-        assert_eq!(named(&named(&report, "types", name)["cost"], "variables", variable)["instances"], 1, "{file}");
+        let (name, variable) =
+            if is_cpp { ("entry::Counter", "entry::counter") } else { ("record_t", "record") };
+        assert_eq!(
+            named(&named(&report, "types", name)["cost"], "variables", variable)["instances"],
+            1,
+            "{file}"
+        );
     }
 }
 
@@ -72,17 +89,28 @@ fn forms_that_only_other_compilers_write() {
 fn bases_and_unknown_sizes_are_not_padding() {
     for file in fixtures("linked").iter().filter(|file| file.contains("classes")) {
         let report = report(file, &[]);
-        for (name, padding) in
-            [("Slim", 3), ("Clash", 3), ("Borrower", 6), ("Left", 4), ("Join", 7), ("net::Address", 3)]
-        {
+        for (name, padding) in [
+            ("Slim", 3),
+            ("Clash", 3),
+            ("Borrower", 6),
+            ("Left", 4),
+            ("Join", 7),
+            ("net::Address", 3),
+        ] {
             assert_eq!(named(&report, "types", name)["padding"], padding, "{name} in {file}");
         }
         let root = items(named(&report, "types", "Join"), "members").last().unwrap();
-        assert_eq!(json!([root["role"], root["type"], root["bit_offset"]]), json!(["virtual_base", "Root", 256]));
+        assert_eq!(
+            json!([root["role"], root["type"], root["bit_offset"]]),
+            json!(["virtual_base", "Root", 256])
+        );
     }
     let report = report(&data("bin/objects/type-units.o"), &[]);
     let holder = named(&report, "types", "Holder");
-    assert_eq!((&named(holder, "members", "keyed")["bit_size"], &holder["padding"]), (&json!(null), &json!(14)));
+    assert_eq!(
+        (&named(holder, "members", "keyed")["bit_size"], &holder["padding"]),
+        (&json!(null), &json!(14))
+    );
 }
 
 #[test]
@@ -99,22 +127,43 @@ fn a_record_of_varying_size_has_none() {
 fn members_that_gcc_leaves_out_are_not_padding() {
     let report = report(&data("bin/linked/traps-gcc-5"), &[]);
     let either = named(&report, "types", "either_t");
-    assert_eq!(json!([either["size"], either["padding"], either["rule"]["verdict"]]), json!([8, 0, "incomplete"]));
+    assert_eq!(
+        json!([either["size"], either["padding"], either["rule"]["verdict"]]),
+        json!([8, 0, "incomplete"])
+    );
 }
 
 #[test]
 fn a_rust_enum_is_one_type_with_variants() {
     let report = report(&data("bin/objects/enums.o"), &[]);
-    assert!(items(&report, "types").iter().all(|ty| !ty["name"].as_str().unwrap().starts_with("enums::Tagged::")));
-    let unused = |ty, variant| named(named(&report, "types", ty), "variants", variant)["padding"].clone();
+    assert!(
+        items(&report, "types")
+            .iter()
+            .all(|ty| !ty["name"].as_str().unwrap().starts_with("enums::Tagged::"))
+    );
+    let unused =
+        |ty, variant| named(named(&report, "types", ty), "variants", variant)["padding"].clone();
     assert_eq!(
-        json!([unused("enums::Tagged", "Small"), unused("enums::Tagged", "Big"), unused("enums::Niche", "Full")]),
+        json!([
+            unused("enums::Tagged", "Small"),
+            unused("enums::Tagged", "Big"),
+            unused("enums::Niche", "Full")
+        ]),
         json!([14, 7, 0])
     );
-    assert_eq!(named(named(&report, "types", "enums::Lopsided"), "variants", "Frame")["dominant"], true);
-    assert_eq!(named(named(&report, "types", "enums::Packet<[u16]>"), "members", "body")["bit_size"], 0);
+    assert_eq!(
+        named(named(&report, "types", "enums::Lopsided"), "variants", "Frame")["dominant"],
+        true
+    );
+    assert_eq!(
+        named(named(&report, "types", "enums::Packet<[u16]>"), "members", "body")["bit_size"],
+        0
+    );
     let calls = named(&report, "types", "enums::Calls<fn(fn()) -> u32>");
-    assert_eq!(json!(["pointer", "item"].map(|name| &named(calls, "members", name)["bit_size"])), json!([64, 0]));
+    assert_eq!(
+        json!(["pointer", "item"].map(|name| &named(calls, "members", name)["bit_size"])),
+        json!([64, 0])
+    );
     assert_eq!(named(&report, "types", "enums::Shuffled")["rule"]["verdict"], "unspecified");
     assert_eq!(named(&report, "types", "enums::Ordered")["best"]["size"], 16);
 }
@@ -124,7 +173,11 @@ fn namesakes_stay_apart_and_repeats_merge() {
     let file = data("bin/other/hazards");
     let report = report(&file, &[&file]);
     for name in ["node", "twin", "config"] {
-        assert_eq!(items(&report, "types").iter().filter(|ty| ty["name"] == name).count(), 2, "{name}");
+        assert_eq!(
+            items(&report, "types").iter().filter(|ty| ty["name"] == name).count(),
+            2,
+            "{name}"
+        );
     }
     assert_eq!(named(&report, "types", "frame")["cost"]["instances"], 2);
 }
@@ -145,7 +198,10 @@ fn what_cannot_be_read_is_named_with_its_remedy() {
     ] {
         assert_eq!(holes(&[&data(&format!("bin/{file}"))]).ends(2).says(remedy).stdout, "");
     }
-    holes(&[&firmware(), &data("bin/refused/no-debug")]).ends(2).says("sample_t").says("Rebuild with -g");
+    holes(&[&firmware(), &data("bin/refused/no-debug")])
+        .ends(2)
+        .says("sample_t")
+        .says("Rebuild with -g");
 }
 
 #[test]
@@ -188,6 +244,9 @@ fn a_debug_file_is_found_by_build_id() {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect();
-    scratch.copy("bin/elsewhere/link.debug", &format!("symbols/.build-id/{}/{}.debug", &id[..2], &id[2..]));
+    scratch.copy(
+        "bin/elsewhere/link.debug",
+        &format!("symbols/.build-id/{}/{}.debug", &id[..2], &id[2..]),
+    );
     scratch.holes(&["program", "--debug-dir", "symbols"]).ends(0).says("record_t");
 }

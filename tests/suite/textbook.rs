@@ -1,6 +1,8 @@
 //! Given the attributes in `textbook.c`, the engine gives what twelve compilers gave.
 
-use holes::abi::{Abi, Attributes, Field, Kind, Machine, Packing, Placement, Scalar, Shape, lay_out};
+use holes::abi::{
+    Abi, Attributes, Field, Kind, Machine, Packing, Placement, Scalar, Shape, lay_out,
+};
 use holes::analysis::find;
 use holes::model::{Keyword, Program, RecordId, Type, TypeId};
 use holes::units::{Align, Bits};
@@ -23,8 +25,12 @@ fn abi(target: &str) -> Abi {
 fn shape(program: &Program, abi: &Abi, ty: TypeId) -> Shape {
     let scalar = |class, size| Shape::new(size, abi.align_of(class, size));
     match &program[ty] {
-        Type::Typedef { name, .. } if name.text.contains("32") => scalar(Scalar::Fixed, Bits::new(32)),
-        Type::Typedef { name, .. } if name.text.contains("16") => scalar(Scalar::Fixed, Bits::new(16)),
+        Type::Typedef { name, .. } if name.text.contains("32") => {
+            scalar(Scalar::Fixed, Bits::new(32))
+        }
+        Type::Typedef { name, .. } if name.text.contains("16") => {
+            scalar(Scalar::Fixed, Bits::new(16))
+        }
         Type::Typedef { target, .. } => shape(program, abi, *target),
         Type::Scalar { class, size, .. } => scalar(*class, abi.size_of(*class).unwrap_or(*size)),
         Type::Array { element, extent, .. } => {
@@ -39,11 +45,10 @@ fn shape(program: &Program, abi: &Abi, ty: TypeId) -> Shape {
 /// The names in the textbook say what DWARF does not.
 fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
     let (record, name) = (&program[id], &*program[id].name);
-    let pack = name.strip_prefix('p').and_then(|rest| rest.split_once('_')?.0.parse().ok()).or(matches!(
-        name,
-        "quiz_inner" | "quiz_outer"
-    )
-    .then_some(8));
+    let pack = name
+        .strip_prefix('p')
+        .and_then(|rest| rest.split_once('_')?.0.parse().ok())
+        .or(matches!(name, "quiz_inner" | "quiz_outer").then_some(8));
     let packing = pack
         .and_then(Align::new)
         .map_or(if name == "attr_packed" { Packing::Packed } else { Packing::None }, Packing::Pack);
@@ -58,10 +63,17 @@ fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
         Field { kind, aligned: member.align, ..Field::new(shape(program, abi, member.ty)) }
     };
     let mut fields: Vec<Field> = record.members.iter().map(field).collect();
-    let unnamed = [("bits_zero_width", 0), ("bits_unnamed", 2)].into_iter().find(|(known, _)| *known == name);
+    let unnamed =
+        [("bits_zero_width", 0), ("bits_unnamed", 2)].into_iter().find(|(known, _)| *known == name);
     let unit = Shape::new(Bits::new(32), abi.align_of(Scalar::Fixed, Bits::new(32)));
     if let Some((_, width)) = unnamed {
-        fields.insert(1, Field { kind: Kind::Bitfield { width: Bits::new(width), named: false }, ..Field::new(unit) });
+        fields.insert(
+            1,
+            Field {
+                kind: Kind::Bitfield { width: Bits::new(width), named: false },
+                ..Field::new(unit)
+            },
+        );
     }
     let mut placed = lay_out(abi, attributes, &fields);
     unnamed.inspect(|_| _ = placed.offsets.remove(1));
@@ -84,7 +96,12 @@ fn the_engine_reproduces_the_table() {
             .map(|(member, offset)| format!("{}={}", member.name, offset.get()))
             .collect();
         assert_eq!(
-            format!("{name}\t{target}\t{}\t{}\t{}", placed.shape.size.bytes(), placed.shape.align, offsets.join(",")),
+            format!(
+                "{name}\t{target}\t{}\t{}\t{}",
+                placed.shape.size.bytes(),
+                placed.shape.align,
+                offsets.join(",")
+            ),
             line
         );
     }

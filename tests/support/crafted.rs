@@ -41,7 +41,11 @@ impl Unit {
 
     /// Each member is a name, a type and an offset.
     pub fn record(&mut self, name: &str, size: u32, members: &[(&str, u32, u32)]) -> u32 {
-        let offset = if name.is_empty() { self.entry(8, None, &[size]) } else { self.entry(3, Some(name), &[size]) };
+        let offset = if name.is_empty() {
+            self.entry(8, None, &[size])
+        } else {
+            self.entry(3, Some(name), &[size])
+        };
         members.iter().for_each(|&(name, ty, offset)| _ = self.entry(4, Some(name), &[ty, offset]));
         self.0.push(0);
         offset
@@ -78,9 +82,11 @@ pub fn elf(info: &[u8], compressed: bool) -> Vec<u8> {
     file.extend([0u16, 0, 64, 0, 0, 64, 4, 3].iter().flat_map(|number| number.to_le_bytes()));
     file.resize(128, 0);
     let mut offset = 64 * 5;
-    for (name, kind, flags, bytes) in
-        [(1u64, 1u64, u64::from(compressed) << 11, info), (13, 1, 0, ABBREVIATIONS), (27, 3, 0, NAMES)]
-    {
+    for (name, kind, flags, bytes) in [
+        (1u64, 1u64, u64::from(compressed) << 11, info),
+        (13, 1, 0, ABBREVIATIONS),
+        (27, 3, 0, NAMES),
+    ] {
         file.extend(
             [name | kind << 32, flags, 0, offset, bytes.len() as u64, 0, 1, 0]
                 .iter()

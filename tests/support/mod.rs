@@ -22,7 +22,8 @@ pub fn firmware() -> String {
 /// The files in a folder of `testdata/bin`.
 pub fn fixtures(folder: &str) -> Vec<String> {
     let entries = std::fs::read_dir(data(&format!("bin/{folder}"))).unwrap();
-    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path().display().to_string()).collect();
+    let mut files: Vec<_> =
+        entries.map(|entry| entry.unwrap().path().display().to_string()).collect();
     files.sort();
     files
 }
@@ -43,14 +44,18 @@ impl Run {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Run {
-        let flat = format!("{} {}", self.stdout, self.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+        let flat = format!("{} {}", self.stdout, self.stderr)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         assert!(flat.contains(text), "wanted {text:?} in:\n{}{}", self.stdout, self.stderr);
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
     }
 }
 
@@ -130,7 +135,11 @@ impl Scratch {
     pub fn shell(&self, script: &str) -> Run {
         let tool = Path::new(env!("CARGO_BIN_EXE_holes")).parent().unwrap();
         let path = format!("{}:{}", tool.display(), std::env::var("PATH").unwrap());
-        run(Command::new("sh").args(["-ec", script]).current_dir(self.root()).env("PATH", path).env("DATA", data("")))
+        run(Command::new("sh")
+            .args(["-ec", script])
+            .current_dir(self.root())
+            .env("PATH", path)
+            .env("DATA", data("")))
     }
 }
 
@@ -144,13 +153,16 @@ pub enum Answer {
 pub fn answers(file: &str) -> Vec<Answer> {
     let bytes = std::fs::read(file).unwrap();
     let entries = memchr::memmem::find_iter(&bytes, b"@answer ").map(|at| &bytes[at..]);
-    let text = |entry: &[u8]| String::from_utf8(entry[8..memchr::memchr(0, entry).unwrap()].to_vec()).unwrap();
+    let text = |entry: &[u8]| {
+        String::from_utf8(entry[8..memchr::memchr(0, entry).unwrap()].to_vec()).unwrap()
+    };
     let mut entries: Vec<(String, &[u8])> = entries.map(|entry| (text(entry), entry)).collect();
     entries.sort_by_key(|(text, _)| !text.starts_with("size "));
     let mut sizes = std::collections::HashMap::new();
     let answer = |(text, entry): (String, &[u8])| {
         let (kind, subject) = text.split_once(' ').unwrap();
-        let number = |at: usize| u64::from(u32::from_be_bytes(entry[at..at + 4].try_into().unwrap()));
+        let number =
+            |at: usize| u64::from(u32::from_be_bytes(entry[at..at + 4].try_into().unwrap()));
         if kind == "size" {
             sizes.insert(subject.to_owned(), number(64) as usize);
             return Answer::Size { name: subject.into(), size: number(64), align: number(68) };
@@ -159,8 +171,9 @@ pub fn answers(file: &str) -> Vec<Answer> {
         let (bit_offset, bit_size) = if kind == "member" {
             (8 * number(64), 8 * number(68))
         } else {
-            let is_set =
-                |bit: &usize| entry[64 + bit / 8] >> (if entry[62] == 1 { bit % 8 } else { 7 - bit % 8 }) & 1 == 1;
+            let is_set = |bit: &usize| {
+                entry[64 + bit / 8] >> (if entry[62] == 1 { bit % 8 } else { 7 - bit % 8 }) & 1 == 1
+            };
             let set: Vec<usize> = (0..8 * sizes[name]).filter(is_set).collect();
             (set[0] as u64, set.len() as u64)
         };
@@ -180,7 +193,8 @@ pub fn assert_agrees(report: &Value, answers: &[Answer], wanted: impl Fn(&str) -
         if !wanted(name) {
             continue;
         }
-        let ty = types.get(name.as_str()).unwrap_or_else(|| panic!("no {name} in {}", report["inputs"]));
+        let ty =
+            types.get(name.as_str()).unwrap_or_else(|| panic!("no {name} in {}", report["inputs"]));
         let agrees = match answer {
             Answer::Size { size, .. } => ty["size"] == *size,
             Answer::Member { member, bit_offset, bit_size, .. } => {

@@ -10,11 +10,13 @@ fn in_browser(args: &[&str], script: &str) -> Run {
     let helpers = "const all = (selector) => [...document.querySelectorAll(selector)], seen = []; \
                    const show = (selector) => seen.push(all(selector).map((node) => node.textContent).join(','));";
     let finish = "document.documentElement.textContent = seen.join(' / ');";
-    scratch.write("page.html", format!("{page}<script type=module>{helpers}{script}{finish}</script>"));
+    scratch.write(
+        "page.html",
+        format!("{page}<script type=module>{helpers}{script}{finish}</script>"),
+    );
     // Chromium has no sandbox for root.
     let sandbox = "$([ \"$(id -u)\" = 0 ] && echo --no-sandbox)";
-    let quiet =
-        "--disable-gpu --no-first-run --disable-background-networking --disable-component-update --disable-sync";
+    let quiet = "--disable-gpu --no-first-run --disable-background-networking --disable-component-update --disable-sync";
     scratch.shell(&format!("chromium --headless {sandbox} {quiet} --user-data-dir=profile --virtual-time-budget=5000 --dump-dom \"file://$PWD/page.html\" 2>log")).ends(0)
 }
 
@@ -36,8 +38,11 @@ fn the_page_sorts_searches_and_links() {
 #[test]
 #[ignore = "needs Chromium"]
 fn the_page_shows_a_diff() {
-    in_browser(&["diff", &firmware(), &data("firmware-next.elf")], "show('#changes tbody tr:first-child td');")
-        .says("sample_t,32,40,+8,added seq");
+    in_browser(
+        &["diff", &firmware(), &data("firmware-next.elf")],
+        "show('#changes tbody tr:first-child td');",
+    )
+    .says("sample_t,32,40,+8,added seq");
 }
 
 #[test]
@@ -45,8 +50,13 @@ fn the_page_shows_a_diff() {
 fn names_do_not_become_markup_and_many_types_draw_few_rows() {
     let mut unit = Unit::new();
     let byte = unit.scalar("char", 1);
-    (0..20_000).for_each(|index| _ = unit.record(&format!("</script><img id=x{index}>"), 1, &[("<img>", byte, 0)]));
+    (0..20_000).for_each(|index| {
+        _ = unit.record(&format!("</script><img id=x{index}>"), 1, &[("<img>", byte, 0)])
+    });
     let scratch = Scratch::new();
-    in_browser(&[&scratch.write("input", unit.file())], "seen.push(all('img').length, all('#types tbody tr').length);")
-        .says("0 / 100");
+    in_browser(
+        &[&scratch.write("input", unit.file())],
+        "seen.push(all('img').length, all('#types tbody tr').length);",
+    )
+    .says("0 / 100");
 }

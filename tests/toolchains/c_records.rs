@@ -61,7 +61,8 @@ fn source() -> String {
         let name = format!("{}{index}", if packing.is_empty() { "plain" } else { "tight" });
         let ty = format!("{} {name}", if random.u8(..8) == 0 { "union" } else { "struct" });
         let (mut members, mut answers) = (String::new(), format!("SIZE(\"{name}\", {ty})"));
-        let (share_of_bitfields, nests) = (random.u8(..3), random.u8(..4) == 0 && !nestable.is_empty());
+        let (share_of_bitfields, nests) =
+            (random.u8(..3), random.u8(..4) == 0 && !nestable.is_empty());
         for member in 0..random.u8(1..8) {
             let (unit, most) = random.choice(UNITS).unwrap();
             let is_bitfield = random.u8(..3) < share_of_bitfields;
@@ -72,14 +73,25 @@ fn source() -> String {
             };
             _ = match is_bitfield {
                 true => write!(members, "{unit} m{member} : {}; ", random.u32(1..=most)),
-                false => write!(members, "{kind} m{member}{}; ", random.choice(["", "", "", "[3]"]).unwrap()),
+                false => write!(
+                    members,
+                    "{kind} m{member}{}; ",
+                    random.choice(["", "", "", "[3]"]).unwrap()
+                ),
             };
-            _ = write!(answers, " {}(\"{name}\", {ty}, m{member})", if is_bitfield { "BITS" } else { "MEMBER" });
+            _ = write!(
+                answers,
+                " {}(\"{name}\", {ty}, m{member})",
+                if is_bitfield { "BITS" } else { "MEMBER" }
+            );
         }
         _ = match packing {
             "" => writeln!(text, "{ty} {{ {members}}};"),
             "packed" => writeln!(text, "{ty} {{ {members}}} __attribute__((packed));"),
-            limit => writeln!(text, "#pragma pack(push, {limit})\n{ty} {{ {members}}};\n#pragma pack(pop)"),
+            limit => writeln!(
+                text,
+                "#pragma pack(push, {limit})\n{ty} {{ {members}}};\n#pragma pack(pop)"
+            ),
         };
         _ = writeln!(text, "{ty} *p{index};\n{answers}");
         nestable.extend((packing.is_empty() && !nests).then_some(ty));
@@ -93,7 +105,11 @@ fn layouts_verdicts_and_predictions_agree_with_the_compilers() {
     let scratch = Scratch::new();
     scratch.write("records.c", source());
     let build = |(index, (_, compiler)): (usize, &(&str, &str))| {
-        scratch.shell(&format!("{compiler} -g -w -ffreestanding -I\"$DATA/src\" -c records.c -o {index}.o")).ends(0);
+        scratch
+            .shell(&format!(
+                "{compiler} -g -w -ffreestanding -I\"$DATA/src\" -c records.c -o {index}.o"
+            ))
+            .ends(0);
         scratch.path(&format!("{index}.o"))
     };
     let objects: Vec<String> = COMPILERS.iter().enumerate().map(build).collect();
@@ -109,8 +125,12 @@ fn layouts_verdicts_and_predictions_agree_with_the_compilers() {
             };
             assert!(is_right, "{compiler} says {answer:?}: {ty}");
         }
-        for origin in [&objects[0], &objects[6], &objects[11]].into_iter().filter(|_| !abi.is_empty()) {
-            assert_agrees(&report(origin, &["--as", abi]), &answers, |name| name.starts_with("plain"));
+        for origin in
+            [&objects[0], &objects[6], &objects[11]].into_iter().filter(|_| !abi.is_empty())
+        {
+            assert_agrees(&report(origin, &["--as", abi]), &answers, |name| {
+                name.starts_with("plain")
+            });
         }
     }
 }
@@ -121,7 +141,16 @@ fn a_member_moved_in_the_assembly_does_not_pass() {
     let scratch = Scratch::new();
     scratch.write("a.c", "struct s { char a; int b; short c; long d; char e; } s;");
     let assembly = scratch.shell("gcc -g -dA -S a.c -o -").ends(0).stdout;
-    let moves = [(0x4, 0x2), (0x4, 0x3), (0x4, 0x6), (0x8, 0xa), (0x8, 0xe), (0x10, 0xc), (0x18, 0x1a), (0x18, 0x20)];
+    let moves = [
+        (0x4, 0x2),
+        (0x4, 0x3),
+        (0x4, 0x6),
+        (0x8, 0xa),
+        (0x8, 0xe),
+        (0x10, 0xc),
+        (0x18, 0x1a),
+        (0x18, 0x20),
+    ];
     for (from, to) in moves {
         let line = |offset: u32| format!("\t{offset:#x}\t# DW_AT_data_member_location");
         assert!(assembly.contains(&line(from)));

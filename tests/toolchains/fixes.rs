@@ -12,7 +12,8 @@ fn variable_bytes(file: &str) -> [u64; 2] {
     let mut sums = [0, 0];
     for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data) {
         let kind = file.section_by_index(symbol.section_index().unwrap()).unwrap().kind();
-        sums[0] += symbol.size() * u64::from(matches!(kind, SectionKind::Data | SectionKind::UninitializedData));
+        sums[0] += symbol.size()
+            * u64::from(matches!(kind, SectionKind::Data | SectionKind::UninitializedData));
         sums[1] += symbol.size() * u64::from(kind != SectionKind::UninitializedData);
     }
     sums
@@ -23,7 +24,9 @@ fn variable_bytes(file: &str) -> [u64; 2] {
 fn the_firmware_shrinks_by_exactly_the_promised_bytes() {
     for flags in ["", "-flto"] {
         let scratch = Scratch::new();
-        scratch.shell(&format!("cp -R \"$DATA/firmware\" . && sh firmware/build.sh old.elf {flags}")).ends(0);
+        scratch
+            .shell(&format!("cp -R \"$DATA/firmware\" . && sh firmware/build.sh old.elf {flags}"))
+            .ends(0);
         let (header, old) = (scratch.read("firmware/app/app.h"), scratch.path("old.elf"));
         let report = scratch.holes(&["old.elf", "--format", "json"]).ends(0).json();
         let types = items(&report, "types");
@@ -64,7 +67,8 @@ fn the_firmware_shrinks_by_exactly_the_promised_bytes() {
 #[ignore = "needs the compilers of .ci/tools"]
 fn a_declaration_with_everything_in_it_can_be_pasted() {
     let original = std::fs::read_to_string(data("src/paste.c")).unwrap();
-    let (before, after) = (original.split("// BEGIN").next().unwrap(), original.split("// END").last().unwrap());
+    let (before, after) =
+        (original.split("// BEGIN").next().unwrap(), original.split("// END").last().unwrap());
     for compiler in ["gcc", "clang-19", "arm-none-eabi-gcc -gdwarf-4"] {
         let scratch = Scratch::new();
         scratch.shell(&format!("{compiler} -g -c \"$DATA/src/paste.c\"")).ends(0);
@@ -74,7 +78,9 @@ fn a_declaration_with_everything_in_it_can_be_pasted() {
             .says("_Static_assert")
             .stdout;
         scratch.write("pasted.c", format!("{before}{pasted}{after}"));
-        scratch.shell(&format!("cat pasted.c; {compiler} -std=c11 -Wall -Werror -g -c pasted.c")).ends(0);
+        scratch
+            .shell(&format!("cat pasted.c; {compiler} -std=c11 -Wall -Werror -g -c pasted.c"))
+            .ends(0);
         let types = |file: &str| {
             let report = report(&scratch.path(file), &[]);
             let members = items(named(&report, "types", "everything"), "members").iter();
@@ -93,8 +99,18 @@ fn a_declaration_with_everything_in_it_can_be_pasted() {
 fn a_record_without_a_name_is_pasted_with_what_it_declares() {
     let body = "struct { char a; int b; char c; }";
     for (name, before, declaration, after) in [
-        ("*handle_t", "", format!("typedef {body} *handle_t;"), "handle_t h; _Static_assert(sizeof *h == SIZE, \"\");"),
-        ("typeof(table)", "", format!("const {body} table[3];"), "_Static_assert(sizeof table == 3 * SIZE, \"\");"),
+        (
+            "*handle_t",
+            "",
+            format!("typedef {body} *handle_t;"),
+            "handle_t h; _Static_assert(sizeof *h == SIZE, \"\");",
+        ),
+        (
+            "typeof(table)",
+            "",
+            format!("const {body} table[3];"),
+            "_Static_assert(sizeof table == 3 * SIZE, \"\");",
+        ),
         (
             "outer.inner",
             "struct outer {",
@@ -104,8 +120,10 @@ fn a_record_without_a_name_is_pasted_with_what_it_declares() {
     ] {
         let scratch = Scratch::new();
         scratch.write("a.c", [before, &declaration, after].concat());
-        let pasted =
-            scratch.shell(&format!("gcc -g -c -DSIZE=12 a.c && holes a.o -C '{name}' -R --format c")).ends(0).stdout;
+        let pasted = scratch
+            .shell(&format!("gcc -g -c -DSIZE=12 a.c && holes a.o -C '{name}' -R --format c"))
+            .ends(0)
+            .stdout;
         scratch.write("a.c", [before, &pasted, after].concat());
         scratch.shell("cat a.c; gcc -c -DSIZE=8 a.c").ends(0);
     }
@@ -153,7 +171,11 @@ fn go_rust_and_cpp_get_their_own_syntax() {
         scratch.write(file, [before, declaration, after].concat());
         scratch.shell(build).ends(0);
         scratch.holes(&["verify", "program"]).ends(0).says("unexplained 0");
-        let pasted = scratch.holes(&["program", "-C", "Job", "-R", "--format", "c"]).ends(0).says(sizes).stdout;
+        let pasted = scratch
+            .holes(&["program", "-C", "Job", "-R", "--format", "c"])
+            .ends(0)
+            .says(sizes)
+            .stdout;
         scratch.write(file, [before, &pasted, after].concat());
         scratch.shell(&format!("cat {file}; {build}")).ends(0);
     }

@@ -13,9 +13,14 @@ fn snippet(language: &str) -> String {
 #[test]
 #[ignore = "needs the tools of .ci/tools"]
 fn the_snippets_for_make_and_cmake_gate_a_build() {
-    let cmake = "cmake_minimum_required(VERSION 3.16)\nproject(demo C)\nadd_executable(firmware main.c)\n";
+    let cmake =
+        "cmake_minimum_required(VERSION 3.16)\nproject(demo C)\nadd_executable(firmware main.c)\n";
     for (file, text, build) in [
-        ("Makefile", format!("firmware.elf: main.c\n\tcc -g main.c -o $@\n{}", snippet("make")), "make -B"),
+        (
+            "Makefile",
+            format!("firmware.elf: main.c\n\tcc -g main.c -o $@\n{}", snippet("make")),
+            "make -B",
+        ),
         (
             "CMakeLists.txt",
             format!("{cmake}{}", snippet("cmake")),
@@ -41,9 +46,15 @@ fn a_snapshot_does_not_depend_on_lines_or_folders() {
             let lambda = "template <class F> struct Call { F f; };\nauto lambda = [n = 1] { return n; };\nCall<decltype(lambda)> call{lambda};\n";
             scratch.write(
                 "main.cc",
-                format!("{prelude}{lambda}{}", PROGRAM.replace("FIELD", "union { int i; char c; };")),
+                format!(
+                    "{prelude}{lambda}{}",
+                    PROGRAM.replace("FIELD", "union { int i; char c; };")
+                ),
             );
-            scratch.shell(&format!("{compiler} -g $PWD/main.cc && holes snapshot a.out -o -")).ends(0).stdout
+            scratch
+                .shell(&format!("{compiler} -g $PWD/main.cc && holes snapshot a.out -o -"))
+                .ends(0)
+                .stdout
         };
         assert_eq!(snapshot(""), snapshot("// A comment.\n\n\n"));
     }

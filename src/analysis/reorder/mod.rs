@@ -42,10 +42,13 @@ impl Layouts<'_> {
         let untagged = !matches!(record.naming, Naming::Tag(_) | Naming::Typedef(_));
         let generated = match program[record.unit].language {
             Language::Cpp if untagged => {
-                record.keyword == Keyword::Class || record.members.iter().all(|member| member.name.starts_with("__"))
+                record.keyword == Keyword::Class
+                    || record.members.iter().all(|member| member.name.starts_with("__"))
             }
             Language::Cpp => record.name.rsplit("::").next().is_some_and(|last| {
-                last.starts_with("<lambda") || last.ends_with(".Frame") || last.ends_with("coro_frame_ty")
+                last.starts_with("<lambda")
+                    || last.ends_with(".Frame")
+                    || last.ends_with("coro_frame_ty")
             }),
             Language::Rust => {
                 record.name.starts_with(['(', '&', '*'])
@@ -55,13 +58,17 @@ impl Layouts<'_> {
             _ => false,
         };
         match self[id].rule.verdict {
-            _ if record.overlays() => Some("its members overlay each other, so their order does not matter"),
+            _ if record.overlays() => {
+                Some("its members overlay each other, so their order does not matter")
+            }
             Verdict::Unspecified => Some("the compiler picks its order"),
             _ if self[id].rule.reading.is_none() => {
                 Some("the rules do not explain its layout, so no size can be promised")
             }
             _ if generated => Some("the compiler declares it"),
-            _ if self.is_register_block(record) => Some("its members are volatile, as hardware registers are"),
+            _ if self.is_register_block(record) => {
+                Some("its members are volatile, as hardware registers are")
+            }
             _ => None,
         }
     }
@@ -78,7 +85,9 @@ impl Layouts<'_> {
             program.is_qualified(member.ty, Qualifier::Volatile)
                 || inner.is_some_and(|members| {
                     !members.is_empty()
-                        && members.iter().all(|member| program.is_qualified(member.ty, Qualifier::Volatile))
+                        && members
+                            .iter()
+                            .all(|member| program.is_qualified(member.ty, Qualifier::Volatile))
                 })
         };
         matches!(record.naming, Naming::Typedef(typedef) if program.is_qualified(typedef, Qualifier::Volatile))
@@ -92,7 +101,8 @@ impl Layouts<'_> {
             match *self.program.peel(last.ty) {
                 _ if last.unsized_tail => return true,
                 Type::Array { extent, .. } => {
-                    return extent.count() == Some(0) && self.program.language(record) != Language::Go;
+                    return extent.count() == Some(0)
+                        && self.program.language(record) != Language::Go;
                 }
                 Type::Record(inner) if self.program[inner].overlays() => {
                     let open = |member: &Member| {
@@ -124,16 +134,21 @@ impl Layouts<'_> {
             movable.pop();
         }
         // Packing only ever helps, so a natural record of natural parts is its own worst case.
-        let is_sure = |member: &Member| self.held(member.ty).is_none_or(|inner| inner.rule.verdict == Verdict::Natural);
-        let others = if layout.rule.verdict == Verdict::Natural && record.members.iter().all(is_sure) {
-            &[]
-        } else {
-            self.fits(id)
+        let is_sure = |member: &Member| {
+            self.held(member.ty).is_none_or(|inner| inner.rule.verdict == Verdict::Natural)
         };
-        let readings =
-            [reading].into_iter().chain(others.iter().map(|fit| &fit.reading).filter(|other| *other != reading));
-        let declarations =
-            readings.map(|reading| Some((reading.attributes, shaper.fields(id, reading)?))).collect::<Option<_>>()?;
+        let others =
+            if layout.rule.verdict == Verdict::Natural && record.members.iter().all(is_sure) {
+                &[]
+            } else {
+                self.fits(id)
+            };
+        let readings = [reading]
+            .into_iter()
+            .chain(others.iter().map(|fit| &fit.reading).filter(|other| *other != reading));
+        let declarations = readings
+            .map(|reading| Some((reading.attributes, shaper.fields(id, reading)?)))
+            .collect::<Option<_>>()?;
         (movable.len() > 1).then_some(Problem { abi: *shaper.abi, declarations, movable })
     }
 
@@ -144,7 +159,8 @@ impl Layouts<'_> {
         let has_slack = layout.padding.unused_bits >= layout.align?.bits().get()
             || self.program[id].members.iter().any(|member| member.role.is_base())
             || layout.padding.unused_bits >= 8 && layout.align?.bytes() <= 2;
-        if !has_slack || self.program[id].members.len() < 2 || self.why_not_reordered(id).is_some() {
+        if !has_slack || self.program[id].members.len() < 2 || self.why_not_reordered(id).is_some()
+        {
             return None;
         }
         let problem = self.problem(id, keep_first)?;
@@ -170,8 +186,11 @@ impl Layouts<'_> {
     /// The members to move to reach the best order, each with the member that it then follows.
     pub fn moves(&self, id: RecordId, best: &Best) -> Vec<(usize, Option<usize>)> {
         let order = self.order(id, best);
-        let fields: Vec<usize> =
-            order.iter().copied().filter(|&index| self.program[id].members[index].role == Role::Field).collect();
+        let fields: Vec<usize> = order
+            .iter()
+            .copied()
+            .filter(|&index| self.program[id].members[index].role == Role::Field)
+            .collect();
         moves::moved(&fields)
             .into_iter()
             .map(|place| (fields[place], place.checked_sub(1).map(|before| fields[before])))
@@ -181,7 +200,10 @@ impl Layouts<'_> {
     /// The names of a record's fields in an order of its members.
     pub fn field_names(&self, id: RecordId, order: &[usize]) -> Vec<String> {
         let members = order.iter().map(|&index| &self.program[id].members[index]);
-        members.filter(|member| member.role == Role::Field).map(|member| self.label(member)).collect()
+        members
+            .filter(|member| member.role == Role::Field)
+            .map(|member| self.label(member))
+            .collect()
     }
 
     /// Lays a record out with its members in `order`, and with new shapes for the records in `changed`.
@@ -195,7 +217,9 @@ impl Layouts<'_> {
         let reading = self[id].rule.reading.as_ref()?;
         let shaper = super::shapes::Shaper { changed, ..self.shaper(self.program[id].unit) };
         let fields = shaper.fields(id, reading)?;
-        let Some(order) = order else { return Some(lay_out(shaper.abi, reading.attributes, &fields)) };
+        let Some(order) = order else {
+            return Some(lay_out(shaper.abi, reading.attributes, &fields));
+        };
         let mut placed = lay_out(
             shaper.abi,
             reading.attributes,
@@ -215,23 +239,36 @@ impl Layouts<'_> {
             .iter()
             .map(|&index| &self[id].slots[index])
             .map(|slot| super::Slot::new(slot.member, None, slot.size));
-        let mut layout = super::Layout { slots: slots.collect(), rule: self[id].rule.clone(), ..Default::default() };
-        self.adopt(&mut layout, &order.iter().map(|&index| placed.offsets[index]).collect::<Vec<_>>(), placed.shape);
+        let mut layout = super::Layout {
+            slots: slots.collect(),
+            rule: self[id].rule.clone(),
+            ..Default::default()
+        };
+        self.adopt(
+            &mut layout,
+            &order.iter().map(|&index| placed.offsets[index]).collect::<Vec<_>>(),
+            placed.shape,
+        );
         self.measure(id, &mut layout);
         Some(layout)
     }
 
     /// What `packed` would save, if anything.
     pub fn packed(&self, id: RecordId) -> Option<Packed> {
-        let (attributes, fields) = self.declaration(id).filter(|_| self.program.language(id) != Language::Go)?;
-        let placed = lay_out(self.abi(id)?, Attributes { packing: Packing::Packed, ..attributes }, &fields);
+        let (attributes, fields) =
+            self.declaration(id).filter(|_| self.program.language(id) != Language::Go)?;
+        let placed =
+            lay_out(self.abi(id)?, Attributes { packing: Packing::Packed, ..attributes }, &fields);
         // In an array, every other element is out of line too.
         let is_off = |index: &usize| {
             let align = fields[*index].shape.align;
             self.program[id].members[*index].width.is_none()
-                && !(placed.offsets[*index].is_aligned(align) && placed.shape.size.is_aligned(align))
+                && !(placed.offsets[*index].is_aligned(align)
+                    && placed.shape.size.is_aligned(align))
         };
-        (Some(placed.shape.size) < self[id].size)
-            .then(|| Packed { size: placed.shape.size, misaligned: (0..fields.len()).filter(is_off).collect() })
+        (Some(placed.shape.size) < self[id].size).then(|| Packed {
+            size: placed.shape.size,
+            misaligned: (0..fields.len()).filter(is_off).collect(),
+        })
     }
 }

@@ -20,7 +20,8 @@ pub fn moved(order: &[usize]) -> Vec<usize> {
         ends[length] = place;
     }
     let mut stays = vec![false; order.len()];
-    std::iter::successors(ends.last().copied(), |&place| before[place]).for_each(|place| stays[place] = true);
+    std::iter::successors(ends.last().copied(), |&place| before[place])
+        .for_each(|place| stays[place] = true);
     (0..order.len()).filter(|&place| !stays[place]).collect()
 }
 
@@ -38,8 +39,9 @@ pub fn gentlest(problem: &Problem, found: &[usize], size: Bits) -> Vec<usize> {
         best: None,
     };
     let known = moved(found).len();
-    for allowed in
-        (1..known.min(FEW + 1)).chain((known > FEW + 1).then_some(known - 1)).filter(|_| count <= MOST_MEMBERS)
+    for allowed in (1..known.min(FEW + 1))
+        .chain((known > FEW + 1).then_some(known - 1))
+        .filter(|_| count <= MOST_MEMBERS)
     {
         (walk.allowed, walk.steps) = (allowed, MOST_STEPS + 8 * count as u32);
         walk.go(&problem.start(), 0, 0);
@@ -91,8 +93,9 @@ impl Walk<'_> {
             }
             return;
         }
-        let next =
-            (from..count).find(|&member| !self.placed[member]).map(|member| (member, self.try_member(partial, member)));
+        let next = (from..count)
+            .find(|&member| !self.placed[member])
+            .map(|member| (member, self.try_member(partial, member)));
         let gap = next.as_ref().map(|(_, (_, gap))| *gap);
         if gap != Some(Bits::ZERO) {
             for index in 0..self.deferred.len() {
@@ -107,7 +110,11 @@ impl Walk<'_> {
         if gap > Bits::ZERO {
             // From the end, since a small member there is the likeliest to be wasting room itself.
             for later in (member + 1..count).rev() {
-                if !self.placed[later] && moves < self.allowed && self.steps > 0 && self.is_odd(partial, later) {
+                if !self.placed[later]
+                    && moves < self.allowed
+                    && self.steps > 0
+                    && self.is_odd(partial, later)
+                {
                     let (filled, own_gap) = self.try_member(partial, later);
                     if own_gap < gap {
                         self.take(&filled, later, member, moves + 1);

@@ -37,14 +37,18 @@ pub struct Partial<'a> {
 
 impl Partial<'_> {
     fn block(&self, field: &Field) -> Bits {
-        let is_block = !matches!(field.kind, Kind::Bitfield { .. }) && self.placer.alignment(field) == self.align;
+        let is_block = !matches!(field.kind, Kind::Bitfield { .. })
+            && self.placer.alignment(field) == self.align;
         if is_block { field.extent().align_up(self.align) } else { Bits::ZERO }
     }
 
     /// The order with one more member, and the gap that this leaves before it.
     pub fn with(&self, field: &Field) -> (Self, Bits) {
-        let mut next =
-            Partial { rest: self.rest - field.extent(), blocks: self.blocks - self.block(field), ..self.clone() };
+        let mut next = Partial {
+            rest: self.rest - field.extent(),
+            blocks: self.blocks - self.block(field),
+            ..self.clone()
+        };
         let gap = next.placer.place(field) - self.placer.position();
         (next, gap)
     }
@@ -69,7 +73,8 @@ impl Problem {
     }
 
     fn size_under(&self, (attributes, fields): &(Attributes, Vec<Field>), order: &[usize]) -> Bits {
-        let fields: Vec<Field> = self.whole(order).into_iter().map(|index| fields[index].clone()).collect();
+        let fields: Vec<Field> =
+            self.whole(order).into_iter().map(|index| fields[index].clone()).collect();
         lay_out(&self.abi, *attributes, &fields).shape.size
     }
 
@@ -78,7 +83,11 @@ impl Problem {
     }
 
     pub fn worst_size(&self, order: &[usize]) -> Bits {
-        self.declarations.iter().map(|declaration| self.size_under(declaration, order)).max().unwrap_or_default()
+        self.declarations
+            .iter()
+            .map(|declaration| self.size_under(declaration, order))
+            .max()
+            .unwrap_or_default()
     }
 
     /// The record up to its first movable member.
@@ -86,19 +95,33 @@ impl Problem {
         let (attributes, fields) = &self.declarations[0];
         let mut placer = Placer::new(&self.abi, *attributes);
         let (order, bases) = placer.begin(fields);
-        let (fixed, later) = order.split_at(order.iter().position(|&index| index == self.movable[0]).unwrap_or(0));
+        let (fixed, later) =
+            order.split_at(order.iter().position(|&index| index == self.movable[0]).unwrap_or(0));
         fixed.iter().for_each(|&index| _ = placer.place(&fields[index]));
         let unshared = bases.iter().filter(|base| base.shares.is_none());
         let virtual_bases: Bits = unshared
-            .map(|base| Field { kind: Kind::VirtualBase, lends_tail: true, ..Field::new(base.shape.clone()) }.extent())
+            .map(|base| {
+                Field {
+                    kind: Kind::VirtualBase,
+                    lends_tail: true,
+                    ..Field::new(base.shape.clone())
+                }
+                .extent()
+            })
             .sum();
         // In the untyped dialect, where a bitfield lands can change the record's alignment.
         let counts = |field: &&Field| {
-            !(matches!(placer.dialect(), Dialect::Untyped(_)) && matches!(field.kind, Kind::Bitfield { .. }))
+            !(matches!(placer.dialect(), Dialect::Untyped(_))
+                && matches!(field.kind, Kind::Bitfield { .. }))
         };
         let mut end = placer.clone();
-        later.iter().map(|&index| &fields[index]).filter(counts).for_each(|field| _ = end.place(field));
-        let mut start = Partial { placer, rest: virtual_bases, blocks: Bits::ZERO, align: end.align() };
+        later
+            .iter()
+            .map(|&index| &fields[index])
+            .filter(counts)
+            .for_each(|field| _ = end.place(field));
+        let mut start =
+            Partial { placer, rest: virtual_bases, blocks: Bits::ZERO, align: end.align() };
         for &index in later {
             start.rest += fields[index].extent();
             start.blocks += start.block(&fields[index]);
@@ -112,12 +135,26 @@ impl Problem {
         let mut known = HashMap::default();
         for &index in &self.movable {
             let field = &self.fields()[index];
-            let empties = field.shape.class.as_ref().filter(|class| !class.empties.is_empty()).map(|class| class.id);
+            let empties = field
+                .shape
+                .class
+                .as_ref()
+                .filter(|class| !class.empties.is_empty())
+                .map(|class| class.id);
             let is_bitfield = matches!(field.kind, Kind::Bitfield { .. });
-            let size =
-                if is_bitfield || empties.is_some() { field.shape.size } else { field.extent().past(start.align) };
-            let likeness =
-                (field.kind, size, field.extent() == Bits::ZERO, start.placer.alignment(field), field.packed, empties);
+            let size = if is_bitfield || empties.is_some() {
+                field.shape.size
+            } else {
+                field.extent().past(start.align)
+            };
+            let likeness = (
+                field.kind,
+                size,
+                field.extent() == Bits::ZERO,
+                start.placer.alignment(field),
+                field.packed,
+                empties,
+            );
             let group = *known.entry(likeness).or_insert(groups.len());
             groups.resize(groups.len().max(group + 1), Vec::new());
             groups[group].push(index);
@@ -207,8 +244,12 @@ impl Search<'_> {
                 && end > position.align_up(partial.align)
                 && !end.is_aligned(partial.align)
                 && next.blocks == partial.blocks;
-            let merit =
-                (gap, overshoots, Reverse(partial.placer.alignment(&fields[index])), Reverse(fields[index].extent()));
+            let merit = (
+                gap,
+                overshoots,
+                Reverse(partial.placer.alignment(&fields[index])),
+                Reverse(fields[index].extent()),
+            );
             options.extend((next.bound() < self.to_beat).then_some((merit, group, index, next)));
         }
         options.sort_by_key(|&(merit, ..)| merit);

@@ -33,7 +33,9 @@ impl Linker {
                 }
                 Node::Variable(declaration) => _ = linker.declarations.insert(id, *declaration),
                 Node::Foreign(object, place) => {
-                    targets[index] = Some(*objects[object as usize].exports.get(&place).unwrap_or(&TypeId::UNKNOWN));
+                    targets[index] = Some(
+                        *objects[object as usize].exports.get(&place).unwrap_or(&TypeId::UNKNOWN),
+                    );
                 }
             }
         }
@@ -59,8 +61,13 @@ impl Linker {
                 redirect(tag);
             }
         });
-        let sighted = objects.iter_mut().flat_map(|object| &mut object.units).flat_map(|unit| &mut unit.variables);
-        for declaration in self.declarations.values_mut().chain(sighted.map(|(_, declaration)| declaration)) {
+        let sighted = objects
+            .iter_mut()
+            .flat_map(|object| &mut object.units)
+            .flat_map(|unit| &mut unit.variables);
+        for declaration in
+            self.declarations.values_mut().chain(sighted.map(|(_, declaration)| declaration))
+        {
             declaration.name.each_reference(&mut &redirect);
             declaration.ty.iter_mut().chain(&mut declaration.origin).for_each(redirect);
         }

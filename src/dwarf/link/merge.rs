@@ -16,20 +16,25 @@ use crate::text::shortened;
 impl Linker {
     /// `absorbed` marks the records that are only the variants of others.
     pub(super) fn merge(mut self, absorbed: &[bool], objects: &[Scanned]) -> Program {
-        let mut namesakes = self.repeated(self.program.record_ids(), |id| Some(self.name_keys[id.index()]));
+        let mut namesakes =
+            self.repeated(self.program.record_ids(), |id| Some(self.name_keys[id.index()]));
         find_depths(&mut self.program);
         let firsts = self.firsts(&namesakes, absorbed);
         let is_kept = |id: &RecordId| firsts[id.index()] == *id && !absorbed[id.index()];
         for &copy in namesakes.iter().filter(|id| firsts[id.index()] != **id) {
             let records = &mut self.program.records;
-            let (typedefs, source) =
-                (std::mem::take(&mut records[copy.index()].typedefs), records[copy.index()].source.take());
+            let (typedefs, source) = (
+                std::mem::take(&mut records[copy.index()].typedefs),
+                records[copy.index()].source.take(),
+            );
             let first = &mut records[firsts[copy.index()].index()];
             first.typedefs.extend(typedefs);
             first.source = first.source.take().or(source);
         }
         namesakes.retain(is_kept);
-        let declaration = |id: RecordId| Some((self.name_keys[id.index()], self.program[id].source.as_ref()?.line));
+        let declaration = |id: RecordId| {
+            Some((self.name_keys[id.index()], self.program[id].source.as_ref()?.line))
+        };
         let rivals = self.repeated(namesakes.into_iter(), declaration);
         self.list_units(&rivals, &firsts, objects);
         let kept = self.program.record_ids().filter(is_kept);
@@ -60,11 +65,18 @@ impl Linker {
         let layouts = vec![OnceLock::new(); program.records.len()];
         let identity = |&id: &RecordId| {
             let target = program[program[id].unit].abi.map(|abi| abi.title);
-            (self.name_keys[id.index()], layout_key(program, id, &layouts), target, absorbed[id.index()])
+            (
+                self.name_keys[id.index()],
+                layout_key(program, id, &layouts),
+                target,
+                absorbed[id.index()],
+            )
         };
         let mut firsts: Vec<RecordId> = program.record_ids().collect();
         let mut known = HashMap::with_capacity_and_hasher(namesakes.len(), Default::default());
-        for (&id, identity) in namesakes.iter().zip(namesakes.par_iter().map(identity).collect::<Vec<_>>()) {
+        for (&id, identity) in
+            namesakes.iter().zip(namesakes.par_iter().map(identity).collect::<Vec<_>>())
+        {
             firsts[id.index()] = *known.entry(identity).or_insert(id);
         }
         firsts
@@ -76,11 +88,16 @@ impl Linker {
             return;
         }
         let mut by_node = vec![None; self.program.types.len()];
-        for (node, first) in self.nodes.iter().zip(firsts).filter(|(_, first)| rivals.binary_search(first).is_ok()) {
+        for (node, first) in
+            self.nodes.iter().zip(firsts).filter(|(_, first)| rivals.binary_search(first).is_ok())
+        {
             by_node[node.0 as usize] = Some(*first);
         }
         let in_unit = |unit: &ScannedUnit| -> Vec<_> {
-            unit.records.iter().filter_map(|node| Some((by_node[node.0 as usize]?, unit.id))).collect()
+            unit.records
+                .iter()
+                .filter_map(|node| Some((by_node[node.0 as usize]?, unit.id)))
+                .collect()
         };
         let units = objects.par_iter().flat_map(|object| &object.units);
         for (id, unit) in units.flat_map_iter(in_unit).collect::<Vec<_>>() {
@@ -99,12 +116,15 @@ impl Linker {
         }
         for ((id, node), first) in program.record_ids().zip(nodes).zip(firsts) {
             let name = || match program[id].naming {
-                Naming::Tag(tag) if matches!(program[tag], Type::Named { .. }) => program[tag].clone(),
+                Naming::Tag(tag) if matches!(program[tag], Type::Named { .. }) => {
+                    program[tag].clone()
+                }
                 _ => Type::Unknown,
             };
             program.types[node.0 as usize] = numbers[first.index()].map_or_else(name, Type::Record);
         }
-        let mut records: Vec<_> = std::mem::take(&mut program.records).into_iter().map(Some).collect();
+        let mut records: Vec<_> =
+            std::mem::take(&mut program.records).into_iter().map(Some).collect();
         program.records = kept.iter().filter_map(|(_, id)| records[id.index()].take()).collect();
         program.index_originals();
         program
@@ -127,13 +147,17 @@ fn find_depths(program: &mut Program) {
         'record: while let Some((id, from, mut depth)) = stack.pop() {
             visits[id.index()] = Visit::Open;
             for index in from..program[id].members.len() {
-                let Some((inner, _)) = program.held(program[id].members[index].ty) else { continue };
+                let Some((inner, _)) = program.held(program[id].members[index].ty) else {
+                    continue;
+                };
                 match visits[inner.index()] {
                     Visit::New => {
                         stack.extend([(id, index, depth), (inner, 0, 0)]);
                         continue 'record;
                     }
-                    Visit::Done(within) if within as usize + 1 < MAX_DEPTH => depth = depth.max(within + 1),
+                    Visit::Done(within) if within as usize + 1 < MAX_DEPTH => {
+                        depth = depth.max(within + 1)
+                    }
                     _ => {
                         program.records[id.index()].members_mut()[index].ty = TypeId::UNKNOWN;
                         damaged.get_or_insert(id);
@@ -161,7 +185,10 @@ fn layout_key(program: &Program, id: RecordId, known: &[OnceLock<u64>]) -> u64 {
     // gcc repeats a member's alignment on its record, and clang does not.
     let align = record.members.iter().map(|member| member.align).fold(record.align, Option::max);
     (record.keyword == Keyword::Union, record.size, align, record.depth).hash(&mut hasher);
-    record.variants.iter().for_each(|variant| (&variant.name, variant.discriminant).hash(&mut hasher));
+    record
+        .variants
+        .iter()
+        .for_each(|variant| (&variant.name, variant.discriminant).hash(&mut hasher));
     for member in record.members.iter() {
         let name = if member.role == Role::Field { &*member.name } else { "" };
         (name, member.role, member.offset, member.width, member.variant).hash(&mut hasher);
@@ -169,14 +196,18 @@ fn layout_key(program: &Program, id: RecordId, known: &[OnceLock<u64>]) -> u64 {
             match layer {
                 Type::Array { extent, vector, .. } => (0u8, extent, vector).hash(&mut hasher),
                 Type::Scalar { size, encoding, .. } => {
-                    (1u8, size, matches!(encoding, Encoding::Float | Encoding::Complex)).hash(&mut hasher)
+                    (1u8, size, matches!(encoding, Encoding::Float | Encoding::Complex))
+                        .hash(&mut hasher)
                 }
                 Type::Enum(enumeration) => (2u8, enumeration.size).hash(&mut hasher),
                 Type::Pointer { size, .. } => (3u8, size).hash(&mut hasher),
                 _ => {}
             }
         }
-        program.held(member.ty).map(|(inner, _)| layout_key(program, inner, known)).hash(&mut hasher);
+        program
+            .held(member.ty)
+            .map(|(inner, _)| layout_key(program, inner, known))
+            .hash(&mut hasher);
     }
     *known[id.index()].get_or_init(|| hasher.finish())
 }

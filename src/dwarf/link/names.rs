@@ -37,7 +37,8 @@ impl Linker {
     }
 
     fn rename(&mut self, name: impl Fn(&Program, RecordId) -> Option<String> + Sync) {
-        let named = |id| name(&self.program, id).map(|name| (name_key(&name), name.into_boxed_str()));
+        let named =
+            |id| name(&self.program, id).map(|name| (name_key(&name), name.into_boxed_str()));
         let names: Vec<_> = self.program.par_record_ids().map(named).collect();
         let records = self.program.records.par_iter_mut().zip(&mut self.name_keys);
         records.zip(names).for_each(|((record, key), name)| {
@@ -49,12 +50,16 @@ impl Linker {
 
     pub(super) fn name_untagged(&mut self) {
         let (attached, owners) = rayon::join(|| self.attachments(), || self.owners());
-        attached.into_iter().for_each(|(id, typedef)| self.program.records[id.index()].typedefs.push(typedef));
+        attached
+            .into_iter()
+            .for_each(|(id, typedef)| self.program.records[id.index()].typedefs.push(typedef));
         let is_untagged = |record: &Record| !matches!(record.naming, Naming::Tag(_));
         self.rename(|program, id| is_untagged(&program[id]).then(|| label(program, &owners, id)));
         for (record, owner) in self.program.records.iter_mut().zip(owners) {
             match owner {
-                Owner::Typedef(_, typedef) if is_untagged(record) => record.naming = Naming::Typedef(typedef),
+                Owner::Typedef(_, typedef) if is_untagged(record) => {
+                    record.naming = Naming::Typedef(typedef)
+                }
                 Owner::Member(..) if is_untagged(record) => record.naming = Naming::Member,
                 _ => {}
             }
@@ -70,7 +75,10 @@ impl Linker {
         };
         for (order, &typedef) in self.typedefs.iter().enumerate() {
             let Some((id, itself)) = program[typedef].inner().and_then(declared) else { continue };
-            owners[id] = owners[id].min(if itself { Owner::Typedef } else { Owner::PointerTypedef }(order, typedef));
+            owners[id] =
+                owners[id].min(if itself { Owner::Typedef } else { Owner::PointerTypedef }(
+                    order, typedef,
+                ));
         }
         for outer in program.record_ids() {
             for (index, member) in program[outer].members.iter().enumerate() {
@@ -82,7 +90,9 @@ impl Linker {
             for (index, variable) in region.variables.iter().enumerate() {
                 let Some((id, _)) = declared(variable.ty) else { continue };
                 let is_first = match owners[id] {
-                    Owner::Variable(at, index) => variable.name < program.regions[at].variables[index].name,
+                    Owner::Variable(at, index) => {
+                        variable.name < program.regions[at].variables[index].name
+                    }
                     other => other == Owner::Nothing,
                 };
                 owners[id] = if is_first { Owner::Variable(at, index) } else { owners[id] };
@@ -94,12 +104,16 @@ impl Linker {
     /// The typedefs that are not members of a class, each with the record that it is of.
     fn attachments(&self) -> Vec<(RecordId, TypeId)> {
         let program = &self.program;
-        let tag_of = |id: RecordId| if let Naming::Tag(tag) = program[id].naming { Some((tag, id)) } else { None };
+        let tag_of = |id: RecordId| {
+            if let Naming::Tag(tag) = program[id].naming { Some((tag, id)) } else { None }
+        };
         let in_c = program.record_ids().rev().filter(|&id| program.language(id) == Language::C);
         let by_tag: foldhash::HashMap<TypeId, RecordId> = in_c.filter_map(tag_of).collect();
         let attachment = |&typedef: &TypeId| {
             let Type::Typedef { name, target, .. } = &program[typedef] else { return None };
-            let in_class = name.scope.is_some_and(|scope| !matches!(program[scope], Type::Named { keyword: None, .. }));
+            let in_class = name
+                .scope
+                .is_some_and(|scope| !matches!(program[scope], Type::Named { keyword: None, .. }));
             let base = program.specifier(*target).0;
             let record = match (program.peel(typedef), &program[base]) {
                 _ if in_class => None,
@@ -122,7 +136,9 @@ fn label(program: &Program, owners: &[Owner], mut id: RecordId) -> String {
             _ if matches!(record.naming, Naming::Tag(_)) => [&*record.name, &path].concat(),
             Owner::Typedef(_, typedef) => spelled(typedef) + &path,
             Owner::PointerTypedef(_, typedef) => ["*", &spelled(typedef), &path].concat(),
-            Owner::Variable(at, index) => ["typeof(", &program.regions[at].variables[index].name, ")", &path].concat(),
+            Owner::Variable(at, index) => {
+                ["typeof(", &program.regions[at].variables[index].name, ")", &path].concat()
+            }
             Owner::Member(parent, index) if path.len() < MOST_LABEL => {
                 path = match &*program[parent].members[index].name {
                     "" => [".(", keyword, ")", &path].concat(),
@@ -132,7 +148,9 @@ fn label(program: &Program, owners: &[Owner], mut id: RecordId) -> String {
                 continue;
             }
             _ => {
-                let scope = record.scope.map_or(String::new(), |scope| program.spell(scope, Language::Cpp) + "::");
+                let scope = record
+                    .scope
+                    .map_or(String::new(), |scope| program.spell(scope, Language::Cpp) + "::");
                 format!("{scope}(anonymous {keyword}){path}")
             }
         };

@@ -10,7 +10,8 @@ impl Linker {
     pub(super) fn complete_rust(&mut self) -> Vec<bool> {
         let mut absorbed = vec![false; self.program.records.len()];
         let is_rust = |linker: &Linker, id: RecordId| linker.program.language(id) == Language::Rust;
-        let rust: Vec<RecordId> = self.program.record_ids().filter(|&id| is_rust(self, id)).collect();
+        let rust: Vec<RecordId> =
+            self.program.record_ids().filter(|&id| is_rust(self, id)).collect();
         let mut by_tag: HashMap<_, Vec<_>> = HashMap::default();
         for &id in &rust {
             if let Naming::Tag(tag) = self.program[id].naming {
@@ -24,7 +25,11 @@ impl Linker {
             let Some(pointee) = self.unsized_pointee(&self.program[id]) else { continue };
             match self.program[pointee] {
                 Type::Record(record) => self.mark_tail(record),
-                _ => by_tag.get(&pointee).into_iter().flatten().for_each(|&record| self.mark_tail(record)),
+                _ => by_tag
+                    .get(&pointee)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|&record| self.mark_tail(record)),
             }
         }
         absorbed
@@ -34,7 +39,9 @@ impl Linker {
         let mut members = Vec::new();
         for member in std::mem::take(&mut self.program.records[id.index()].members).iter() {
             let (variant, fields) = match (member.variant, &self.program[member.ty]) {
-                (Some(variant), &Type::Record(fields)) if self.program[fields].keyword != Keyword::Enum => {
+                (Some(variant), &Type::Record(fields))
+                    if self.program[fields].keyword != Keyword::Enum =>
+                {
                     (variant, fields)
                 }
                 _ => {
@@ -60,7 +67,10 @@ impl Linker {
         let Type::Pointer { target, .. } = *self.program.peel(data.ty) else { return None };
         let pointee = self.program.spell(target, Language::Rust);
         let is_wide = (&*data.name, &*length.name) == ("data_ptr", "length");
-        (is_wide && record.name.contains(&pointee) && !record.name.contains(&format!("[{pointee}]"))).then_some(target)
+        (is_wide
+            && record.name.contains(&pointee)
+            && !record.name.contains(&format!("[{pointee}]")))
+        .then_some(target)
     }
 
     fn mark_tail(&mut self, mut id: RecordId) {
@@ -70,7 +80,8 @@ impl Linker {
             // The tail is a record with a tail of its own, unless the name shows a slice of that record.
             match *self.program.peel(last.ty) {
                 Type::Record(inner)
-                    if !name.contains(&format!("[{}]", self.program[inner].name)) && self.has_tail(inner) =>
+                    if !name.contains(&format!("[{}]", self.program[inner].name))
+                        && self.has_tail(inner) =>
                 {
                     id = inner
                 }
@@ -87,6 +98,8 @@ impl Linker {
     fn has_tail(&self, id: RecordId) -> bool {
         let record = &self.program[id];
         let runs_out = |last: &Member| last.unsized_tail || last.offset >= record.size;
-        record.members.last().is_some_and(runs_out) || record.name.contains("<[") || record.name.contains("<str")
+        record.members.last().is_some_and(runs_out)
+            || record.name.contains("<[")
+            || record.name.contains("<str")
     }
 }

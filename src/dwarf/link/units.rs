@@ -30,7 +30,9 @@ pub fn number_units(program: &mut Program, objects: &mut [Scanned]) {
                 .or(alike)
                 .or(complete.first().copied());
             program.units.push(match model.filter(|_| !scanned.knows_producer) {
-                Some(model) if scanned.knows_language => Unit { language: scanned.unit.language, ..model.clone() },
+                Some(model) if scanned.knows_language => {
+                    Unit { language: scanned.unit.language, ..model.clone() }
+                }
                 Some(model) => model.clone(),
                 None => scanned.unit.clone(),
             });
@@ -63,8 +65,11 @@ fn importers(units: &[ScannedUnit]) -> HashMap<Place, &Unit> {
     for importer in units.iter().filter(|unit| unit.knows_producer) {
         let mut pending = vec![importer];
         while let Some(unit) = pending.pop() {
-            let places =
-                unit.imports.iter().chain(&unit.references).filter(|place| !matches!(place, Place::Signature(_)));
+            let places = unit
+                .imports
+                .iter()
+                .chain(&unit.references)
+                .filter(|place| !matches!(place, Place::Signature(_)));
             for (&start, scans) in places.filter_map(|place| by_place.range(..=place).next_back()) {
                 inherited.entry(start).or_insert_with(|| {
                     pending.extend(scans.iter().filter(|scan| !scan.knows_producer));

@@ -27,7 +27,12 @@ impl Linker {
     }
 
     /// A live variable and its region.
-    fn variable(&self, image: &Image, unit: UnitId, sighting: (Address, Declaration)) -> Option<(usize, Variable)> {
+    fn variable(
+        &self,
+        image: &Image,
+        unit: UnitId,
+        sighting: (Address, Declaration),
+    ) -> Option<(usize, Variable)> {
         let (address, mut whole) = sighting;
         let origin = |declaration: &Declaration| self.declarations.get(&declaration.origin?);
         for earlier in std::iter::successors(origin(&whole), |last| origin(last)).take(MOST_HOPS) {
@@ -39,9 +44,11 @@ impl Linker {
         }
         let Declaration { name, ty, source, .. } = whole;
         // clang describes string literals as variables without a name, and gcc does not.
-        let (region, address) = image.place(address, &name.text).filter(|_| !name.text.is_empty())?;
+        let (region, address) =
+            image.place(address, &name.text).filter(|_| !name.text.is_empty())?;
         let is_plain = name.scope.is_none() && name.arguments.is_none();
-        let name = if is_plain { name.text } else { self.program.qualified(&name, Language::Cpp).into() };
+        let name =
+            if is_plain { name.text } else { self.program.qualified(&name, Language::Cpp).into() };
         Some((region, Variable { name, ty: ty?, address, unit, source }))
     }
 }

@@ -40,9 +40,13 @@ impl<'a, 'p> Decoder<'a, 'p> {
     pub fn entry(&'p self, offset: &mut usize) -> gimli::Result<Option<Attributes<'a, 'p>>> {
         let mut reader = self.bytes.range_from(*offset..);
         let code @ 1.. = reader.read_uleb128()? else { return Ok(None) };
-        let (plan, start) = (&self.plans.plans[self.plans.find(code)?], self.bytes.len() - reader.len());
+        let (plan, start) =
+            (&self.plans.plans[self.plans.find(code)?], self.bytes.len() - reader.len());
         let mut raw = self.raw(start);
-        self.plans.attributes(plan).iter().try_for_each(|&spec| raw.read_attribute(spec).map(drop))?;
+        self.plans
+            .attributes(plan)
+            .iter()
+            .try_for_each(|&spec| raw.read_attribute(spec).map(drop))?;
         *offset = raw.next_offset().0;
         Ok(Some(Attributes { decoder: self, plan, start, after_name: None }))
     }
@@ -59,7 +63,8 @@ impl<'a> Attributes<'a, '_> {
         let Attributes { decoder, plan, start, after_name } = *self;
         let specs = decoder.plans.attributes(plan);
         let position = specs.iter().position(|spec| spec.name() == name)?;
-        let place = after_name.zip(decoder.plans.place(plan, position)).map(|(base, place)| base + place);
+        let place =
+            after_name.zip(decoder.plans.place(plan, position)).map(|(base, place)| base + place);
         let mut raw = decoder.raw(place.unwrap_or(start));
         if place.is_none() {
             raw.skip_attributes(&specs[..position]).ok()?;

@@ -12,7 +12,8 @@ use crate::abi::Scalar;
 use crate::dwarf::store::{Node, Place};
 use crate::input::Error;
 use crate::model::{
-    Argument, Encoding, Enum, Extent, Function, Keyword, Language, Name, PointerKind, Qualifier, Source, Type, TypeId,
+    Argument, Encoding, Enum, Extent, Function, Keyword, Language, Name, PointerKind, Qualifier,
+    Source, Type, TypeId,
 };
 use crate::text::clean;
 use crate::units::{Align, Bits};
@@ -79,7 +80,11 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    pub fn type_of(&mut self, attributes: &Attributes<'a, '_>, view: View) -> Result<TypeId, Error> {
+    pub fn type_of(
+        &mut self,
+        attributes: &Attributes<'a, '_>,
+        view: View,
+    ) -> Result<TypeId, Error> {
         self.referent(self.entries.reference(attributes.get(dw::DW_AT_type)), view)
     }
 
@@ -93,10 +98,13 @@ impl<'a> Scanner<'a> {
                 this.found.references.push(place);
                 Ok(Node::Foreign(this.rank.object, place))
             }
-            (View::Name, _) => {
-                Ok(Node::Type(Type::Named { keyword: keyword(this.entries.tag(at)), name: Box::new(this.name(at)?) }))
+            (View::Name, _) => Ok(Node::Type(Type::Named {
+                keyword: keyword(this.entries.tag(at)),
+                name: Box::new(this.name(at)?),
+            })),
+            _ if this.entries.kind(at) == Kind::Record => {
+                this.record(at).map(|record| Node::Record(Box::new(record)))
             }
-            _ if this.entries.kind(at) == Kind::Record => this.record(at).map(|record| Node::Record(Box::new(record))),
             _ => this.build(at, view, key).map(Node::Type),
         })
     }
@@ -109,7 +117,11 @@ impl<'a> Scanner<'a> {
             .get(dw::DW_AT_name)
             .map(|value| self.entries.strings.get(value))
             .transpose()?;
-        let fallback: &[u8] = if self.entries.tag(at) == dw::DW_TAG_namespace { b"(anonymous namespace)" } else { b"" };
+        let fallback: &[u8] = if self.entries.tag(at) == dw::DW_TAG_namespace {
+            b"(anonymous namespace)"
+        } else {
+            b""
+        };
         let mut arguments = self.lacks_arguments(at, named)?.then(Vec::new);
         if let Some(arguments) = &mut arguments {
             self.arguments(at, arguments)?;
@@ -123,15 +135,22 @@ impl<'a> Scanner<'a> {
 
     fn arguments(&mut self, at: At, arguments: &mut Vec<Argument>) -> Result<(), Error> {
         let entries = self.entries;
-        for child in entries.index.children(at).filter(|&child| entries.kind(child) == Kind::TemplateArgument) {
+        for child in entries
+            .index
+            .children(at)
+            .filter(|&child| entries.kind(child) == Kind::TemplateArgument)
+        {
             let attributes = entries.attributes(child);
-            match (attributes.get(dw::DW_AT_GNU_template_name), attributes.get(dw::DW_AT_const_value).and_then(integer))
-            {
+            match (
+                attributes.get(dw::DW_AT_GNU_template_name),
+                attributes.get(dw::DW_AT_const_value).and_then(integer),
+            ) {
                 _ if entries.tag(child) == dw::DW_TAG_GNU_template_parameter_pack => {
                     self.arguments(child, arguments)?
                 }
                 (Some(name), _) => arguments.push(Argument::Text(text(entries.strings.get(name)?))),
-                (_, Some(value)) => arguments.push(Argument::Value(self.type_of(&attributes, View::Spelling)?, value)),
+                (_, Some(value)) => arguments
+                    .push(Argument::Value(self.type_of(&attributes, View::Spelling)?, value)),
                 _ => arguments.push(Argument::Type(self.type_of(&attributes, View::Spelling)?)),
             }
         }
@@ -154,8 +173,9 @@ impl<'a> Scanner<'a> {
         let reference = self.entries.reference(attributes.get(dw::DW_AT_type));
         let target = self.referent(reference, self.view_of_target(at, view, reference))?;
         let qualified = |qualifier| Type::Qualified { qualifier, target };
-        let pointer_size =
-            byte_size(&attributes).filter(|_| tag != dw::DW_TAG_ptr_to_member_type).unwrap_or(self.pointer_size);
+        let pointer_size = byte_size(&attributes)
+            .filter(|_| tag != dw::DW_TAG_ptr_to_member_type)
+            .unwrap_or(self.pointer_size);
         let ty = match tag {
             dw::DW_TAG_base_type => return Ok(self.scalar(&attributes, text(name))),
             dw::DW_TAG_unspecified_type if name.ends_with(b"(nullptr)") => {
@@ -169,7 +189,11 @@ impl<'a> Scanner<'a> {
             dw::DW_TAG_unspecified_type if name == b"void" => return Ok(Type::Void),
             dw::DW_TAG_enumeration_type => return self.enumeration(at, &attributes, target),
             _ if self.entries.kind(at) == Kind::Typedef => {
-                return Ok(Type::Typedef { name: Box::new(self.name(at)?), target, align: alignment(&attributes) });
+                return Ok(Type::Typedef {
+                    name: Box::new(self.name(at)?),
+                    target,
+                    align: alignment(&attributes),
+                });
             }
             dw::DW_TAG_const_type | dw::DW_TAG_immutable_type => qualified(Qualifier::Const),
             dw::DW_TAG_volatile_type => qualified(Qualifier::Volatile),
@@ -190,9 +214,10 @@ impl<'a> Scanner<'a> {
                 let kind = match tag {
                     dw::DW_TAG_reference_type => PointerKind::Reference,
                     dw::DW_TAG_rvalue_reference_type => PointerKind::RvalueReference,
-                    dw::DW_TAG_ptr_to_member_type => PointerKind::Member(
-                        self.referent(self.entries.reference(attributes.get(dw::DW_AT_containing_type)), View::Name)?,
-                    ),
+                    dw::DW_TAG_ptr_to_member_type => PointerKind::Member(self.referent(
+                        self.entries.reference(attributes.get(dw::DW_AT_containing_type)),
+                        View::Name,
+                    )?),
                     _ => PointerKind::Plain,
                 };
                 Type::Pointer { kind, target, size: pointer_size }
@@ -204,13 +229,20 @@ impl<'a> Scanner<'a> {
             return Ok(ty);
         }
         let target = self.intern(mix(key, 0), at, |_| Ok(Node::Type(ty)))?;
-        Ok(Type::Typedef { name: Box::new(Name { text: text(name), ..Name::default() }), target, align: None })
+        Ok(Type::Typedef {
+            name: Box::new(Name { text: text(name), ..Name::default() }),
+            target,
+            align: None,
+        })
     }
 
     fn scalar(&self, attributes: &Attributes<'a, '_>, name: Box<str>) -> Type {
         let Some(size) = byte_size(attributes) else { return Type::Unknown };
-        let encoding = match gimli::DwAte(attributes.number(dw::DW_AT_encoding).unwrap_or(0) as u8) {
-            dw::DW_ATE_signed | dw::DW_ATE_signed_char | dw::DW_ATE_signed_fixed => Encoding::Signed,
+        let encoding = match gimli::DwAte(attributes.number(dw::DW_AT_encoding).unwrap_or(0) as u8)
+        {
+            dw::DW_ATE_signed | dw::DW_ATE_signed_char | dw::DW_ATE_signed_fixed => {
+                Encoding::Signed
+            }
             dw::DW_ATE_boolean => Encoding::Bool,
             dw::DW_ATE_float | dw::DW_ATE_decimal_float => Encoding::Float,
             // GNU C's complex integers.
@@ -226,7 +258,11 @@ impl<'a> Scanner<'a> {
             "complex" if size.bytes() > 16 => Scalar::LongDouble,
             "complex" if size.bytes() == 16 => Scalar::Double,
             _ if name.contains("_BitInt") => Scalar::BitInt,
-            _ if name.contains("128") && encoding != Encoding::Complex || name.contains("_Decimal") => Scalar::Extended,
+            _ if name.contains("128") && encoding != Encoding::Complex
+                || name.contains("_Decimal") =>
+            {
+                Scalar::Extended
+            }
             _ if has("double") > 0 => {
                 if has("long") > 0 {
                     Scalar::LongDouble
@@ -242,14 +278,22 @@ impl<'a> Scanner<'a> {
         Type::Scalar { name, size, encoding, class }
     }
 
-    fn enumeration(&mut self, at: At, attributes: &Attributes<'a, '_>, target: TypeId) -> Result<Type, Error> {
+    fn enumeration(
+        &mut self,
+        at: At,
+        attributes: &Attributes<'a, '_>,
+        target: TypeId,
+    ) -> Result<Type, Error> {
         let mut values = Vec::new();
         let (entries, mut offset) = (self.entries, self.entries.entry(at).offset as usize);
         let mut next = || entries.decoder.entry(&mut offset);
         let has_values = next()?.is_some_and(|enumeration| enumeration.plan.has_children);
         let is_value = |value: &Attributes<'_, '_>| value.plan.tag == dw::DW_TAG_enumerator;
         while let Some(value) = has_values.then(&mut next).transpose()?.flatten().filter(is_value) {
-            values.push((text(entries.name(&value)?), value.get(dw::DW_AT_const_value).and_then(integer).unwrap_or(0)));
+            values.push((
+                text(entries.name(&value)?),
+                value.get(dw::DW_AT_const_value).and_then(integer).unwrap_or(0),
+            ));
         }
         Ok(Type::Enum(Box::new(Enum {
             name: self.name(at)?,
@@ -261,7 +305,12 @@ impl<'a> Scanner<'a> {
         })))
     }
 
-    fn function(&mut self, at: At, attributes: &Attributes<'a, '_>, result: TypeId) -> Result<Type, Error> {
+    fn function(
+        &mut self,
+        at: At,
+        attributes: &Attributes<'a, '_>,
+        result: TypeId,
+    ) -> Result<Type, Error> {
         let prototyped = attributes.has(dw::DW_AT_prototyped);
         let mut function = Function { result, parameters: Vec::new(), variadic: false, prototyped };
         let entries = self.entries;
@@ -278,9 +327,18 @@ impl<'a> Scanner<'a> {
         Ok(Type::Function(Box::new(function)))
     }
 
-    fn array(&mut self, at: At, attributes: &Attributes<'a, '_>, mut element: TypeId, key: u64) -> Result<Type, Error> {
+    fn array(
+        &mut self,
+        at: At,
+        attributes: &Attributes<'a, '_>,
+        mut element: TypeId,
+        key: u64,
+    ) -> Result<Type, Error> {
         let entries = self.entries;
-        let ranges = entries.index.children(at).filter(|&child| entries.tag(child) == dw::DW_TAG_subrange_type);
+        let ranges = entries
+            .index
+            .children(at)
+            .filter(|&child| entries.tag(child) == dw::DW_TAG_subrange_type);
         let extents: Vec<_> = ranges.map(|range| self.extent(range)).collect();
         for (dimension, &extent) in extents.iter().enumerate().skip(1).rev() {
             element = self.intern(mix(key, dimension as u64), at, |_| {
@@ -291,7 +349,8 @@ impl<'a> Scanner<'a> {
         let mut vector = None;
         if attributes.has(dw::DW_AT_GNU_vector) {
             let lane = entries.scalar_size(attributes).unwrap_or(0);
-            vector = byte_size(attributes).or(Some(Bits::from_bytes(lane).times(extent.count().unwrap_or(0))));
+            vector = byte_size(attributes)
+                .or(Some(Bits::from_bytes(lane).times(extent.count().unwrap_or(0))));
         }
         Ok(Type::Array { element, extent, vector })
     }
@@ -309,9 +368,14 @@ impl<'a> Scanner<'a> {
             (None, Some(upper)) => {
                 // g++ writes the bound of `[0]` as all ones in the width of the index type.
                 let width = self.entries.scalar_size(&attributes);
-                let all_ones = (1i128 << (8 * width.unwrap_or(self.pointer_size.bytes()).min(8))) - 1;
+                let all_ones =
+                    (1i128 << (8 * width.unwrap_or(self.pointer_size.bytes()).min(8))) - 1;
                 integer(upper).map(|upper| {
-                    if upper == all_ones { 0 } else { upper.saturating_sub(lower).saturating_add(1).max(0) }
+                    if upper == all_ones {
+                        0
+                    } else {
+                        upper.saturating_sub(lower).saturating_add(1).max(0)
+                    }
                 })
             }
         };

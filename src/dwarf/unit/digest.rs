@@ -41,7 +41,8 @@ impl<'a> Scanner<'a> {
     /// As much of it as says where an entry's name and definition are. Its `name` only tells whether there is one.
     pub fn outline(&self, at: At) -> Result<Digest, Error> {
         let plan = self.entries.plan(at);
-        let usual = |_| Digest { name: plan.named.into(), declaration: plan.declares, ..Digest::default() };
+        let usual =
+            |_| Digest { name: plan.named.into(), declaration: plan.declares, ..Digest::default() };
         plan.fields.as_ref().map(usual).map_or_else(|| self.decode_digest(at), Ok)
     }
 
@@ -49,22 +50,32 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn usual_digest(&self, at: At) -> Option<Digest> {
         let (entries, entry, plan) = (&self.entries, self.entries.entry(at), self.entries.plan(at));
-        let (fields, bytes, start) = (plan.fields.as_ref()?, entries.decoder.bytes, entry.after_name()?);
+        let (fields, bytes, start) =
+            (plan.fields.as_ref()?, entries.decoder.bytes, entry.after_name()?);
         let window = bytes.get(start..)?.first_chunk()?;
-        let share =
-            |index: usize| fields.weights[index].wrapping_mul(u64::from(fields.numbers[index].read(window)) + 1);
+        let share = |index: usize| {
+            fields.weights[index].wrapping_mul(u64::from(fields.numbers[index].read(window)) + 1)
+        };
         let name = fields.name.read(window) as usize;
         Some(Digest {
-            numbers: fields.constant.wrapping_add(share(0)).wrapping_add(share(1)).wrapping_add(share(2)),
+            numbers: fields
+                .constant
+                .wrapping_add(share(0))
+                .wrapping_add(share(1))
+                .wrapping_add(share(2)),
             name: match fields.name.mask {
                 0 if start == entry.attributes() => 0,
                 0 => xxh3_64(&bytes[entry.attributes()..start - 1]),
-                _ if fields.name_is_index => {
-                    self.text_key(AttributeValue::DebugStrOffsetsIndex(DebugStrOffsetsIndex(name))).ok()?
-                }
+                _ if fields.name_is_index => self
+                    .text_key(AttributeValue::DebugStrOffsetsIndex(DebugStrOffsetsIndex(name)))
+                    .ok()?,
                 _ => self.string_key(name).ok()?,
             },
-            ty: if fields.ty.mask == 0 { Reference::Absent } else { entries.local(fields.ty.read(window) as usize) },
+            ty: if fields.ty.mask == 0 {
+                Reference::Absent
+            } else {
+                entries.local(fields.ty.read(window) as usize)
+            },
             declaration: plan.declares,
             ..Digest::default()
         })
@@ -74,8 +85,10 @@ impl<'a> Scanner<'a> {
     #[inline(never)]
     pub fn decode_digest(&self, at: At) -> Result<Digest, Error> {
         let decoder = self.entries.decoder;
-        let (specs, mut raw) =
-            (decoder.plans.attributes(self.entries.plan(at)), decoder.raw(self.entries.entry(at).attributes()));
+        let (specs, mut raw) = (
+            decoder.plans.attributes(self.entries.plan(at)),
+            decoder.raw(self.entries.entry(at).attributes()),
+        );
         let mut digest = Digest::default();
         for &spec in specs {
             let value = raw.read_attribute_inline(spec)?.raw_value();
@@ -85,18 +98,22 @@ impl<'a> Scanner<'a> {
                 Part::Type => digest.ty = self.entries.reference(Some(value)),
                 Part::Origin => digest.origin = self.entries.reference(Some(value)),
                 Part::Other => digest.other = self.entries.reference(Some(value)),
-                Part::Declaration => digest.declaration = !matches!(value, AttributeValue::Flag(false)),
+                Part::Declaration => {
+                    digest.declaration = !matches!(value, AttributeValue::Flag(false))
+                }
                 Part::Number => {
                     let number = match (value, value.exprloc_value()) {
                         (_, Some(expression)) => xxh3_64(&expression.0),
                         (AttributeValue::Flag(flag), _) => flag.into(),
                         _ if spec.name() == dw::DW_AT_GNU_template_name => self.text_key(value)?,
                         _ => integer(value).map_or(mix(0, 0), |number| {
-                            u64::try_from(number).unwrap_or(mix(number as u64, (number >> 64) as u64))
+                            u64::try_from(number)
+                                .unwrap_or(mix(number as u64, (number >> 64) as u64))
                         }),
                     };
-                    digest.numbers =
-                        digest.numbers.wrapping_add(weight(spec.name()).wrapping_mul(number.wrapping_add(1)));
+                    digest.numbers = digest
+                        .numbers
+                        .wrapping_add(weight(spec.name()).wrapping_mul(number.wrapping_add(1)));
                 }
             }
         }

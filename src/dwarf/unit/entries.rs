@@ -60,7 +60,9 @@ impl<'a> Strings<'a> {
         match self.direct(value)? {
             AttributeValue::String(text) => Ok(text.slice()),
             AttributeValue::DebugStrRef(offset) => Self::at(self.tables.strings, offset.0),
-            AttributeValue::DebugStrRefSup(offset) => Self::at(self.tables.shared_strings, offset.0),
+            AttributeValue::DebugStrRefSup(offset) => {
+                Self::at(self.tables.shared_strings, offset.0)
+            }
             AttributeValue::DebugLineStrRef(offset) => Self::at(self.tables.line_strings, offset.0),
             _ => Err(Error::Damaged("a name is not a string".into())),
         }
@@ -133,12 +135,20 @@ impl<'a> Entries<'a> {
         match value {
             None => Reference::Absent,
             Some(AttributeValue::UnitRef(offset)) => self.local(offset.0),
-            Some(AttributeValue::DebugInfoRef(offset)) => match (offset.0 as u64).checked_sub(self.start) {
-                Some(within) if within < self.decoder.bytes.len() as u64 => self.local(within as usize),
-                _ => Reference::Foreign(self.place(offset.0 as u64)),
-            },
-            Some(AttributeValue::DebugInfoRefSup(offset)) => Reference::Foreign(Place::Shared(offset.0 as u64)),
-            Some(AttributeValue::DebugTypesRef(signature)) => Reference::Foreign(Place::Signature(signature.0)),
+            Some(AttributeValue::DebugInfoRef(offset)) => {
+                match (offset.0 as u64).checked_sub(self.start) {
+                    Some(within) if within < self.decoder.bytes.len() as u64 => {
+                        self.local(within as usize)
+                    }
+                    _ => Reference::Foreign(self.place(offset.0 as u64)),
+                }
+            }
+            Some(AttributeValue::DebugInfoRefSup(offset)) => {
+                Reference::Foreign(Place::Shared(offset.0 as u64))
+            }
+            Some(AttributeValue::DebugTypesRef(signature)) => {
+                Reference::Foreign(Place::Signature(signature.0))
+            }
             Some(_) => Reference::Unread,
         }
     }
@@ -161,6 +171,7 @@ impl<'a> Entries<'a> {
 
     /// The size in bytes of an entry's type, if that is a scalar or enum that this unit has.
     pub fn scalar_size(&self, attributes: &Attributes<'a, '_>) -> Option<u64> {
-        self.attributes(self.peel(self.reference(attributes.get(dw::DW_AT_type)))?).number(dw::DW_AT_byte_size)
+        self.attributes(self.peel(self.reference(attributes.get(dw::DW_AT_type)))?)
+            .number(dw::DW_AT_byte_size)
     }
 }

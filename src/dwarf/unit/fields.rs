@@ -110,10 +110,15 @@ impl Fields {
                 (self.numbers[free], self.weights[free]) = (field()?, weight(spec.name()));
             }
             (Part::Name, dw::DW_FORM_strp) if size == Some(4) => self.name = field()?,
-            (Part::Name, dw::DW_FORM_strx1 | dw::DW_FORM_strx2 | dw::DW_FORM_strx3 | dw::DW_FORM_strx4) => {
+            (
+                Part::Name,
+                dw::DW_FORM_strx1 | dw::DW_FORM_strx2 | dw::DW_FORM_strx3 | dw::DW_FORM_strx4,
+            ) => {
                 (self.name, self.name_is_index) = (field()?, true);
             }
-            (Part::Type, dw::DW_FORM_ref1 | dw::DW_FORM_ref2 | dw::DW_FORM_ref4) => self.ty = field()?,
+            (Part::Type, dw::DW_FORM_ref1 | dw::DW_FORM_ref2 | dw::DW_FORM_ref4) => {
+                self.ty = field()?
+            }
             _ => return None,
         }
         Some(())

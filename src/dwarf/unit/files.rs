@@ -23,7 +23,8 @@ impl<'a> Files<'a> {
     pub fn new(root: Root<'a>, skeleton: Option<Root<'a>>) -> Self {
         let folder = skeleton.map_or(root.folder, |skeleton| skeleton.folder);
         let uses_skeleton = root.tag != dw::DW_TAG_type_unit;
-        let table = skeleton.filter(|skeleton| uses_skeleton && skeleton.lines.is_some()).unwrap_or(root);
+        let table =
+            skeleton.filter(|skeleton| uses_skeleton && skeleton.lines.is_some()).unwrap_or(root);
         Files { root: table, folder, name: root.name, header: None, known: Default::default() }
     }
 
@@ -45,11 +46,17 @@ impl<'a> Files<'a> {
         });
         let header = header.as_ref()?.header();
         let file = header.file(number)?;
-        let text = |value: Option<_>| value.and_then(|value| strings.get(value).ok()).map(clean).unwrap_or_default();
-        let base = if self.folder.is_empty() { text(header.directory(0)) } else { clean(self.folder) };
-        let folder = text(header.directory(file.directory_index()).filter(|_| file.directory_index() > 0));
-        let (path, base) = (joined(&[&base, &folder, &text(Some(file.path_name()))]), joined(&[&base]));
-        let is_below = base.len() > 1 && path.strip_prefix(&base).is_some_and(|rest| rest.starts_with('/'));
+        let text = |value: Option<_>| {
+            value.and_then(|value| strings.get(value).ok()).map(clean).unwrap_or_default()
+        };
+        let base =
+            if self.folder.is_empty() { text(header.directory(0)) } else { clean(self.folder) };
+        let folder =
+            text(header.directory(file.directory_index()).filter(|_| file.directory_index() > 0));
+        let (path, base) =
+            (joined(&[&base, &folder, &text(Some(file.path_name()))]), joined(&[&base]));
+        let is_below =
+            base.len() > 1 && path.strip_prefix(&base).is_some_and(|rest| rest.starts_with('/'));
         Some(SourceFile { relative_from: if is_below { base.len() + 1 } else { 0 }, path })
     }
 }

@@ -53,13 +53,22 @@ impl Scanner<'_> {
             (Kind::Namespace | Kind::Subprogram, _) => View::Name,
             (_, View::Whole) => view,
             (Kind::Qualifier | Kind::Array, _) => View::Spelling,
-            (kind, _) if kind.has_identity() && (view == View::Name || self.entries.plan(at).named) => View::Name,
+            (kind, _)
+                if kind.has_identity() && (view == View::Name || self.entries.plan(at).named) =>
+            {
+                View::Name
+            }
             _ => View::Whole,
         }
     }
 
     #[inline(always)]
-    fn reference_key(&mut self, reference: Reference, view: View, owner: u64) -> Result<u64, Error> {
+    fn reference_key(
+        &mut self,
+        reference: Reference,
+        view: View,
+        owner: u64,
+    ) -> Result<u64, Error> {
         match reference {
             Reference::Local(at) => self.key(at, view, owner),
             Reference::Foreign(place) => Ok(self.place_key(place)),
@@ -106,14 +115,21 @@ impl Scanner<'_> {
     pub fn descend(&mut self) -> Result<(), Error> {
         self.depth += 1;
         match self.depth > MAX_DEPTH {
-            true => Err(Error::Limit(format!("types refer to themselves, or nest more than {MAX_DEPTH} deep"))),
+            true => Err(Error::Limit(format!(
+                "types refer to themselves, or nest more than {MAX_DEPTH} deep"
+            ))),
             false => Ok(()),
         }
     }
 
     /// What an entry really gives: a declaration has only a name, and a stub stands for a type unit.
     #[inline(always)]
-    pub fn resolve(&self, at: At, view: View, digest: &Digest) -> Result<(View, Option<Place>), Error> {
+    pub fn resolve(
+        &self,
+        at: At,
+        view: View,
+        digest: &Digest,
+    ) -> Result<(View, Option<Place>), Error> {
         let (kind, mut origin) = (self.entries.kind(at), digest.origin);
         for _ in 0..MOST_ORIGINS {
             let Reference::Local(next) = origin else { break };
@@ -145,8 +161,10 @@ impl Scanner<'_> {
     #[inline(always)]
     pub fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Error> {
         let (named, name, scope) = self.naming(at, digest)?;
-        let mut key =
-            mix(mix(self.entries.tag(at).0.into(), name), if scope == 0 { 0 } else { self.key(scope, View::Name, 0)? });
+        let mut key = mix(
+            mix(self.entries.tag(at).0.into(), name),
+            if scope == 0 { 0 } else { self.key(scope, View::Name, 0)? },
+        );
         if self.lacks_arguments(at, named)? {
             key = self.arguments_key(at, key)?;
         }
@@ -158,20 +176,32 @@ impl Scanner<'_> {
     pub fn lacks_arguments(&self, at: At, named: At) -> Result<bool, Error> {
         let entries = &self.entries;
         if !self.may_shorten_names
-            || !entries.index.children(at).any(|child| entries.kind(child) == Kind::TemplateArgument)
+            || !entries
+                .index
+                .children(at)
+                .any(|child| entries.kind(child) == Kind::TemplateArgument)
         {
             return Ok(false);
         }
-        let name = entries.attributes(named).get(dw::DW_AT_name).map(|value| entries.strings.get(value)).transpose()?;
+        let name = entries
+            .attributes(named)
+            .get(dw::DW_AT_name)
+            .map(|value| entries.strings.get(value))
+            .transpose()?;
         Ok(name.is_some_and(|name| !name.ends_with(b">")))
     }
 
     fn arguments_key(&mut self, at: At, mut key: u64) -> Result<u64, Error> {
         self.descend()?;
         let entries = self.entries;
-        for child in entries.index.children(at).filter(|&child| entries.kind(child) == Kind::TemplateArgument) {
+        for child in entries
+            .index
+            .children(at)
+            .filter(|&child| entries.kind(child) == Kind::TemplateArgument)
+        {
             let digest = self.digest(child)?;
-            key = mix(mix(key, digest.numbers), self.reference_key(digest.ty, View::Spelling, key)?);
+            key =
+                mix(mix(key, digest.numbers), self.reference_key(digest.ty, View::Spelling, key)?);
             key = self.arguments_key(child, key)?;
         }
         self.depth -= 1;
@@ -184,7 +214,10 @@ impl Scanner<'_> {
         match self.entries.kind(at) {
             // A pointer to a member function is the wider for it, even through a typedef.
             Kind::MemberPointer
-                if self.entries.peel(target).is_some_and(|at| self.entries.kind(at) == Kind::Function) =>
+                if self
+                    .entries
+                    .peel(target)
+                    .is_some_and(|at| self.entries.kind(at) == Kind::Function) =>
             {
                 View::Whole
             }
@@ -194,7 +227,13 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn content_key(&mut self, at: At, view: View, mut owner: u64, digest: &Digest) -> Result<u64, Error> {
+    fn content_key(
+        &mut self,
+        at: At,
+        view: View,
+        mut owner: u64,
+        digest: &Digest,
+    ) -> Result<u64, Error> {
         let kind = self.entries.kind(at);
         let mut key = digest.name.wrapping_add(self.entries.tag(at).0.into());
         if kind.has_identity() {
@@ -207,7 +246,8 @@ impl Scanner<'_> {
             key = mix(name, if is_nameless { owner } else { 0 });
             owner = key;
         }
-        let target = self.reference_key(digest.ty, self.view_of_target(at, view, digest.ty), owner)?;
+        let target =
+            self.reference_key(digest.ty, self.view_of_target(at, view, digest.ty), owner)?;
         key = mix(mix(key, digest.numbers ^ self.salt), target);
         if kind == Kind::MemberPointer {
             key = mix(key, self.reference_key(digest.other, View::Name, 0)?);

@@ -58,7 +58,11 @@ pub fn make_room<T>(items: &mut Vec<T>, count: usize) {
 
 /// Where the attributes at `at` end, and the length of the name at their start.
 #[inline(always)]
-fn skip(decoder: &Decoder<'_, '_>, stride: &Stride, mut at: usize) -> gimli::Result<(usize, usize)> {
+fn skip(
+    decoder: &Decoder<'_, '_>,
+    stride: &Stride,
+    mut at: usize,
+) -> gimli::Result<(usize, usize)> {
     let bytes = decoder.bytes.slice();
     let name_end = || bytes[at..].iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
     let name = if stride.starts_with_name { 1 + name_end() } else { 0 };
@@ -68,7 +72,9 @@ fn skip(decoder: &Decoder<'_, '_>, stride: &Stride, mut at: usize) -> gimli::Res
         at += usize::from(after);
         at += match (length, bytes.get(at..).unwrap_or_default()) {
             (Length::Counted, &[count @ ..0x80, ..]) => 1 + usize::from(count),
-            (Length::Leb, rest) => 1 + rest.iter().position(|&byte| byte < 0x80).unwrap_or(rest.len()),
+            (Length::Leb, rest) => {
+                1 + rest.iter().position(|&byte| byte < 0x80).unwrap_or(rest.len())
+            }
             _ => length_of(decoder, form, at)?,
         };
     }
@@ -87,7 +93,8 @@ fn length_of(decoder: &Decoder<'_, '_>, form: DwForm, at: usize) -> gimli::Resul
 #[inline(never)]
 fn read_code(decoder: &Decoder<'_, '_>, at: usize) -> gimli::Result<(Option<usize>, usize)> {
     let mut reader = decoder.bytes.range_from(at..);
-    let plan = Some(reader.read_uleb128()?).filter(|&code| code > 0).map(|code| decoder.plans.find(code));
+    let plan =
+        Some(reader.read_uleb128()?).filter(|&code| code > 0).map(|code| decoder.plans.find(code));
     Ok((plan.transpose()?, decoder.bytes.len() - reader.len() - at))
 }
 
@@ -138,13 +145,16 @@ impl Index {
             if stride.has_children {
                 let field = bytes.get(at.wrapping_sub(4)..at).filter(|_| stride.jumps);
                 let sibling = field.map(|field| decoder.bytes.endian().read_u32(field) as usize);
-                if let Some(sibling) = sibling.filter(|&sibling| sibling > at && sibling <= bytes.len()) {
+                if let Some(sibling) =
+                    sibling.filter(|&sibling| sibling > at && sibling <= bytes.len())
+                {
                     at = sibling;
                     continue;
                 }
                 self.open.push(parent);
                 parent = if kept { this } else { parent };
-                least_kept = if stride.kind == Kind::Function { Kind::Parameter } else { Kind::Member };
+                least_kept =
+                    if stride.kind == Kind::Function { Kind::Parameter } else { Kind::Member };
             }
         }
         // Some compilers leave out the null entry that ends the unit, but none leaves a type open.

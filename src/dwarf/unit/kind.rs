@@ -49,7 +49,9 @@ impl Kind {
             dw::DW_TAG_variable => Kind::Variable,
             dw::DW_TAG_imported_unit => Kind::Import,
             dw::DW_TAG_base_type | dw::DW_TAG_unspecified_type => Kind::Scalar,
-            dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => Kind::Pointer,
+            dw::DW_TAG_pointer_type
+            | dw::DW_TAG_reference_type
+            | dw::DW_TAG_rvalue_reference_type => Kind::Pointer,
             dw::DW_TAG_ptr_to_member_type => Kind::MemberPointer,
             dw::DW_TAG_subroutine_type => Kind::Function,
             dw::DW_TAG_const_type
@@ -61,7 +63,9 @@ impl Kind {
             dw::DW_TAG_array_type => Kind::Array,
             dw::DW_TAG_typedef | dw::DW_TAG_template_alias => Kind::Typedef,
             dw::DW_TAG_enumeration_type => Kind::Enum,
-            dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => Kind::Record,
+            dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => {
+                Kind::Record
+            }
             _ => Kind::Other,
         }
     }

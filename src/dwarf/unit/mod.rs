@@ -160,13 +160,21 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
     let header = root::header(piece)?;
     let plans = scratch.tables.get(piece, &header)?;
     let root = Root::read(piece, &header, plans, scan.home == Home::Split)?;
-    if let Some(id) = root.split_id.filter(|_| scan.home == Home::Main && !root.split_name.is_empty()) {
+    if let Some(id) =
+        root.split_id.filter(|_| scan.home == Home::Main && !root.split_name.is_empty())
+    {
         return Ok(Outcome::Skeleton(Box::new(Skeleton { id, root })));
     }
-    let decoder = &Decoder { bytes: tables.reader(piece.bytes), encoding: header.encoding(), plans };
+    let decoder =
+        &Decoder { bytes: tables.reader(piece.bytes), encoding: header.encoding(), plans };
     scratch.index.build(decoder, header.header_size())?;
-    let entries =
-        Entries { decoder, index: &scratch.index, strings: root.strings, home: scan.home, start: scan.offset };
+    let entries = Entries {
+        decoder,
+        index: &scratch.index,
+        strings: root.strings,
+        home: scan.home,
+        start: scan.offset,
+    };
     let mut scanner = Scanner::new(scan, root, entries, &mut scratch.known)?;
     let outcome = scanner.visit(scan, header.type_(), root.tag == dw::DW_TAG_partial_unit);
     scan.store.keep(Built { rank: scan.rank, nodes: scanner.nodes });
@@ -174,7 +182,12 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, E
 }
 
 impl<'a> Scanner<'a> {
-    fn new(scan: &Scan<'a>, root: Root<'a>, entries: Entries<'a>, known: &'a mut Known) -> Result<Self, Error> {
+    fn new(
+        scan: &Scan<'a>,
+        root: Root<'a>,
+        entries: Entries<'a>,
+        known: &'a mut Known,
+    ) -> Result<Self, Error> {
         let Known { keys, seen, latest, spare_ids } = known;
         make_room(keys, entries.index.len());
         keys.clear();
@@ -214,8 +227,14 @@ impl<'a> Scanner<'a> {
             pointer_size: abi.map_or(address_size, |abi| abi.pointer_size()),
             may_shorten_names: compiler != Compiler::Gcc
                 && root.language.is_none_or(|language| language == Language::Cpp),
-            salt: foldhash::quality::FixedState::default().hash_one((abi, root.language, address_size, unknown_rules)),
-            string_salt: (scan.merged_strings && scan.home != Home::Split).then(|| mix(0, entries.strings.tables.id)),
+            salt: foldhash::quality::FixedState::default().hash_one((
+                abi,
+                root.language,
+                address_size,
+                unknown_rules,
+            )),
+            string_salt: (scan.merged_strings && scan.home != Home::Split)
+                .then(|| mix(0, entries.strings.tables.id)),
             addresses: (address_owner.strings.tables.addresses, address_owner.addresses_base),
             files: Files::new(root, skeleton),
             keys,
@@ -239,7 +258,9 @@ fn refine(machine: Machine, producer: &str, entries: &Entries<'_>) -> Result<Opt
     if let Some(family) = undecided.and_then(|abi| abi.name.strip_suffix("-mingw")) {
         for at in entries.index.children(0).filter(|&at| entries.tag(at) == dw::DW_TAG_base_type) {
             let attributes = entries.attributes(at);
-            if entries.name(&attributes)? == b"long double" && attributes.number(dw::DW_AT_byte_size) == Some(8) {
+            if entries.name(&attributes)? == b"long double"
+                && attributes.number(dw::DW_AT_byte_size) == Some(8)
+            {
                 return Ok(Abi::named(&format!("{family}-msvc")));
             }
         }

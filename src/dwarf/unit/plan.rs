@@ -2,7 +2,10 @@
 //!
 //! gimli's own table allocates for each abbreviation, which costs a tenth of the run on a kernel. This one is flat.
 
-use gimli::{AttributeSpecification, DwAt, DwForm, DwTag, Endianity, Reader as _, UnitHeader, constants as dw};
+use gimli::{
+    AttributeSpecification, DwAt, DwForm, DwTag, Endianity, Reader as _, UnitHeader,
+    constants as dw,
+};
 
 use super::fields::{Fields, Part, WINDOW};
 use super::kind::Kind;
@@ -108,7 +111,11 @@ pub struct Plans {
 
 impl Plans {
     /// Reads the table of a unit, in place of what this one held.
-    pub fn read(&mut self, mut table: Reader<'_>, header: &UnitHeader<Reader<'_>>) -> gimli::Result<()> {
+    pub fn read(
+        &mut self,
+        mut table: Reader<'_>,
+        header: &UnitHeader<Reader<'_>>,
+    ) -> gimli::Result<()> {
         self.strides.clear();
         self.plans.clear();
         self.specs.clear();
@@ -121,9 +128,13 @@ impl Plans {
             let constant = (form == dw::DW_FORM_implicit_const).then_some(0);
             AttributeSpecification::new(dw::DW_AT_name, form, constant).size(header)
         };
-        let sizes: [Option<u8>; 0x30] = std::array::from_fn(|form| size_of(DwForm(form as u16)).map(|size| size as u8));
-        let size_of =
-            |form: DwForm| sizes.get(usize::from(form.0)).map_or_else(|| size_of(form), |size| size.map(usize::from));
+        let sizes: [Option<u8>; 0x30] =
+            std::array::from_fn(|form| size_of(DwForm(form as u16)).map(|size| size as u8));
+        let size_of = |form: DwForm| {
+            sizes
+                .get(usize::from(form.0))
+                .map_or_else(|| size_of(form), |size| size.map(usize::from))
+        };
         while let code @ 1.. = if table.is_empty() { 0 } else { table.read_uleb128()? } {
             match code == self.plans.len() as u64 + 1 && self.by_code.is_empty() {
                 true => self.in_order += 1,
@@ -131,8 +142,12 @@ impl Plans {
             }
             let (tag, has_children) = (DwTag(table.read_uleb128_u16()?), table.read_u8()? != 0);
             let first = self.specs.len();
-            while let (name @ 1.., form) = (table.read_uleb128_u16()?, DwForm(table.read_uleb128_u16()?)) {
-                let constant = (form == dw::DW_FORM_implicit_const).then(|| table.read_sleb128()).transpose()?;
+            while let (name @ 1.., form) =
+                (table.read_uleb128_u16()?, DwForm(table.read_uleb128_u16()?))
+            {
+                let constant = (form == dw::DW_FORM_implicit_const)
+                    .then(|| table.read_sleb128())
+                    .transpose()?;
                 self.specs.push(AttributeSpecification::new(DwAt(name), form, constant));
             }
             if self.specs.len() - first > MOST_ATTRIBUTES {
@@ -161,7 +176,8 @@ impl Plans {
             starts_with_name,
             kind: Kind::of(tag),
             has_children,
-            jumps: is(specs.last(), dw::DW_AT_sibling, dw::DW_FORM_ref4) && is_of_no_interest_inside(tag),
+            jumps: is(specs.last(), dw::DW_AT_sibling, dw::DW_FORM_ref4)
+                && is_of_no_interest_inside(tag),
             ..Stride::default()
         };
         let mut plan = Plan {
@@ -181,12 +197,16 @@ impl Plans {
             match Part::of(spec.name(), stride.kind) {
                 _ if stride.kind == Kind::Other => {}
                 // Only an expression can give a static address. A list of them is for something on the stack.
-                Part::Nothing if spec.name() == dw::DW_AT_location && stride.kind == Kind::Variable => {
+                Part::Nothing
+                    if spec.name() == dw::DW_AT_location && stride.kind == Kind::Variable =>
+                {
                     stride.is_root = size.is_none() && spec.form() != dw::DW_FORM_loclistx;
                     stride.kind = if stride.is_root { Kind::Variable } else { Kind::Other };
                 }
                 Part::Nothing => {}
-                Part::Declaration if spec.form() == dw::DW_FORM_flag_present => plan.declares = true,
+                Part::Declaration if spec.form() == dw::DW_FORM_flag_present => {
+                    plan.declares = true
+                }
                 part => {
                     plan.named |= part == Part::Name;
                     let place = (usize::from(place) < WINDOW).then_some(place as u8);
@@ -201,8 +221,8 @@ impl Plans {
                 }
             }
         }
-        stride.is_root |=
-            matches!(stride.kind, Kind::Import | Kind::Typedef) || stride.kind == Kind::Record && !plan.declares;
+        stride.is_root |= matches!(stride.kind, Kind::Import | Kind::Typedef)
+            || stride.kind == Kind::Record && !plan.declares;
         self.strides.push(stride);
         self.plans.push(plan);
     }
@@ -211,7 +231,9 @@ impl Plans {
     #[inline]
     pub fn find(&self, code: u64) -> gimli::Result<usize> {
         let usual = (1..=self.in_order as u64).contains(&code).then(|| code as usize - 1);
-        usual.or_else(|| self.by_code.get(&code).copied()).ok_or(gimli::Error::InvalidAbbreviationCode(code))
+        usual
+            .or_else(|| self.by_code.get(&code).copied())
+            .ok_or(gimli::Error::InvalidAbbreviationCode(code))
     }
 
     #[inline]
@@ -222,7 +244,9 @@ impl Plans {
     /// Where one of an entry's attributes lies after any name at its start, if that is always the same.
     #[inline]
     pub fn place(&self, plan: &Plan, position: usize) -> Option<usize> {
-        Some(self.places[plan.specs.0 as usize + position]).filter(|&place| place < u16::MAX).map(usize::from)
+        Some(self.places[plan.specs.0 as usize + position])
+            .filter(|&place| place < u16::MAX)
+            .map(usize::from)
     }
 }
 
@@ -240,7 +264,11 @@ struct Recent {
 
 impl RecentPlans {
     /// The table of a unit.
-    pub fn get(&mut self, piece: Piece<'_>, header: &UnitHeader<Reader<'_>>) -> gimli::Result<&Plans> {
+    pub fn get(
+        &mut self,
+        piece: Piece<'_>,
+        header: &UnitHeader<Reader<'_>>,
+    ) -> gimli::Result<&Plans> {
         const KEPT: usize = 64;
         let tables = piece.tables;
         let key = (
@@ -251,14 +279,20 @@ impl RecentPlans {
         let plans = match self.0.iter().rposition(|recent| recent.key == key) {
             Some(found) => self.0.remove(found).plans,
             None => {
-                let spare = self.0.iter().rposition(|recent| recent.is_cheap || recent.key.0 != key.0);
+                let spare =
+                    self.0.iter().rposition(|recent| recent.is_cheap || recent.key.0 != key.0);
                 let spare = spare.or((self.0.len() == KEPT).then_some(0));
-                let mut plans = spare.map_or_else(Plans::default, |spare| self.0.remove(spare).plans);
+                let mut plans =
+                    spare.map_or_else(Plans::default, |spare| self.0.remove(spare).plans);
                 plans.read(tables.reader(tables.abbreviations), header)?;
                 plans
             }
         };
-        self.0.push(Recent { key, is_cheap: plans.specs.len() < 256 + piece.bytes.len() / 8, plans });
+        self.0.push(Recent {
+            key,
+            is_cheap: plans.specs.len() < 256 + piece.bytes.len() / 8,
+            plans,
+        });
         Ok(&self.0[self.0.len() - 1].plans)
     }
 }

@@ -22,11 +22,17 @@ impl<'a> Scanner<'a> {
         let digest = self.outline(at)?;
         let (_, name, scope) = self.naming(at, &digest)?;
         let is_tagged = name != 0 || matches!(digest.origin, Reference::Foreign(_));
-        let by_reference =
-            attributes.number(dw::DW_AT_calling_convention) == Some(dw::DW_CC_pass_by_reference.0.into());
+        let by_reference = attributes.number(dw::DW_AT_calling_convention)
+            == Some(dw::DW_CC_pass_by_reference.0.into());
         let mut record = Record {
-            naming: if is_tagged { Naming::Tag(self.type_at(at, View::Name)?) } else { Naming::Nameless },
-            scope: (!is_tagged && scope != 0).then(|| self.type_at(scope, View::Name)).transpose()?,
+            naming: if is_tagged {
+                Naming::Tag(self.type_at(at, View::Name)?)
+            } else {
+                Naming::Nameless
+            },
+            scope: (!is_tagged && scope != 0)
+                .then(|| self.type_at(scope, View::Name))
+                .transpose()?,
             keyword: keyword(self.entries.tag(at)).unwrap_or_default(),
             size: byte_size(&attributes),
             align: alignment(&attributes),
@@ -36,7 +42,8 @@ impl<'a> Scanner<'a> {
             ..Record::default()
         };
         // Generated tables give each of thousands of variables a nameless type, and few of those differ.
-        let likeness = (!is_tagged && self.language == Some(Language::C)).then(|| self.likeness(at)).flatten();
+        let likeness =
+            (!is_tagged && self.language == Some(Language::C)).then(|| self.likeness(at)).flatten();
         if let Some(members) = likeness.and_then(|likeness| self.member_lists.get(&likeness)) {
             return Ok(Record { members: Arc::clone(members), ..record });
         }
@@ -46,7 +53,8 @@ impl<'a> Scanner<'a> {
         self.open_records.pop();
         record.members = self.open_members.drain(first..).collect();
         self.member_lists.extend(likeness.map(|likeness| (likeness, Arc::clone(&record.members))));
-        let undecided = record.pod == Pod::Likely && record.members.iter().all(|m| m.role == Role::Field);
+        let undecided =
+            record.pod == Pod::Likely && record.members.iter().all(|m| m.role == Role::Field);
         if undecided
             && self.language.is_none_or(|language| language == Language::Cpp)
             && self.has_special_function(at, &attributes)?
@@ -59,7 +67,8 @@ impl<'a> Scanner<'a> {
     /// A key that records of this unit share if their members have the same names and places, and the very same types.
     fn likeness(&self, at: At) -> Option<u64> {
         self.entries.index.children(at).try_fold(self.entries.tag(at).0.into(), |key, child| {
-            let digest = self.usual_digest(child).filter(|_| self.entries.kind(child) == Kind::Member)?;
+            let digest =
+                self.usual_digest(child).filter(|_| self.entries.kind(child) == Kind::Member)?;
             Some(digest.joined(key, mix(digest.ty.local()?.into(), digest.declaration.into())))
         })
     }
@@ -73,7 +82,9 @@ impl<'a> Scanner<'a> {
                     if attributes.has(dw::DW_AT_declaration) {
                         continue;
                     }
-                    let usual = if record.keyword == Keyword::Class && entries.decoder.encoding.version > 2 {
+                    let usual = if record.keyword == Keyword::Class
+                        && entries.decoder.encoding.version > 2
+                    {
                         dw::DW_ACCESS_private
                     } else {
                         dw::DW_ACCESS_public
@@ -92,9 +103,13 @@ impl<'a> Scanner<'a> {
                 }
                 dw::DW_TAG_variant => {
                     let attributes = entries.attributes(child);
-                    let discriminant =
-                        attributes.get(dw::DW_AT_discr_value).and_then(integer).map(|value| value as u128);
-                    record.variants.push(Variant { name: text(entries.name(&attributes)?), discriminant });
+                    let discriminant = attributes
+                        .get(dw::DW_AT_discr_value)
+                        .and_then(integer)
+                        .map(|value| value as u128);
+                    record
+                        .variants
+                        .push(Variant { name: text(entries.name(&attributes)?), discriminant });
                     self.members(child, record, Some(record.variants.len() as u32 - 1))?;
                 }
                 _ => {}
@@ -107,16 +122,23 @@ impl<'a> Scanner<'a> {
         let name = self.entries.name(attributes)?;
         let role = match self.entries.tag(at) {
             dw::DW_TAG_inheritance
-                if attributes.number(dw::DW_AT_virtuality).is_some_and(|virtuality| virtuality > 0) =>
+                if attributes
+                    .number(dw::DW_AT_virtuality)
+                    .is_some_and(|virtuality| virtuality > 0) =>
             {
                 Role::VirtualBase
             }
             dw::DW_TAG_inheritance => Role::Base,
-            _ if name.starts_with(b"_vptr") && attributes.has(dw::DW_AT_artificial) => Role::VtablePointer,
-            _ if self.entries.tag(self.entries.entry(at).parent) == dw::DW_TAG_variant_part => Role::Tag,
+            _ if name.starts_with(b"_vptr") && attributes.has(dw::DW_AT_artificial) => {
+                Role::VtablePointer
+            }
+            _ if self.entries.tag(self.entries.entry(at).parent) == dw::DW_TAG_variant_part => {
+                Role::Tag
+            }
             _ => Role::Field,
         };
-        let width = attributes.number(dw::DW_AT_bit_size).map(|width| Bits::new(width).min(Bits::LIMIT));
+        let width =
+            attributes.number(dw::DW_AT_bit_size).map(|width| Bits::new(width).min(Bits::LIMIT));
         let in_union = self.entries.tag(self.entries.entry(at).parent) == dw::DW_TAG_union_type;
         let offset = match role {
             Role::VirtualBase => None,
@@ -143,13 +165,18 @@ impl<'a> Scanner<'a> {
 
     /// A member's first bit in memory order, from either encoding.
     fn offset(&self, attributes: &Attributes<'a, '_>, width: Option<Bits>) -> Option<Bits> {
-        let bits = |offset: i128| u64::try_from(offset).ok().map(Bits::new).filter(|&offset| offset <= Bits::LIMIT);
+        let bits = |offset: i128| {
+            u64::try_from(offset).ok().map(Bits::new).filter(|&offset| offset <= Bits::LIMIT)
+        };
         if let Some(offset) = attributes.get(dw::DW_AT_data_bit_offset) {
             return bits(unsigned(offset)?.into());
         }
         let location = attributes.get(dw::DW_AT_data_member_location);
-        let start = 8 * i128::from(location.map_or(Some(0), |value| self.constant_location(value))?);
-        let (Some(width), Some(from_top)) = (width, attributes.get(dw::DW_AT_bit_offset)) else { return bits(start) };
+        let start =
+            8 * i128::from(location.map_or(Some(0), |value| self.constant_location(value))?);
+        let (Some(width), Some(from_top)) = (width, attributes.get(dw::DW_AT_bit_offset)) else {
+            return bits(start);
+        };
         // This counts from the top of the storage unit, and is negative for a field that runs out of it.
         let from_top = match from_top {
             AttributeValue::Data8(number) | AttributeValue::Udata(number) => (number as i64).into(),
@@ -158,7 +185,9 @@ impl<'a> Scanner<'a> {
         if self.entries.decoder.bytes.endian().is_big_endian() {
             return bits(start + from_top);
         }
-        let unit = attributes.number(dw::DW_AT_byte_size).or_else(|| self.entries.scalar_size(attributes))?;
+        let unit = attributes
+            .number(dw::DW_AT_byte_size)
+            .or_else(|| self.entries.scalar_size(attributes))?;
         bits(start + 8 * i128::from(unit) - from_top - i128::from(width.get()))
     }
 
@@ -169,7 +198,9 @@ impl<'a> Scanner<'a> {
         let (mut offset, mut pushed) = (0u64, None);
         while let Some(operation) = operations.next().ok()? {
             match operation {
-                Operation::PlusConstant { value } if pushed.is_none() => offset = offset.checked_add(value)?,
+                Operation::PlusConstant { value } if pushed.is_none() => {
+                    offset = offset.checked_add(value)?
+                }
                 Operation::UnsignedConstant { value } if pushed.is_none() => pushed = Some(value),
                 Operation::Plus => offset = offset.checked_add(pushed.take()?)?,
                 _ => return None,
@@ -183,15 +214,19 @@ impl<'a> Scanner<'a> {
         let entries = self.entries;
         let stem = |name: &'a [u8]| name.split(|&byte| byte == b'<').next().unwrap_or(name);
         let class = stem(entries.name(class)?);
-        for child in entries.index.children(at).filter(|&child| entries.tag(child) == dw::DW_TAG_subprogram) {
+        for child in
+            entries.index.children(at).filter(|&child| entries.tag(child) == dw::DW_TAG_subprogram)
+        {
             let Some(name) = entries.attributes(child).get(dw::DW_AT_name) else { continue };
             let name = stem(entries.strings.get(name)?);
             if name != class && !name.starts_with(b"~") {
                 continue;
             }
             let attributes = entries.attributes(child);
-            let generated = [dw::DW_AT_artificial, dw::DW_AT_deleted].iter().any(|&flag| attributes.has(flag))
-                || attributes.number(dw::DW_AT_defaulted) == Some(dw::DW_DEFAULTED_in_class.0.into());
+            let generated =
+                [dw::DW_AT_artificial, dw::DW_AT_deleted].iter().any(|&flag| attributes.has(flag))
+                    || attributes.number(dw::DW_AT_defaulted)
+                        == Some(dw::DW_DEFAULTED_in_class.0.into());
             // clang does not mark `= default`, but gives a trivial function no body.
             if !generated && (self.compiler != Compiler::Clang || self.is_defined(child)) {
                 return Ok(true);

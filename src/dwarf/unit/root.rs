@@ -1,8 +1,8 @@
 //! A unit's header and first entry: its name, language, producer and tables.
 
 use gimli::{
-    DebugInfo, DebugStrOffsetsBase, DebugTypes, DwLang, DwTag, DwarfFileType, SectionId, UnitHeader, UnitType,
-    constants as dw,
+    DebugInfo, DebugStrOffsetsBase, DebugTypes, DwLang, DwTag, DwarfFileType, SectionId,
+    UnitHeader, UnitType, constants as dw,
 };
 
 use super::attributes::Decoder;
@@ -48,16 +48,23 @@ impl<'a> Root<'a> {
         plans: &Plans,
         split: bool,
     ) -> Result<Root<'a>, Error> {
-        let decoder = Decoder { bytes: piece.tables.reader(piece.bytes), encoding: header.encoding(), plans };
+        let decoder =
+            Decoder { bytes: piece.tables.reader(piece.bytes), encoding: header.encoding(), plans };
         let attributes = decoder.entry(&mut header.header_size())?;
         let attributes = attributes.ok_or_else(|| Error::Damaged("it has no entry".into()))?;
-        let offset = |names: &[_]| names.iter().find_map(|&name| attributes.number(name)).map(|offset| offset as usize);
+        let offset = |names: &[_]| {
+            names.iter().find_map(|&name| attributes.number(name)).map(|offset| offset as usize)
+        };
         let kind = if split { DwarfFileType::Dwo } else { DwarfFileType::Main };
-        let usual_base = DebugStrOffsetsBase::default_for_encoding_and_file(header.encoding(), kind).0;
+        let usual_base =
+            DebugStrOffsetsBase::default_for_encoding_and_file(header.encoding(), kind).0;
         let offsets_base = offset(&[dw::DW_AT_str_offsets_base]).unwrap_or(usual_base);
         let strings = Strings { tables: piece.tables, format: header.format(), offsets_base };
         let text = |names: &[_]| {
-            names.iter().find_map(|&name| attributes.get(name)).map_or(Ok(&[][..]), |value| strings.get(value))
+            names
+                .iter()
+                .find_map(|&name| attributes.get(name))
+                .map_or(Ok(&[][..]), |value| strings.get(value))
         };
         Ok(Root {
             tag: attributes.plan.tag,
@@ -68,7 +75,9 @@ impl<'a> Root<'a> {
                 b"" if attributes.has(dw::DW_AT_producer) => b"clang",
                 producer => producer,
             },
-            language: attributes.number(dw::DW_AT_language).map(|code| language(DwLang(code as u16))),
+            language: attributes
+                .number(dw::DW_AT_language)
+                .map(|code| language(DwLang(code as u16))),
             strings,
             addresses_base: offset(&[dw::DW_AT_addr_base, dw::DW_AT_GNU_addr_base]).unwrap_or(0),
             split_name: text(&[dw::DW_AT_dwo_name, dw::DW_AT_GNU_dwo_name])?,
@@ -76,7 +85,8 @@ impl<'a> Root<'a> {
                 UnitType::Skeleton(id) | UnitType::SplitCompilation(id) => Some(id.0),
                 _ => attributes.number(dw::DW_AT_GNU_dwo_id),
             },
-            lines: offset(&[dw::DW_AT_stmt_list]).or((split && !piece.tables.lines.is_empty()).then_some(0)),
+            lines: offset(&[dw::DW_AT_stmt_list])
+                .or((split && !piece.tables.lines.is_empty()).then_some(0)),
             address_size: header.address_size(),
         })
     }
@@ -84,9 +94,12 @@ impl<'a> Root<'a> {
 
 fn language(code: DwLang) -> Language {
     match code {
-        dw::DW_LANG_C89 | dw::DW_LANG_C | dw::DW_LANG_C99 | dw::DW_LANG_C11 | dw::DW_LANG_C17 | DwLang(0x3e) => {
-            Language::C
-        }
+        dw::DW_LANG_C89
+        | dw::DW_LANG_C
+        | dw::DW_LANG_C99
+        | dw::DW_LANG_C11
+        | dw::DW_LANG_C17
+        | DwLang(0x3e) => Language::C,
         dw::DW_LANG_C_plus_plus
         | dw::DW_LANG_C_plus_plus_03
         | dw::DW_LANG_C_plus_plus_11

@@ -17,7 +17,9 @@ impl Scanner<'_> {
         let indexed = |index| {
             let (table, base) = self.addresses;
             let table = DebugAddr::from(self.entries.strings.tables.reader(table));
-            table.get_address(self.entries.decoder.encoding.address_size, DebugAddrBase(base), index).ok()
+            table
+                .get_address(self.entries.decoder.encoding.address_size, DebugAddrBase(base), index)
+                .ok()
         };
         let (value, is_address) = match operations.next().ok()?? {
             Operation::Address { address } => (address, true),
@@ -31,7 +33,9 @@ impl Scanner<'_> {
             match operation {
                 Operation::TLS => address.thread_local = true,
                 // clang merges small globals into one block, and reaches each by an offset.
-                Operation::PlusConstant { value } => address.value = address.value.wrapping_add(value),
+                Operation::PlusConstant { value } => {
+                    address.value = address.value.wrapping_add(value)
+                }
                 _ => return None,
             }
         }
@@ -57,11 +61,14 @@ impl Scanner<'_> {
     /// A variable's name and source, gathered from the entries that its definition completes.
     pub fn declaration(&mut self, mut at: At, ty: Reference) -> Result<Declaration, Error> {
         let mut declaration = Declaration { name: self.name(at)?, ..Declaration::default() };
-        declaration.ty = (ty != Reference::Absent).then(|| self.referent(ty, View::Whole)).transpose()?;
+        declaration.ty =
+            (ty != Reference::Absent).then(|| self.referent(ty, View::Whole)).transpose()?;
         for _ in 0..MOST_ORIGINS {
             let attributes = self.entries.attributes(at);
             declaration.source = declaration.source.or_else(|| self.source(&attributes));
-            let origin = attributes.get(dw::DW_AT_specification).or_else(|| attributes.get(dw::DW_AT_abstract_origin));
+            let origin = attributes
+                .get(dw::DW_AT_specification)
+                .or_else(|| attributes.get(dw::DW_AT_abstract_origin));
             match self.entries.reference(origin) {
                 Reference::Local(next) => at = next,
                 Reference::Foreign(place) => {

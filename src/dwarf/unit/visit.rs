@@ -12,17 +12,25 @@ use crate::input::Error;
 use crate::model::TypeId;
 
 impl<'a> Scanner<'a> {
-    pub fn visit(&mut self, scan: &Scan<'a>, kind: UnitType<usize>, is_partial: bool) -> Result<(), Error> {
+    pub fn visit(
+        &mut self,
+        scan: &Scan<'a>,
+        kind: UnitType<usize>,
+        is_partial: bool,
+    ) -> Result<(), Error> {
         if scan.wanted.is_none() || scan.home == Home::Shared {
             self.roots()?;
         }
         match kind {
-            UnitType::Type { type_signature, type_offset } | UnitType::SplitType { type_signature, type_offset } => {
+            UnitType::Type { type_signature, type_offset }
+            | UnitType::SplitType { type_signature, type_offset } => {
                 let id = self.referent(self.entries.local(type_offset.0), View::Whole)?;
                 self.found.exports.push((Place::Signature(type_signature.0), id));
                 Ok(())
             }
-            _ if is_partial || scan.wanted.is_some() => self.export(scan.wanted.unwrap_or_default()),
+            _ if is_partial || scan.wanted.is_some() => {
+                self.export(scan.wanted.unwrap_or_default())
+            }
             _ => Ok(()),
         }
     }
@@ -33,7 +41,8 @@ impl<'a> Scanner<'a> {
     /// depend on what other threads have built already.
     fn roots(&mut self) -> Result<(), Error> {
         let entries = self.entries;
-        self.found.has_types = entries.all().any(|at| matches!(entries.kind(at), Kind::Scalar | Kind::Record));
+        self.found.has_types =
+            entries.all().any(|at| matches!(entries.kind(at), Kind::Scalar | Kind::Record));
         let most = entries.index.roots().len();
         let (mut types, mut nameless, mut variables) =
             (Vec::with_capacity(most), Vec::with_capacity(most), Vec::with_capacity(most));
@@ -51,17 +60,24 @@ impl<'a> Scanner<'a> {
             }
         }
         // By now each has its owner, if this unit has it. In a type unit or dwz's, the owner may be anywhere.
-        let unit = (!self.found.knows_producer).then(|| mix(self.rank.position, self.rank.inner.into()));
+        let unit =
+            (!self.found.knows_producer).then(|| mix(self.rank.position, self.rank.inner.into()));
         for at in nameless {
-            types.push((at, self.key(at, View::Whole, unit.map_or(0, |unit| mix(unit, at.into())))?));
+            types.push((
+                at,
+                self.key(at, View::Whole, unit.map_or(0, |unit| mix(unit, at.into())))?,
+            ));
         }
         // In a loop of their own, the lookups wait for memory side by side.
-        let known: Vec<Option<TypeId>> = types.iter().map(|(_, key)| self.seen.get(key).copied()).collect();
+        let known: Vec<Option<TypeId>> =
+            types.iter().map(|(_, key)| self.seen.get(key).copied()).collect();
         let new = known.iter().filter(|known| known.is_none()).count();
         self.nodes.reserve(3 * new);
         self.seen.reserve(new);
         self.store.reserve(new);
-        self.found.records.reserve_exact(types.iter().filter(|&&(at, _)| entries.kind(at) == Kind::Record).count());
+        self.found.records.reserve_exact(
+            types.iter().filter(|&&(at, _)| entries.kind(at) == Kind::Record).count(),
+        );
         for ((at, _), known) in types.into_iter().zip(known) {
             let id = known.map_or_else(|| self.type_at(at, View::Whole), Ok)?;
             if entries.kind(at) == Kind::Record {
@@ -85,7 +101,9 @@ impl<'a> Scanner<'a> {
             Reference::Local(target) if is_global => {
                 !matches!(entries.kind(target), Kind::Scalar | Kind::Enum | Kind::Function)
             }
-            Reference::Local(target) => entries.kind(target) == Kind::Record && !entries.plan(target).named,
+            Reference::Local(target) => {
+                entries.kind(target) == Kind::Record && !entries.plan(target).named
+            }
             other => is_global && other != Reference::Absent,
         })
     }
@@ -98,12 +116,18 @@ impl<'a> Scanner<'a> {
             let id = match entries.tag(at) {
                 _ if at == 0 => TypeId::UNKNOWN,
                 _ if entries.kind(at).is_type() => self.type_at(at, View::Whole)?,
-                dw::DW_TAG_variable | dw::DW_TAG_member if wanted.binary_search(&offset).is_ok() => {
+                dw::DW_TAG_variable | dw::DW_TAG_member
+                    if wanted.binary_search(&offset).is_ok() =>
+                {
                     let key = mix(self.place_key(entries.place(offset)), 0);
                     let ty = self.variable_type(at)?;
-                    self.intern(key, at, |this| Ok(Node::Variable(Box::new(this.declaration(at, ty)?))))?
+                    self.intern(key, at, |this| {
+                        Ok(Node::Variable(Box::new(this.declaration(at, ty)?)))
+                    })?
                 }
-                dw::DW_TAG_namespace | dw::DW_TAG_subprogram if wanted.binary_search(&offset).is_ok() => {
+                dw::DW_TAG_namespace | dw::DW_TAG_subprogram
+                    if wanted.binary_search(&offset).is_ok() =>
+                {
                     self.type_at(at, View::Name)?
                 }
                 _ => continue,

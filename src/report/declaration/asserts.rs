@@ -10,7 +10,8 @@ use crate::model::{Language, Naming, RecordId, Role};
 pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
     let (program, layout) = (layouts.program, &layouts[id]);
     let (name, language) = (&program[id].name, program.language(id));
-    let subject = spelling(program, id, name).filter(|_| matches!(language, Language::C | Language::Cpp));
+    let subject =
+        spelling(program, id, name).filter(|_| matches!(language, Language::C | Language::Cpp));
     let Some((mut subject, size)) = subject.zip(layout.size) else {
         return comment(&[name, " cannot be named in C, or has no constant size."], 0, out);
     };
@@ -20,7 +21,12 @@ pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
         subject = format!("holes_type_{}", id.0);
     }
     let mut assert = |condition: String, what: &str| {
-        _ = writeln!(out, "{}({condition}, {:?});", assert_keyword(language), format!("{name}: {what} changed"))
+        _ = writeln!(
+            out,
+            "{}({condition}, {:?});",
+            assert_keyword(language),
+            format!("{name}: {what} changed")
+        )
     };
     assert(format!("sizeof({subject}) == {}", size.bytes()), "size");
     let own = if let Naming::Typedef(typedef) = program[id].naming {
@@ -31,17 +37,22 @@ pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
     let align_of = if language == Language::Cpp { "alignof" } else { "_Alignof" };
     match (own, layouts.uncertain_alignment(id)) {
         // A record without padding may be packed, which leaves no trace.
-        (Some(align), Some(most)) => assert(format!("{align_of}({subject}) <= {}", most.max(align)), "alignment"),
+        (Some(align), Some(most)) => {
+            assert(format!("{align_of}({subject}) <= {}", most.max(align)), "alignment")
+        }
         (Some(align), None) => assert(format!("{align_of}({subject}) == {align}"), "alignment"),
         _ => {}
     }
     for flat in layouts.flattened(id) {
         let member = flat.slot.member;
-        if let Some(offset) =
-            flat.slot.offset.filter(|_| member.role == Role::Field && member.width.is_none() && !member.name.is_empty())
-        {
+        if let Some(offset) = flat.slot.offset.filter(|_| {
+            member.role == Role::Field && member.width.is_none() && !member.name.is_empty()
+        }) {
             let path = flat.prefix + &member.name;
-            assert(format!("offsetof({subject}, {path}) == {}", offset.bytes()), &format!("offset of {path}"));
+            assert(
+                format!("offsetof({subject}, {path}) == {}", offset.bytes()),
+                &format!("offset of {path}"),
+            );
         }
     }
 }

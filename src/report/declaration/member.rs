@@ -31,7 +31,13 @@ impl Printer<'_, '_> {
         if let Some((number, start)) = self.lines.enter(line.offset) {
             let [first, second] = &mut [itoa::Buffer::new(); 2];
             comment(
-                &["--- cacheline ", first.format(number), " boundary (", second.format(start), " bytes) ---"],
+                &[
+                    "--- cacheline ",
+                    first.format(number),
+                    " boundary (",
+                    second.format(start),
+                    " bytes) ---",
+                ],
                 depth,
                 out,
             );
@@ -49,14 +55,23 @@ impl Printer<'_, '_> {
             (Role::Tag, _) => out.extend(["/* tag: ", &ty(), " */"]),
             (_, Language::Rust) => {
                 if let Some(variant) = member.variant {
-                    out.extend(["/* ", &self.program[line.owner].variants[variant as usize].name, " */ "]);
+                    out.extend([
+                        "/* ",
+                        &self.program[line.owner].variants[variant as usize].name,
+                        " */ ",
+                    ]);
                 }
                 out.extend([&member.name, ": ", &ty(), ","]);
             }
             (_, Language::Go) => out.extend([&member.name, " ", &ty().replace("main.", "")]),
             _ => start = self.in_c(line, out),
         }
-        pad((TYPE_WIDTH + NAME_WIDTH + 1).saturating_sub(TAB_WIDTH * (depth - 1) + out.len() - start) + 1, out);
+        pad(
+            (TYPE_WIDTH + NAME_WIDTH + 1)
+                .saturating_sub(TAB_WIDTH * (depth - 1) + out.len() - start)
+                + 1,
+            out,
+        );
         self.annotate(line, out);
         if own_pack.is_some() {
             out.push_str("#pragma pack(pop)\n");
@@ -66,14 +81,16 @@ impl Printer<'_, '_> {
     /// The `#pragma pack` of a record that is defined in the member, unless its owner has the same.
     fn own_pack(&self, line: &Line<'_>) -> Option<Align> {
         let (inner, _) = self.program.held(line.slot.member.ty)?;
-        let packing = (self.program[inner].naming == Naming::Member).then(|| self.attributes(inner).packing)?;
+        let packing = (self.program[inner].naming == Naming::Member)
+            .then(|| self.attributes(inner).packing)?;
         let Packing::Pack(limit) = packing else { return None };
         (packing != self.attributes(line.owner).packing).then_some(limit)
     }
 
     /// Writes the member in C or C++, and returns where the text of its last line starts.
     fn in_c(&mut self, line: &Line<'_>, out: &mut String) -> usize {
-        let (program, language, &Line { owner, field, depth, .. }) = (self.program, self.language, line);
+        let (program, language, &Line { owner, field, depth, .. }) =
+            (self.program, self.language, line);
         let Member { ref name, ty, width, .. } = *line.slot.member;
         let (mut start, held) = (out.len(), program.held(ty).map(|(inner, _)| inner));
         if field.is_some_and(|field| field.kind == Kind::Overlapping) {
@@ -85,10 +102,15 @@ impl Printer<'_, '_> {
         let last_break = memchr::memrchr(b'\n', &out.as_bytes()[start..]);
         start += last_break.map_or(0, |at| at + 1 + depth.min(MOST_TABS));
         // pahole keeps `(*` with the name.
-        let opener =
-            after.starts_with(')').then(|| out[start..].rfind('(')).flatten().map(|at| out.split_off(start + at));
+        let opener = after
+            .starts_with(')')
+            .then(|| out[start..].rfind('('))
+            .flatten()
+            .map(|at| out.split_off(start + at));
         match last_break {
-            None => pad(TYPE_WIDTH.saturating_sub(TAB_WIDTH * (depth - 1) + out.len() - start) + 1, out),
+            None => {
+                pad(TYPE_WIDTH.saturating_sub(TAB_WIDTH * (depth - 1) + out.len() - start) + 1, out)
+            }
             Some(_) => pad(usize::from(!name.is_empty()), out),
         }
         if let Some(opener) = opener {
@@ -99,8 +121,8 @@ impl Printer<'_, '_> {
             _ = write!(out, ":{}", width.get());
         }
         if let Some(field) = field {
-            let is_lowered =
-                last_break.is_some() && held.is_some_and(|inner| Some(field.shape.align) < self.layouts[inner].align);
+            let is_lowered = last_break.is_some()
+                && held.is_some_and(|inner| Some(field.shape.align) < self.layouts[inner].align);
             attribute(
                 field.packed || is_lowered,
                 false,
@@ -114,7 +136,10 @@ impl Printer<'_, '_> {
 
     /// `/* offset size */`. For a bitfield, those of its unit, and its first bit within that.
     fn annotate(&self, &Line { owner, slot, offset, .. }: &Line<'_>, out: &mut String) {
-        let unit = slot.member.width.and_then(|_| self.layouts.size_of(slot.member.ty, self.program[owner].unit));
+        let unit = slot
+            .member
+            .width
+            .and_then(|_| self.layouts.size_of(slot.member.ty, self.program[owner].unit));
         out.push_str("/* ");
         match (unit.filter(|&unit| unit > Bits::ZERO), offset, slot.offset) {
             (Some(unit), Some(offset), Some(within)) => {

@@ -42,8 +42,13 @@ fn indent(depth: usize, out: &mut String) {
 fn attribute(packed: bool, ms_struct: bool, aligned: Option<Align>, out: &mut String) {
     if packed || ms_struct || aligned.is_some() {
         let aligned = aligned.map(|align| format!("aligned({align})"));
-        let words = [packed.then_some("packed"), ms_struct.then_some("ms_struct"), aligned.as_deref()];
-        out.extend([" __attribute__((", &words.into_iter().flatten().collect::<Vec<_>>().join(", "), "))"]);
+        let words =
+            [packed.then_some("packed"), ms_struct.then_some("ms_struct"), aligned.as_deref()];
+        out.extend([
+            " __attribute__((",
+            &words.into_iter().flatten().collect::<Vec<_>>().join(", "),
+            "))",
+        ]);
     }
 }
 
@@ -77,11 +82,19 @@ impl<'a, 'p> Declarations<'a, 'p> {
             comment(&[source.path(), ":", itoa::Buffer::new().format(source.line)], 0, out);
         }
         if let Some(best) = best {
-            let sizes = format!("{} -> {} bytes: ", layouts[id].size.unwrap_or_default().bytes(), best.size.bytes());
+            let sizes = format!(
+                "{} -> {} bytes: ",
+                layouts[id].size.unwrap_or_default().bytes(),
+                best.size.bytes()
+            );
             comment(&[&sizes, &listed(moves(audit, id), 12), "."], 0, out);
             comment(&[caution(language)], 0, out);
             if language == Language::Cpp {
-                comment(&["Only the data members are shown: keep their access and initialisers."], 0, out);
+                comment(
+                    &["Only the data members are shown: keep their access and initialisers."],
+                    0,
+                    out,
+                );
             }
         } else if reorder {
             comment(&[&no_better_order(audit, id)], 0, out);
@@ -94,11 +107,14 @@ impl<'a, 'p> Declarations<'a, 'p> {
         }
         if let Some((best, subject)) = best.zip(spelling(program, id, name)) {
             // It shrinks further if it is packed in a way that left no trace, or when a type inside it is reordered too.
-            let is_exact =
-                layout.size == Some(best.size) && program.within(id).skip(1).all(|inner| audit.best(inner).is_none());
+            let is_exact = layout.size == Some(best.size)
+                && program.within(id).skip(1).all(|inner| audit.best(inner).is_none());
             let (size, relation) = (best.size.bytes(), if is_exact { "==" } else { "<=" });
             _ = match language {
-                Language::Rust => writeln!(out, "const _: () = assert!(size_of::<{subject}>() {relation} {size});"),
+                Language::Rust => writeln!(
+                    out,
+                    "const _: () = assert!(size_of::<{subject}>() {relation} {size});"
+                ),
                 Language::Go => writeln!(out, "var _ [{size} - unsafe.Sizeof({subject}{{}})]byte"),
                 _ => {
                     writeln!(

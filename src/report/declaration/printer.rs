@@ -7,7 +7,9 @@ use super::member::Line;
 use super::{Declarations, attribute, comment, indent, unscoped};
 use crate::abi::{Attributes, Packing};
 use crate::analysis::{Audit, HoleKind, Layout, Layouts, Verdict};
-use crate::model::{Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId};
+use crate::model::{
+    Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId,
+};
 use crate::report::Look;
 use crate::report::advice::verdict;
 use crate::report::rows::{CacheLines, Row, amount, rows};
@@ -37,7 +39,8 @@ impl<'a, 'p> Printer<'a, 'p> {
     /// For a reorder, the text is fit to replace the record's own declaration.
     pub fn new(listing: &'a Declarations<'a, 'p>, id: RecordId) -> Self {
         let Declarations { audit, reorder: to_paste, look, ref shared } = *listing;
-        let (program, layouts, lines) = (audit.program, audit.layouts(), CacheLines::new(audit.cache_line(id)));
+        let (program, layouts, lines) =
+            (audit.program, audit.layouts(), CacheLines::new(audit.cache_line(id)));
         let language = program.language(id);
         let replaces = program[id].source.as_ref().filter(|_| to_paste && language == Language::C);
         Printer {
@@ -56,7 +59,11 @@ impl<'a, 'p> Printer<'a, 'p> {
     }
 
     pub(super) fn attributes(&self, id: RecordId) -> Attributes {
-        self.layouts[id].rule.reading.as_ref().map_or(Attributes::default(), |reading| reading.attributes)
+        self.layouts[id]
+            .rule
+            .reading
+            .as_ref()
+            .map_or(Attributes::default(), |reading| reading.attributes)
     }
 
     pub fn outermost(&mut self, id: RecordId, name: &str, layout: &Layout<'_>, out: &mut String) {
@@ -69,7 +76,8 @@ impl<'a, 'p> Printer<'a, 'p> {
                 return out.push_str("}\n");
             }
             Language::Rust => {
-                let aligned = attributes.aligned.map_or(String::new(), |align| format!(", align({align})"));
+                let aligned =
+                    attributes.aligned.map_or(String::new(), |align| format!(", align({align})"));
                 // rustc would have found the smaller order itself, had it been free to.
                 if self.layouts.best(id, 0).is_some() {
                     _ = writeln!(out, "#[repr(C{aligned})]");
@@ -93,16 +101,30 @@ impl<'a, 'p> Printer<'a, 'p> {
                         .is_some()
                 };
                 program.declarator(ty, language, Some(&mut define), out, &mut after);
-                out.extend([if out.ends_with('*') || declared.is_empty() { "" } else { " " }, declared, &after]);
-                if let Some(&Type::Typedef { align: Some(align), .. }) = typedef.map(|typedef| &program[typedef]) {
-                    attribute(false, false, Some(align).filter(|&align| Some(align) != layout.align), out);
+                out.extend([
+                    if out.ends_with('*') || declared.is_empty() { "" } else { " " },
+                    declared,
+                    &after,
+                ]);
+                if let Some(&Type::Typedef { align: Some(align), .. }) =
+                    typedef.map(|typedef| &program[typedef])
+                {
+                    attribute(
+                        false,
+                        false,
+                        Some(align).filter(|&align| Some(align) != layout.align),
+                        out,
+                    );
                 }
             }
-            None if matches!(record.naming, Naming::Tag(_)) => self.define(id, name, layout, Some(Bits::ZERO), 0, out),
+            None if matches!(record.naming, Naming::Tag(_)) => {
+                self.define(id, name, layout, Some(Bits::ZERO), 0, out)
+            }
             None => {
                 comment(&[name], 0, out);
                 let shared = self.shared;
-                let mut define = |out: &mut String| self.define(id, "", layout, Some(Bits::ZERO), 0, out);
+                let mut define =
+                    |out: &mut String| self.define(id, "", layout, Some(Bits::ZERO), 0, out);
                 match shared {
                     Some(text) => out.push_str(text.get_or_init(|| {
                         let mut text = String::new();
@@ -113,7 +135,11 @@ impl<'a, 'p> Printer<'a, 'p> {
                 }
             }
         }
-        out.push_str(if matches!(attributes.packing, Packing::Pack(_)) { ";\n#pragma pack(pop)\n" } else { ";\n" });
+        out.push_str(if matches!(attributes.packing, Packing::Pack(_)) {
+            ";\n#pragma pack(pop)\n"
+        } else {
+            ";\n"
+        });
     }
 
     /// What a record without a tag is declared with: the typedef if it is one, the type and the name.
@@ -123,16 +149,21 @@ impl<'a, 'p> Printer<'a, 'p> {
             Type::Typedef { name, target, .. } => Some((Some(typedef), *target, &*name.text)),
             _ => None,
         };
-        let is_it =
-            |&(ty, _): &(TypeId, &str)| matches!(program[program.specifier(ty).0], Type::Record(other) if other == id);
-        let mut members =
-            program.records.iter().flat_map(|outer| outer.members.iter()).map(|member| (member.ty, &*member.name));
+        let is_it = |&(ty, _): &(TypeId, &str)| matches!(program[program.specifier(ty).0], Type::Record(other) if other == id);
+        let mut members = program
+            .records
+            .iter()
+            .flat_map(|outer| outer.members.iter())
+            .map(|member| (member.ty, &*member.name));
         let variables = program.regions.iter().flat_map(|region| &region.variables);
-        let mut variables = variables.map(|variable| (variable.ty, unscoped(&variable.name, Language::Cpp)));
+        let mut variables =
+            variables.map(|variable| (variable.ty, unscoped(&variable.name, Language::Cpp)));
         let (ty, name) = match record.naming {
             Naming::Tag(_) => return None,
             Naming::Typedef(typedef) => return of_typedef(typedef),
-            Naming::Nameless if !record.typedefs.is_empty() => return of_typedef(record.typedefs[0]),
+            Naming::Nameless if !record.typedefs.is_empty() => {
+                return of_typedef(record.typedefs[0]);
+            }
             _ if self.replaces.is_none() || self.audit.best(id).is_none() => return None,
             Naming::Member => members.find(is_it)?,
             Naming::Nameless => variables.find(is_it)?,
@@ -146,7 +177,8 @@ impl<'a, 'p> Printer<'a, 'p> {
         let mut written = vec![record.name.to_string()];
         for &typedef in &record.typedefs {
             let Type::Typedef { name, target, align } = &program[typedef] else { continue };
-            let is_direct = !program.layers(*target).any(|layer| matches!(layer, Type::Typedef { .. }));
+            let is_direct =
+                !program.layers(*target).any(|layer| matches!(layer, Type::Typedef { .. }));
             if is_direct
                 && (!written.contains(&name.text.to_string())
                     || written.len() == 1 && matches!(record.naming, Naming::Tag(_)))
@@ -155,7 +187,12 @@ impl<'a, 'p> Printer<'a, 'p> {
                 let (mut before, mut after) = (String::new(), String::new());
                 program.declarator(*target, Language::C, None, &mut before, &mut after);
                 out.extend(["typedef ", &before, " ", &name.text, &after]);
-                attribute(false, false, align.filter(|&align| Some(align) != self.layouts[id].align), out);
+                attribute(
+                    false,
+                    false,
+                    align.filter(|&align| Some(align) != self.layouts[id].align),
+                    out,
+                );
                 out.push_str(";\n");
                 written.push(name.text.to_string());
             }
@@ -174,7 +211,9 @@ impl<'a, 'p> Printer<'a, 'p> {
     ) {
         let record = &self.program[id];
         out.extend([record.keyword.as_str(), " ", tag, if tag.is_empty() { "" } else { " " }]);
-        for (index, member) in record.members.iter().filter(|member| member.role.is_base()).enumerate() {
+        for (index, member) in
+            record.members.iter().filter(|member| member.role.is_base()).enumerate()
+        {
             let virtuality = if member.role == Role::VirtualBase { "virtual " } else { "" };
             out.truncate(out.len() - usize::from(index > 0));
             out.extend([
@@ -189,13 +228,25 @@ impl<'a, 'p> Printer<'a, 'p> {
         indent(depth, out);
         out.push('}');
         let attributes = self.attributes(id);
-        attribute(attributes.packing == Packing::Packed, attributes.ms_struct, attributes.aligned, out);
+        attribute(
+            attributes.packing == Packing::Packed,
+            attributes.ms_struct,
+            attributes.aligned,
+            out,
+        );
     }
 
-    fn body(&mut self, id: RecordId, layout: &Layout<'_>, base: Option<Bits>, depth: usize, out: &mut String) {
+    fn body(
+        &mut self,
+        id: RecordId,
+        layout: &Layout<'_>,
+        base: Option<Bits>,
+        depth: usize,
+        out: &mut String,
+    ) {
         let record = &self.program[id];
-        let has_attributes =
-            record.members.iter().any(|member| member.align.is_some()) || layout.rule.verdict == Verdict::Inferred;
+        let has_attributes = record.members.iter().any(|member| member.align.is_some())
+            || layout.rule.verdict == Verdict::Inferred;
         let fields = (has_attributes && self.language != Language::Rust)
             .then(|| self.layouts.declaration(id))
             .flatten()
@@ -204,12 +255,16 @@ impl<'a, 'p> Printer<'a, 'p> {
         for row in rows(self.layouts, id, layout) {
             match row {
                 Row::Member(_, slot) => {
-                    let field = fields.as_ref().zip(record.index_of(slot.member)).map(|(fields, index)| &fields[index]);
+                    let field = fields
+                        .as_ref()
+                        .zip(record.index_of(slot.member))
+                        .map(|(fields, index)| &fields[index]);
                     let offset = slot.offset_from(base);
                     self.member(&Line { owner: id, slot, field, offset, depth }, out);
                 }
                 Row::Hole(hole, why) => {
-                    let kind = if hole.kind == HoleKind::Tail { " of tail padding: " } else { " hole: " };
+                    let kind =
+                        if hole.kind == HoleKind::Tail { " of tail padding: " } else { " hole: " };
                     comment(&["XXX ", &amount(hole.size), kind, &why], depth, out);
                 }
             }
@@ -231,7 +286,8 @@ impl<'a, 'p> Printer<'a, 'p> {
         ];
         let mut text = String::with_capacity(80);
         text.push_str(if size.is_none() { "size: unknown, " } else { "" });
-        for (name, figure) in figures.into_iter().filter_map(|(name, figure)| Some((name, figure?))) {
+        for (name, figure) in figures.into_iter().filter_map(|(name, figure)| Some((name, figure?)))
+        {
             text.extend([name, itoa::Buffer::new().format(figure), ", "]);
         }
         comment(&[&text, &verdict(layout)], 1, out);
@@ -251,27 +307,43 @@ impl<'a, 'p> Printer<'a, 'p> {
         let expand = self.look.expand && offset.is_some();
         let node = if expand { program.peel(ty) } else { &program[ty] };
         let (keyword, tag, source) = match node {
-            Type::Record(id) if self.open.contains(id) || self.nested_members > MOST_NESTED => return false,
-            Type::Record(id) if matches!(program[*id].naming, Naming::Typedef(_)) && !expand => return false,
+            Type::Record(id) if self.open.contains(id) || self.nested_members > MOST_NESTED => {
+                return false;
+            }
+            Type::Record(id) if matches!(program[*id].naming, Naming::Typedef(_)) && !expand => {
+                return false;
+            }
             Type::Record(id) => (
                 program[*id].keyword,
-                if matches!(program[*id].naming, Naming::Tag(_)) { &*program[*id].name } else { "" },
+                if matches!(program[*id].naming, Naming::Tag(_)) {
+                    &*program[*id].name
+                } else {
+                    ""
+                },
                 &program[*id].source,
             ),
-            Type::Enum(enumeration) if !expand => (Keyword::Enum, &*enumeration.name.text, &enumeration.source),
+            Type::Enum(enumeration) if !expand => {
+                (Keyword::Enum, &*enumeration.name.text, &enumeration.source)
+            }
             _ => return false,
         };
-        if let Some((_, spelling)) = self.defined.iter().find(|(known, _)| std::ptr::eq(*known, node)) {
+        if let Some((_, spelling)) =
+            self.defined.iter().find(|(known, _)| std::ptr::eq(*known, node))
+        {
             out.push_str(spelling);
             return true;
         }
         // A type held by value is complete before its use, so one that starts later is defined inside.
-        let is_inside = source.as_ref().zip(self.replaces).is_some_and(|(inner, outer)| inner.follows(outer));
+        let is_inside =
+            source.as_ref().zip(self.replaces).is_some_and(|(inner, outer)| inner.follows(outer));
         if !tag.is_empty() && !is_inside && !expand {
             return false;
         }
         // Defined twice it would be two types, so one that several members share gets a tag.
-        let users = program[owner].members.iter().filter(|member| std::ptr::eq(program.elements(member.ty).0, node));
+        let users = program[owner]
+            .members
+            .iter()
+            .filter(|member| std::ptr::eq(program.elements(member.ty).0, node));
         let made_up = (self.replaces.is_some() && tag.is_empty() && users.count() > 1).then(|| {
             format!(
                 "{}_{}",
@@ -295,8 +367,14 @@ impl<'a, 'p> Printer<'a, 'p> {
     }
 
     fn enumeration(&self, enumeration: &Enum, tag: &str, owner: RecordId, out: &mut String) {
-        let values: Vec<String> = enumeration.values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-        _ = write!(out, "enum {tag}{}{{ {} }}", if tag.is_empty() { "" } else { " " }, values.join(", "));
+        let values: Vec<String> =
+            enumeration.values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+        _ = write!(
+            out,
+            "enum {tag}{}{{ {} }}",
+            if tag.is_empty() { "" } else { " " },
+            values.join(", ")
+        );
         let usual = self.program[self.program[owner].unit].abi.map(|abi| abi.size_of_enum(1));
         attribute(enumeration.size.is_some() && enumeration.size < usual, false, None, out);
     }
