@@ -2,9 +2,9 @@
 
 use holes::analysis::{Audit, Settings, Sort};
 
-fn main() -> Result<(), holes::dwarf::LoadError> {
+fn main() -> Result<(), holes::load::dwarf::LoadError> {
     let files: Vec<String> = std::env::args().skip(1).collect();
-    let program = holes::dwarf::load(&files, &Default::default())?;
+    let program = holes::load::dwarf::load(&files, &Default::default())?;
     program.problems.iter().for_each(|problem| eprintln!("{problem}"));
 
     let audit = Audit::new(&program, Settings::default());

@@ -6,7 +6,7 @@
 //! ```
 //! use holes::analysis::{Audit, Settings, find};
 //!
-//! let program = holes::dwarf::load(&["testdata/firmware.elf"], &Default::default())?;
+//! let program = holes::load::dwarf::load(&["testdata/firmware.elf"], &Default::default())?;
 //! let audit = Audit::new(&program, Settings::default());
 //! let sample = find(&program, "sample_t")?[0];
 //! assert_eq!(audit.layouts()[sample].padding.bytes, 16);
@@ -20,9 +20,9 @@
 pub mod abi;
 pub mod analysis;
 pub mod cli;
-pub mod dwarf;
+pub mod compare;
 pub mod gate;
-pub mod input;
+pub mod load;
 pub mod model;
 pub mod report;
 pub mod text;

@@ -1,43 +1,24 @@
 //! Padding, verification, reordering, prediction, cost and hazards: pure functions of the model.
 
-mod cost;
-mod diagnose;
-mod finding;
-mod footprint;
-mod hazards;
-mod holes;
-mod infer;
+mod checks;
 mod layout;
-mod names;
-mod offset;
-mod origin;
-mod padding;
-mod predict;
-mod reading;
-mod reorder;
-mod select;
-mod shapes;
-mod verify;
+mod memory;
+mod query;
+mod waste;
 
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use self::cost::Instances;
-pub use self::cost::{Cost, Freed};
-pub use self::diagnose::position;
-pub use self::finding::{Code, Finding, Level};
-pub use self::footprint::{Footprint, Live, Memory};
-pub use self::holes::{Hole, HoleKind, VariantUse};
-pub use self::layout::{Layout, Layouts, Rule, Slot, Verdict};
-pub use self::names::{NoSuchType, Patterns, find};
-pub use self::offset::{Flat, Hit};
-pub use self::origin::is_toolchain;
-pub use self::padding::Padding;
-pub use self::predict::Target;
-pub use self::reading::Reading;
-pub use self::reorder::{Best, Packed, moved};
-pub use self::select::{Filter, Sort};
+pub use self::checks::{Code, Finding, Level};
+pub use self::layout::{
+    Flat, Hit, Hole, HoleKind, Layout, Layouts, Padding, Reading, Rule, Slot, Target, VariantUse,
+    Verdict, position,
+};
+use self::memory::Instances;
+pub use self::memory::{Cost, Footprint, Freed, Live, Memory};
+pub use self::query::{Filter, NoSuchType, Patterns, Sort, find, is_toolchain};
+pub use self::waste::{Best, Packed, moved};
 use crate::model::{Program, RecordId};
 
 /// What the user knows and the binary does not say.

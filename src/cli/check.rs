@@ -8,9 +8,10 @@ use super::args::Check;
 use super::session::Session;
 use super::{LOCK_FILE, Status, snapshot};
 use crate::analysis::Settings;
-use crate::gate::{self, Diff, Snapshot};
+use crate::compare::{Diff, Snapshot};
+use crate::gate;
 use crate::report::json::Answer;
-use crate::report::{Page, changes, findings};
+use crate::report::terminal::{Page, changes, findings};
 use crate::text::shown;
 
 pub fn run(session: &mut Session<'_>, args: &Check) -> Result<Status> {

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::session::Session;
 use super::{Status, args};
-use crate::gate::Diff;
-use crate::report::changes;
+use crate::compare::Diff;
 use crate::report::json::Answer;
+use crate::report::terminal::changes;
 use crate::text::shown;
 
 pub fn run(session: &mut Session<'_>, args: &args::Diff) -> Result<Status> {

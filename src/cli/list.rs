@@ -13,10 +13,11 @@ use crate::analysis::{
     Audit, Filter, Finding, Layouts, Level, Settings, Sort, Target, is_toolchain,
 };
 use crate::model::{Naming, RecordId};
-use crate::report::declaration::Declarations;
 use crate::report::json::Answer;
-use crate::report::summary::Ranking;
-use crate::report::{self, compare, declaration, layout, pahole, summary};
+use crate::report::source::Declarations;
+use crate::report::terminal::summary::Ranking;
+use crate::report::terminal::{Page, fenced, layout, pahole, summary, targets};
+use crate::report::{self, source};
 use crate::text::grouped;
 
 pub fn run(session: &mut Session<'_>, args: &List) -> Result<Status> {
@@ -153,7 +154,7 @@ impl Listing<'_, '_> {
         };
         session.answer(&answer, &args.files[0], |look| match predictions {
             [] => summary::page(audit, &ranking, freed, alarming, look),
-            _ => compare::page(audit, predictions, &records, top, look),
+            _ => targets::page(audit, predictions, &records, top, look),
         })
     }
 
@@ -194,7 +195,7 @@ impl Listing<'_, '_> {
                 at: args.at,
                 diff: None,
             };
-            return session.answer(&answer, &args.files[0], |_| report::Page::default());
+            return session.answer(&answer, &args.files[0], |_| Page::default());
         }
         let pointees = args.selection.pointees(audit.program)?;
         let look = session.look;
@@ -221,9 +222,9 @@ impl Listing<'_, '_> {
                 &look,
                 out,
             ),
-            _ if args.asserts => declaration::write_asserts(audit.layouts(), id, out),
+            _ if args.asserts => source::write_asserts(audit.layouts(), id, out),
             _ if format == Format::C => declarations.write(id, out),
-            _ if compares => compare::write(&audit.recorded, predictions, id, &look, out),
+            _ if compares => targets::write(&audit.recorded, predictions, id, &look, out),
             _ if args.reorder => layout::write_reordered(audit, id, named, &look, out),
             _ => layout::write(audit, id, named, &look, out),
         };
@@ -238,11 +239,11 @@ impl Listing<'_, '_> {
             render(id, out);
             if format == Format::Markdown {
                 let text = out.split_off(start);
-                out.push_str(&report::fenced(&text));
+                out.push_str(&fenced(&text));
             }
         })?;
         Ok(session.out.write_all(
-            if compares { compare::footnote(&look) } else { String::new() }.as_bytes(),
+            if compares { targets::footnote(&look) } else { String::new() }.as_bytes(),
         )?)
     }
 

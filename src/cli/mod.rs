@@ -20,7 +20,7 @@ use clap::Parser;
 
 use self::args::{Cli, Command};
 use self::session::Session;
-use crate::dwarf::STACK_SIZE;
+use crate::load::dwarf::STACK_SIZE;
 
 const LOCK_FILE: &str = "holes.lock";
 

@@ -10,12 +10,14 @@ use super::args::{Common, Format, List};
 use super::output::Output;
 use super::progress::with_progress;
 use crate::analysis::{Audit, Settings, find};
-use crate::dwarf::{self, Options, Progress};
-use crate::gate::{Config, Snapshot};
-use crate::input::{Error, Mapped};
+use crate::compare::Snapshot;
+use crate::gate::Config;
+use crate::load::dwarf::{self, Options, Progress};
+use crate::load::object::{Error, Mapped};
 use crate::model::Program;
 use crate::report::json::Answer;
-use crate::report::{self, Look, Page};
+use crate::report::terminal::Page;
+use crate::report::{self, Look};
 
 const CONFIG_FILE: &str = "holes.toml";
 const USUAL_TOP: usize = 10;

@@ -8,7 +8,8 @@ use anyhow::Result;
 use super::session::Session;
 use super::{Status, args};
 use crate::analysis::Settings;
-use crate::gate::{Config, Snapshot};
+use crate::compare::Snapshot;
+use crate::gate::Config;
 use crate::text::{counted, shown};
 
 pub fn run(session: &mut Session<'_>, args: &args::Snapshot) -> Result<Status> {

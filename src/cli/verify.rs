@@ -7,8 +7,8 @@ use super::args::{Format, Verify};
 use super::session::Session;
 use crate::analysis::{Level, Settings, Sort, Verdict};
 use crate::gate::Config;
-use crate::report::findings::verification;
 use crate::report::json::Answer;
+use crate::report::terminal::findings::verification;
 
 pub fn run(session: &mut Session<'_>, args: &Verify) -> Result<Status> {
     let config = Config { ignore: session.config()?.ignore, ..Config::default() };

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Error;
 use crate::abi::Abi;
 use crate::analysis::Patterns;
-use crate::input::Mapped;
+use crate::load::object::Mapped;
 use crate::text::{clean, edited, shown};
 
 /// A project's settings.

@@ -3,8 +3,9 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use super::{Error, MemberEntry, Snapshot, Totals, TypeEntry, VariableEntry};
-use crate::input::Mapped;
+use super::Error;
+use crate::compare::{MemberEntry, Snapshot, Totals, TypeEntry, VariableEntry};
+use crate::load::object::Mapped;
 use crate::text::{clean, edited, or_unknown, shown};
 use crate::units::Bits;
 

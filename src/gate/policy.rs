@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::{Change, Config, Diff, Error, Limits, Rule};
+use super::{Config, Error, Limits, Rule};
 use crate::analysis::{Audit, Code, Finding, Footprint, Layouts, Level, Patterns, Target, Verdict};
+use crate::compare::{Change, Diff};
 use crate::model::RecordId;
 use crate::text::{clean, counted, grouped, listed};
 

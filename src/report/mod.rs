@@ -1,25 +1,16 @@
 //! Rendering only: table, C, JSON, Markdown, SARIF and HTML.
 
 mod advice;
-mod byte_map;
-pub mod changes;
-pub mod compare;
-pub mod declaration;
-pub mod findings;
 pub mod html;
 pub mod json;
-pub mod layout;
-mod page;
-pub mod pahole;
 mod rows;
 pub mod sarif;
+pub mod source;
 mod stream;
-pub mod summary;
-mod wire;
+pub mod terminal;
 
 use anstyle::{AnsiColor, Style};
 
-pub use page::{Page, fenced};
 pub use stream::{Out, stream};
 
 /// How text for people looks.

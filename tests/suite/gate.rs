@@ -232,7 +232,7 @@ fn version_1_files_open_whole() {
     let path = data("stored/version-1.lock");
     let stored = std::fs::read(&path).unwrap();
     let mut written = Vec::new();
-    holes::gate::Snapshot::parse(path.as_ref(), &stored).unwrap().write(&mut written).unwrap();
+    holes::compare::Snapshot::parse(path.as_ref(), &stored).unwrap().write(&mut written).unwrap();
     assert_eq!(String::from_utf8(written), String::from_utf8(stored));
     holes(&["check", &firmware(), "--config", &data("stored/version-1.toml"), "-c", "32"]).ends(0);
 }

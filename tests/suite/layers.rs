@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::support::ROOT;
 
 const LAYERS: [&str; 10] =
-    ["units", "text", "abi", "model", "input", "dwarf", "analysis", "gate", "report", "cli"];
+    ["units", "text", "abi", "model", "load", "analysis", "compare", "gate", "report", "cli"];
 
 fn sources(path: &Path) -> String {
     match path.read_dir() {
@@ -22,6 +22,6 @@ fn no_module_uses_a_later_one() {
         for later in &LAYERS[index + 1..] {
             assert!(!text.contains(&format!("crate::{later}")), "{layer} uses {later}");
         }
-        assert_eq!(text.contains("gimli::"), *layer == "dwarf", "{layer}");
+        assert_eq!(text.contains("gimli::"), *layer == "load", "{layer}");
     }
 }

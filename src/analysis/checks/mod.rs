@@ -1,0 +1,6 @@
+//! Findings.
+
+mod finding;
+mod hazards;
+
+pub use self::finding::{Code, Finding, Level};

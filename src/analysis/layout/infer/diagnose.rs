@@ -1,0 +1,126 @@
+//! What is wrong with a layout that the rules do not give: its likeliest cause, or what makes it impossible.
+
+use super::search::Inference;
+use crate::abi::{Compiler, Field, Placement, lay_out};
+use crate::analysis::{Layout, Layouts, Slot, Verdict};
+use crate::model::{Keyword, Language, RecordId, Role};
+use crate::text::counted;
+use crate::units::{Align, Bits};
+
+impl Layouts<'_> {
+    /// Which bytes the rules do not explain, and the likeliest cause.
+    pub(crate) fn guess(&self, inference: &Inference<'_, '_>, natural: &Placement) -> String {
+        let record = inference.record;
+        let differing = inference.first_difference(&natural.offsets);
+        let (what, expected, recorded) = match differing {
+            Some(index) => (
+                format!("{} is at", self.label(&record.members[index])),
+                natural.offsets[index],
+                record.members[index].offset,
+            ),
+            None => ("it ends at".to_owned(), natural.shape.size, record.size),
+        };
+        let recorded = recorded.unwrap_or_default();
+        let realigned = |align: Align| {
+            let (mut attributes, mut fields) =
+                (inference.plain.attributes, inference.fields.clone());
+            match differing {
+                Some(index) => {
+                    fields[index] = Field { aligned: Some(align), ..fields[index].clone() }
+                }
+                None => attributes.aligned = Some(align),
+            }
+            let placed = lay_out(inference.shaper.abi, attributes, &fields);
+            Some(placed.shape.size) == record.size
+                && inference.first_difference(&placed.offsets).is_none()
+        };
+        let aligned =
+            Align::dividing(recorded.bytes().max(1)).and_below().find(|&align| realigned(align));
+        let cause = match aligned {
+            _ if recorded == expected => {
+                return format!(
+                    "its recorded alignment is not the {} that the rules give",
+                    natural.shape.align
+                );
+            }
+            _ if recorded < expected => {
+                "several packed members, or packing together with unnamed bitfields".to_owned()
+            }
+            Some(align) => {
+                format!("an unnamed bitfield, or aligned({align}) that the compiler did not record")
+            }
+            None => "an unnamed bitfield".to_owned(),
+        };
+        format!(
+            "{what} {}, and the rules give {}. Likeliest cause: {cause}",
+            position(recorded),
+            position(expected)
+        )
+    }
+
+    /// What makes a layout impossible.
+    pub(crate) fn contradiction(&self, id: RecordId, layout: &Layout<'_>) -> Option<String> {
+        let (record, unit) = (&self.program[id], &self.program[self.program[id].unit]);
+        let size = layout.size.filter(|_| {
+            !(unit.language == Language::Go && layout.rule.verdict == Verdict::Unspecified)
+        })?;
+        if let Some(align) = record.align.filter(|&align| !size.is_aligned(align)) {
+            return Some(format!(
+                "its size of {} is no multiple of its recorded alignment of {align}",
+                counted(size.bytes(), "byte")
+            ));
+        }
+        let mut placed: Vec<(Bits, &Slot<'_>)> = layout
+            .slots
+            .iter()
+            .filter(|slot| slot.size.is_some())
+            .filter_map(|slot| Some((slot.offset?, slot)))
+            .collect();
+        let exact_alignments = unit.abi.is_some_and(|abi| abi.compiler == Compiler::Gcc);
+        for &(offset, Slot { member, covers, .. }) in &placed {
+            if offset + *covers > size {
+                return Some(format!(
+                    "{} ends at {}, past the record's end at {}",
+                    self.label(member),
+                    position(offset + *covers),
+                    position(size)
+                ));
+            }
+            if let Some(align) = member.align.filter(|&align| {
+                exact_alignments && member.width.is_none() && !offset.is_aligned(align)
+            }) {
+                return Some(format!(
+                    "{} is at {}, against its recorded alignment of {align}",
+                    self.label(member),
+                    position(offset)
+                ));
+            }
+        }
+        let may_overlap = |slot: &Slot<'_>| {
+            slot.member.role == Role::Tag
+                || self.held(slot.member.ty).is_some_and(|inner| inner.hollow || inner.open_ended)
+        };
+        placed.retain(|(_, slot)| {
+            record.keyword != Keyword::Union && slot.covers > Bits::ZERO && !may_overlap(slot)
+        });
+        placed.sort_by_key(|&(offset, slot)| (slot.member.variant, offset));
+        let (first, second) = placed
+            .windows(2)
+            .map(|pair| (pair[0].1, pair[1].1))
+            .find(|(a, b)| a.member.variant == b.member.variant && a.end() > b.offset)?;
+        Some(format!(
+            "{} overlaps {} at {}",
+            self.label(second.member),
+            self.label(first.member),
+            position(second.offset?)
+        ))
+    }
+}
+
+/// `byte 12`, or `byte 12, bit 3`.
+pub fn position(offset: Bits) -> String {
+    match offset.bit() {
+        0 => format!("byte {}", offset.bytes()),
+        bit => format!("byte {}, bit {bit}", offset.bytes()),
+    }
+}

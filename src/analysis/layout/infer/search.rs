@@ -1,0 +1,377 @@
+//! Finding the declarations that give a recorded layout.
+//!
+//! A check that can explain anything checks nothing, so a record gets one hypothesis, never a free parameter for
+//! each member. A member may only choose among the readings that its own type's layout allows.
+
+use std::cmp::Reverse;
+
+use super::hypothesis::{Choice, Fit, Reading};
+use crate::abi::{
+    Attributes, Compiler, Dialect, Field, Kind, Packing, Placer, Pod, Shape, lay_out,
+};
+use crate::analysis::layout::Shaper;
+use crate::analysis::{Layouts, Verdict};
+use crate::model::{Language, Record, RecordId, Role};
+use crate::units::{Align, Bits};
+
+/// The largest n of `#pragma pack(n)`.
+const MOST_PACK: Align = Align::dividing(16);
+/// How many partial readings are followed at a time.
+const MOST_PATHS: usize = 32;
+
+/// Which choices a member has.
+#[derive(Clone, Copy, PartialEq)]
+enum Freedom {
+    /// Those that change no nested record's alignment.
+    Own,
+    /// All, the plainest first.
+    Nested,
+    /// All, the most aligned first, which is the worst case for a new order.
+    Worst,
+}
+
+/// One record, and its members as recorded.
+pub(crate) struct Inference<'a, 'p> {
+    pub shaper: Shaper<'a, 'p>,
+    pub record: &'p Record,
+    pub plain: Reading,
+    pub fields: Vec<Field>,
+}
+
+impl<'a, 'p> Inference<'a, 'p> {
+    pub fn new(layouts: &'a Layouts<'p>, id: RecordId) -> Option<Self> {
+        let record = &layouts.program[id];
+        let shaper = layouts.shaper(record.unit);
+        let plain = shaper.plain_reading(id);
+        Some(Inference { fields: shaper.fields(id, &plain)?, shaper, record, plain })
+    }
+
+    fn chosen(&self, index: usize, choice: &Choice) -> Field {
+        choice.applied(&self.fields[index], &self.record.members[index], self.shaper.abi)
+    }
+
+    fn is_at(&self, index: usize, offset: Bits) -> bool {
+        self.record.members[index].offset.is_none_or(|recorded| recorded == offset)
+    }
+
+    /// The first member that `offsets` puts elsewhere.
+    pub fn first_difference(&self, offsets: &[Bits]) -> Option<usize> {
+        (0..offsets.len()).find(|&index| !self.is_at(index, offsets[index]))
+    }
+
+    /// Lays the record out under a reading, and keeps the result if it is the recorded one.
+    fn check(&self, reading: Reading, fields: &[Field]) -> Option<Fit> {
+        let placed = lay_out(self.shaper.abi, reading.attributes, fields);
+        let agrees = Some(placed.shape.size) == self.record.size
+            && self.record.align.is_none_or(|align| align == placed.shape.align)
+            && self.first_difference(&placed.offsets).is_none();
+        agrees.then_some(Fit { reading, shape: placed.shape, offsets: placed.offsets })
+    }
+
+    fn check_choices(&self, attributes: Attributes, choices: Vec<(usize, Choice)>) -> Option<Fit> {
+        let mut fields = self.fields.clone();
+        for (index, choice) in &choices {
+            fields[*index] = self.chosen(*index, choice);
+        }
+        self.check(Reading { attributes, choices }, &fields)
+    }
+
+    /// The likeliest reading that fits.
+    pub fn best(&self) -> Option<Fit> {
+        let first =
+            |attributes, freedom| self.search(attributes, &self.choices(freedom), freedom).next();
+        let natural = self.plain.attributes;
+        let fit = self
+            .check(self.plain.clone(), &self.fields)
+            .or_else(|| first(natural, Freedom::Own))
+            .or_else(|| {
+                self.packings()
+                    .chain(self.ms_struct())
+                    .find_map(|attributes| first(attributes, Freedom::Own))
+            })
+            .or_else(|| {
+                [natural]
+                    .into_iter()
+                    .chain(self.packings())
+                    .find_map(|attributes| first(attributes, Freedom::Nested))
+            })
+            .or_else(|| self.with_a_packed_member().next())
+            .or_else(|| self.with_an_atomic_member())?;
+        Some(self.without_implied_alignment(fit))
+    }
+
+    /// Every reading that fits, with the worst case first among those of each hypothesis.
+    pub fn all(&self) -> Vec<Fit> {
+        let choices = self.choices(Freedom::Worst);
+        let hypotheses = [self.plain.attributes].into_iter().chain(self.packings());
+        let mut fits: Vec<Fit> = hypotheses
+            .flat_map(|attributes| self.search(attributes, &choices, Freedom::Worst))
+            .collect();
+        if fits.iter().all(|fit| fit.reading.attributes != self.plain.attributes) {
+            fits.extend(self.with_a_packed_member());
+        }
+        if fits.is_empty() {
+            fits.extend(
+                self.ms_struct()
+                    .into_iter()
+                    .flat_map(|attributes| self.search(attributes, &choices, Freedom::Worst)),
+            );
+        }
+        fits
+    }
+
+    fn packings(&self) -> impl Iterator<Item = Attributes> + use<> {
+        let natural = self.plain.attributes;
+        // clang records the alignment that a `#pragma pack` leaves.
+        let hinted = self
+            .record
+            .align
+            .filter(|&align| self.shaper.abi.compiler == Compiler::Clang && align <= MOST_PACK);
+        let limits = MOST_PACK.and_below().filter(move |&limit| Some(limit) != hinted);
+        let packings = hinted
+            .map(Packing::Pack)
+            .into_iter()
+            .chain([Packing::Packed])
+            .chain(limits.map(Packing::Pack));
+        packings.map(move |packing| Attributes { packing, ..natural })
+    }
+
+    fn ms_struct(&self) -> Option<Attributes> {
+        let applies = self.shaper.abi.dialect != Dialect::Microsoft
+            && self.record.members.iter().any(|member| member.width.is_some());
+        applies.then_some(Attributes { ms_struct: true, ..self.plain.attributes })
+    }
+
+    /// A packed member shows as the first one out of place, or as the record's lower alignment.
+    fn with_a_packed_member(&self) -> impl Iterator<Item = Fit> {
+        let misplaced = self.first_difference(
+            &lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets,
+        );
+        let most_aligned =
+            (0..self.fields.len()).max_by_key(|&index| self.fields[index].shape.align);
+        let suspects = misplaced
+            .or(most_aligned)
+            .filter(|&index| self.record.members[index].role == Role::Field);
+        let packed = Choice { packed: true, ..Choice::default() };
+        suspects.into_iter().filter_map(move |index| {
+            self.check_choices(self.plain.attributes, vec![(index, packed.clone())])
+        })
+    }
+
+    /// Before DWARF 5, a member that `_Atomic` enlarges or aligns shows only in where it and the next one lie.
+    fn with_an_atomic_member(&self) -> Option<Fit> {
+        let program = self.shaper.layouts.program;
+        let unit = &program[self.record.unit];
+        let misplaced = self.first_difference(
+            &lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets,
+        );
+        let last = misplaced
+            .or(self.fields.len().checked_sub(1))
+            .filter(|_| !unit.records_atomics && unit.language == Language::C)?;
+        let can_be = |&index: &usize| {
+            self.fields[index].kind == Kind::Plain
+                && program.elements(self.record.members[index].ty).1 == 1
+        };
+        let atomic = Choice { atomic: true, ..Choice::default() };
+        (last.saturating_sub(1)..=last).rev().filter(can_be).find_map(|index| {
+            self.check_choices(self.plain.attributes, vec![(index, atomic.clone())])
+        })
+    }
+
+    /// gcc repeats a member's alignment on its record, and clang that of a `#pragma pack`. Neither was declared there.
+    fn without_implied_alignment(&self, fit: Fit) -> Fit {
+        let attributes = fit.reading.attributes;
+        let may_be_implied = matches!(attributes.packing, Packing::Pack(_))
+            || self
+                .record
+                .members
+                .iter()
+                .zip(&self.fields)
+                .any(|(member, field)| member.align.or(field.shape.required).is_some());
+        let bare = || {
+            self.check_choices(
+                Attributes { aligned: None, ..attributes },
+                fit.reading.choices.clone(),
+            )
+        };
+        (attributes.aligned.is_some() && may_be_implied).then(bare).flatten().unwrap_or(fit)
+    }
+
+    /// For each member, what may be assumed about it. Assuming nothing comes first.
+    fn choices(&self, freedom: Freedom) -> Vec<Vec<Choice>> {
+        let layouts = self.shaper.layouts;
+        let of_member = |(index, field): (usize, &Field)| {
+            let member = &self.record.members[index];
+            let mut choices = vec![Choice::default()];
+            if let Some((inner, _)) = layouts
+                .program
+                .held(member.ty)
+                .filter(|_| field.shape.required.is_none() || field.shape.class.is_some())
+            {
+                let is_direct = layouts[inner]
+                    .shape
+                    .as_ref()
+                    .is_some_and(|shape| shape.size == field.shape.size);
+                for shape in layouts.other_shapes(inner) {
+                    let nested_align = (shape.align != field.shape.align).then_some(shape.align);
+                    let nested_class =
+                        shape.class.filter(|_| is_direct).map(|class| (shape.size, class));
+                    if nested_align.is_none()
+                        || freedom != Freedom::Own && field.shape.required.is_none()
+                    {
+                        choices.push(Choice { nested_align, nested_class, ..Choice::default() });
+                    }
+                }
+            }
+            let mut vary = |applies: &dyn Fn(&Field) -> bool, change: &dyn Fn(&mut Choice)| {
+                for index in 0..choices.len() {
+                    if applies(&choices[index].applied(field, member, self.shaper.abi)) {
+                        let mut choice = choices[index].clone();
+                        change(&mut choice);
+                        choices.push(choice);
+                    }
+                }
+            };
+            let has_tail =
+                |field: &Field| {
+                    field.shape.class.as_ref().is_some_and(|class| {
+                        class.data_size.max(class.base_size) < field.shape.size
+                    })
+                };
+            let is_empty =
+                |field: &Field| field.shape.class.as_ref().is_some_and(|class| class.empty);
+            let looks_pod = |field: &Field| {
+                field
+                    .shape
+                    .class
+                    .as_ref()
+                    .is_some_and(|class| class.pod == Pod::Likely && !class.empty)
+            };
+            vary(&|field| member.align.is_some() && field.aligned.is_none(), &|choice| {
+                choice.own_alignment = true
+            });
+            vary(
+                &|field| {
+                    !field.packed && member.align.is_some_and(|align| align < field.shape.align)
+                },
+                &|choice| (choice.packed, choice.own_alignment) = (true, true),
+            );
+            vary(
+                &|field| field.kind == Kind::Plain && (is_empty(field) || has_tail(field)),
+                &|choice| choice.overlapping = true,
+            );
+            vary(
+                &|field| field.kind != Kind::Plain && looks_pod(field) && has_tail(field),
+                &|choice| choice.lends_tail = true,
+            );
+            choices
+        };
+        self.fields.iter().enumerate().map(of_member).collect()
+    }
+
+    /// The fits under one hypothesis: each member takes every choice that puts it where it was recorded.
+    fn search(
+        &self,
+        attributes: Attributes,
+        choices: &[Vec<Choice>],
+        freedom: Freedom,
+    ) -> impl Iterator<Item = Fit> + use<'_, 'a, 'p> {
+        let mut start = Placer::new(self.shaper.abi, attributes);
+        let (order, _) = start.begin(&self.fields);
+        let mut paths: Vec<(Placer<'_>, Vec<(usize, Choice)>)> = vec![(start.clone(), Vec::new())];
+        for index in order {
+            let mut options: Vec<_> =
+                choices[index].iter().map(|choice| (self.chosen(index, choice), choice)).collect();
+            if freedom == Freedom::Worst {
+                options.sort_by_key(|(field, _)| Reverse(start.alignment(field)));
+            }
+            let mut next: Vec<(Placer<'_>, Vec<_>)> = Vec::new();
+            for ((placer, made), (field, choice)) in
+                paths.iter().flat_map(|path| options.iter().map(move |option| (path, option)))
+            {
+                let mut placer = placer.clone();
+                if self.is_at(index, placer.place(field))
+                    && next.len() < MOST_PATHS
+                    && next.iter().all(|(other, _)| other.state() != placer.state())
+                {
+                    let assumed =
+                        (**choice != Choice::default()).then(|| (index, (*choice).clone()));
+                    next.push((placer, made.iter().cloned().chain(assumed).collect()));
+                }
+            }
+            paths = next;
+            if paths.is_empty() {
+                break;
+            }
+        }
+        let made: Vec<_> = paths.into_iter().map(|(_, made)| made).collect();
+        let virtual_tails: Vec<_> = (0..choices.len())
+            .filter(|&index| self.fields[index].kind == Kind::VirtualBase)
+            .filter_map(|index| {
+                Some((index, choices[index].iter().find(|choice| choice.lends_tail)?.clone()))
+            })
+            .collect();
+        made.into_iter().filter_map(move |mut made| {
+            made.sort_by_key(|&(index, _)| index);
+            // A virtual base has no recorded offset, so only the size can show that they lend their tails.
+            self.check_choices(attributes, made.clone()).or_else(|| {
+                made.extend(virtual_tails.first().and(Some(&virtual_tails))?.iter().cloned());
+                made.sort_by_key(|&(index, _)| index);
+                self.check_choices(attributes, made)
+            })
+        })
+    }
+}
+
+impl Layouts<'_> {
+    pub(crate) fn fits(&self, id: RecordId) -> &[Fit] {
+        let layout = &self[id];
+        let is_open =
+            layout.rule.reading.is_some() && self.target == crate::analysis::Target::default();
+        layout.fits.get_or_init(|| {
+            is_open
+                .then(|| Inference::new(self, id))
+                .flatten()
+                .map_or(Vec::new(), |inference| inference.all())
+        })
+    }
+
+    /// The largest alignment that a record may have, if its layout leaves a choice.
+    pub fn uncertain_alignment(&self, id: RecordId) -> Option<Align> {
+        let align = self[id].align?;
+        self.other_shapes(id)
+            .iter()
+            .map(|shape| shape.align)
+            .filter(|&other| other != align)
+            .max()
+            .map(|other| other.max(align))
+    }
+
+    /// The other shapes that a record may have. Many that look natural are packed.
+    pub(crate) fn other_shapes(&self, id: RecordId) -> Vec<Shape> {
+        let layout = &self[id];
+        let Some(usual) = &layout.shape else { return Vec::new() };
+        let mut shapes: Vec<Shape> = match layout.rule.verdict {
+            Verdict::Unexplained if layout.align.is_none() => {
+                // An unnamed bitfield or a lost attribute may align it as far as its size allows.
+                let most = Align::dividing(usual.size.bytes()).min(Align::dividing(64));
+                most.and_below().rev().map(|align| Shape { align, ..usual.clone() }).collect()
+            }
+            _ => self.fits(id).iter().map(|fit| fit.shape.clone()).collect(),
+        };
+        let figures = |shape: &Shape| {
+            (
+                shape.align,
+                shape.class.as_ref().map(|class| (class.empty, class.base_size, class.data_size)),
+            )
+        };
+        let mut seen = vec![figures(usual)];
+        shapes.retain(|shape| {
+            !seen.contains(&figures(shape)) && {
+                seen.push(figures(shape));
+                true
+            }
+        });
+        shapes
+    }
+}

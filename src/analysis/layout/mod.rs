@@ -1,0 +1,197 @@
+//! A record's layout: the one recorded, or the one predicted for another target.
+
+mod holes;
+mod infer;
+mod offset;
+mod padding;
+mod predict;
+mod shapes;
+
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+pub use self::holes::{Hole, HoleKind, VariantUse};
+use self::infer::Fit;
+pub use self::infer::{Reading, position};
+pub use self::offset::{Flat, Hit};
+pub use self::padding::Padding;
+pub use self::predict::Target;
+pub(super) use self::shapes::Shaper;
+use crate::abi::{Abi, Class, Shape};
+use crate::model::{Member, Program, RecordId, TypeId, UnitId};
+use crate::units::{Align, Bits};
+
+/// How a recorded layout compares with the ABI's rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    /// The rules, with any recorded alignment, give exactly this layout.
+    Natural,
+    /// They do with one named assumption.
+    Inferred,
+    /// It is possible, but no single assumption gives it.
+    Unexplained,
+    /// It is impossible.
+    Mismatch,
+    /// The language picks the order.
+    Unspecified,
+    /// A size that it depends on is not in the debug information.
+    #[default]
+    Incomplete,
+    /// The rules of its target or language are not known.
+    Unchecked,
+}
+
+impl Verdict {
+    /// Every verdict.
+    pub const ALL: [Verdict; 7] = {
+        use Verdict::*;
+        [Natural, Inferred, Unexplained, Mismatch, Unspecified, Incomplete, Unchecked]
+    };
+
+    /// Its name in reports.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Verdict::Natural => "natural",
+            Verdict::Inferred => "inferred",
+            Verdict::Unexplained => "unexplained",
+            Verdict::Mismatch => "mismatch",
+            Verdict::Unspecified => "unspecified",
+            Verdict::Incomplete => "incomplete",
+            Verdict::Unchecked => "unchecked",
+        }
+    }
+}
+
+/// What the rule engine made of a record.
+#[derive(Clone, Debug, Default)]
+pub struct Rule {
+    /// The verdict.
+    pub verdict: Verdict,
+    /// The assumptions behind an `inferred` verdict.
+    pub assumes: Vec<String>,
+    /// For the other verdicts but `natural`, what is wrong or missing, and its likeliest cause.
+    pub note: Option<String>,
+    /// The declaration that gives this layout, if one was found.
+    pub reading: Option<Reading>,
+}
+
+/// Where a member lies.
+#[derive(Clone, Copy, Debug)]
+pub struct Slot<'p> {
+    /// The member. For an indirect virtual base, it is that of the class that names it.
+    pub member: &'p Member,
+    /// Its offset.
+    pub offset: Option<Bits>,
+    /// Its size or width.
+    pub size: Option<Bits>,
+    /// The bits from its offset that it keeps others out of. An empty base covers none, a base that lends its tail
+    /// padding only its data, and a member of unknown size everything up to the next.
+    pub covers: Bits,
+}
+
+impl<'p> Slot<'p> {
+    pub(crate) fn new(member: &'p Member, offset: Option<Bits>, size: Option<Bits>) -> Self {
+        Slot { member, offset, size, covers: size.unwrap_or_default() }
+    }
+
+    /// Its offset in an outer record, in which its own record lies at `base`.
+    pub fn offset_from(&self, base: Option<Bits>) -> Option<Bits> {
+        Some(base? + self.offset?)
+    }
+
+    /// The first bit after what it covers.
+    pub fn end(&self) -> Option<Bits> {
+        Some(self.offset? + self.covers)
+    }
+}
+
+/// The layout of one record.
+#[derive(Debug, Default)]
+pub struct Layout<'p> {
+    /// Its size.
+    pub size: Option<Bits>,
+    /// Its alignment.
+    pub align: Option<Align>,
+    /// Its members in order of declaration, then its indirect virtual bases.
+    pub slots: Vec<Slot<'p>>,
+    /// The verdict on it.
+    pub rule: Rule,
+    /// Its padding.
+    pub padding: Padding,
+    /// How the records that hold it see it. The alignment is a guess unless `align` is known.
+    pub(crate) shape: Option<Shape>,
+    /// Whether it has no data at all, as an empty base.
+    pub(crate) hollow: bool,
+    pub(crate) has_virtual_bases: bool,
+    /// Whether its tail may hold what is not recorded, such as the virtual bases of an unknown base.
+    pub(crate) open_ended: bool,
+    /// Where its data ends, virtual bases apart.
+    pub(crate) data_end: Bits,
+    /// Every declaration that gives this layout, for the records that hold it to choose from.
+    pub(crate) fits: OnceLock<Vec<Fit>>,
+}
+
+impl Layout<'_> {
+    /// Its figures as a C++ class.
+    pub(crate) fn class(&self) -> Option<&Class> {
+        self.shape.as_ref()?.class.as_deref()
+    }
+}
+
+/// The layout of every record of a program.
+pub struct Layouts<'p> {
+    /// The program.
+    pub program: &'p Program,
+    /// The rules that they were predicted under, if they are not the recorded ones.
+    pub target: Target,
+    /// The rules of each unit.
+    abis: Vec<Option<Abi>>,
+    rows: Vec<Arc<Layout<'p>>>,
+}
+
+impl<'p> Layouts<'p> {
+    /// Lays out the records level by level, so that each finds those inside it done.
+    pub(crate) fn build(
+        program: &'p Program,
+        target: Target,
+        lay_out: impl Fn(&Self, RecordId) -> Layout<'p> + Sync,
+    ) -> Self {
+        let abis = program.units.iter().map(|unit| target.abi_for(unit)).collect();
+        let mut layouts =
+            Layouts { program, target, abis, rows: Vec::with_capacity(program.records.len()) };
+        for level in program.records.chunk_by(|a, b| a.depth == b.depth) {
+            let ids = layouts.rows.len() as u32..(layouts.rows.len() + level.len()) as u32;
+            let own = |id| (program.original(id) == id).then(|| Arc::new(lay_out(&layouts, id)));
+            let done: Vec<_> =
+                ids.clone().into_par_iter().with_min_len(64).map(RecordId).map(own).collect();
+            for (id, own) in ids.map(RecordId).zip(done) {
+                layouts.rows.push(
+                    own.unwrap_or_else(|| Arc::clone(&layouts.rows[program.original(id).index()])),
+                );
+            }
+        }
+        layouts
+    }
+
+    /// The rules that a record is laid out under.
+    pub fn abi(&self, id: RecordId) -> Option<&Abi> {
+        self.abi_of(self.program[id].unit)
+    }
+
+    pub(crate) fn abi_of(&self, unit: UnitId) -> Option<&Abi> {
+        self.abis[unit.0 as usize].as_ref()
+    }
+
+    /// The layout of the record that a type is or is an array of.
+    pub fn held(&self, ty: TypeId) -> Option<&Layout<'p>> {
+        self.program.held(ty).map(|(id, _)| &self[id])
+    }
+}
+
+impl<'p> std::ops::Index<RecordId> for Layouts<'p> {
+    type Output = Layout<'p>;
+    fn index(&self, id: RecordId) -> &Layout<'p> {
+        &self.rows[id.index()]
+    }
+}

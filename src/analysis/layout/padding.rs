@@ -1,0 +1,229 @@
+//! Padding is the complement of what the members cover. That one idea serves structs, unions, bases and variants.
+
+use std::ops::Range;
+
+use crate::analysis::{Layout, Layouts, Slot};
+use crate::model::{Language, Record, RecordId, Role, Type, TypeId};
+use crate::units::{Bits, total};
+
+/// How many steps finding the bytes that are padding in every member of one union may take. Past it, they count as used.
+const MOST_STEPS: u32 = 1 << 16;
+
+/// The padding of a record.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Padding {
+    /// The whole bytes that no member touches.
+    pub bytes: u64,
+    /// The bits that no member covers.
+    pub unused_bits: u64,
+    /// The bytes of padding inside its members. Where members overlay, only bytes that are padding in all of them.
+    pub nested: u64,
+    /// Both kinds, as far as its data goes.
+    within_data: u64,
+}
+
+impl Padding {
+    /// Its own padding and that inside its members.
+    pub fn total(&self) -> u64 {
+        self.bytes.saturating_add(self.nested)
+    }
+}
+
+/// The parts of `0..size` that lie in none of `covered`.
+fn complement(mut covered: Vec<Range<Bits>>, size: Bits) -> Vec<Range<Bits>> {
+    covered.sort_unstable_by_key(|range| range.start);
+    covered.push(size..Bits::MAX);
+    let mut reached = Bits::ZERO;
+    covered.retain_mut(|range| {
+        let gap = reached..range.start.min(size);
+        if range.start >= range.end {
+            return false;
+        }
+        reached = reached.max(std::mem::replace(range, gap).end);
+        range.start < range.end
+    });
+    covered
+}
+
+/// The whole bytes in a range of bits.
+fn whole_bytes(range: &Range<Bits>) -> u64 {
+    range.end.bytes().saturating_sub(range.start.byte_up().bytes())
+}
+
+impl Layout<'_> {
+    /// The bits that no member covers.
+    pub fn gaps(&self) -> Vec<Range<Bits>> {
+        let mut covered = Vec::with_capacity(self.slots.len() + 1);
+        covered.extend(self.slots.iter().filter_map(|slot| Some(slot.offset?..slot.end()?)));
+        // Members that could not be placed lie somewhere after the others.
+        let is_open = self.open_ended || self.slots.iter().any(|slot| slot.offset.is_none());
+        let end = if is_open {
+            covered.iter().map(|range| range.end).max().min(self.size)
+        } else {
+            self.size
+        };
+        complement(covered, end.unwrap_or_default())
+    }
+}
+
+impl<'p> Layouts<'p> {
+    /// Works out what each member covers, and from that the padding.
+    pub(crate) fn measure(&self, id: RecordId, layout: &mut Layout<'p>) {
+        let record = &self.program[id];
+        let in_cpp = self.program[record.unit].language == Language::Cpp;
+        layout.open_ended = record.hides_members();
+        self.find_cover(record, in_cpp, layout);
+        layout.hollow = in_cpp
+            && !layout.open_ended
+            && layout
+                .slots
+                .iter()
+                .all(|slot| self.is_hollow(slot) && slot.member.role != Role::VirtualBase)
+            && layout.size <= layout.align.map(|align| align.bits()).or(Some(Bits::BYTE));
+        let own = layout.slots.iter().filter(|slot| slot.member.role != Role::VirtualBase);
+        let as_base =
+            layout.class().filter(|_| layout.has_virtual_bases).map(|class| class.base_size);
+        layout.data_end =
+            as_base.or_else(|| own.filter_map(Slot::end).max()).unwrap_or_default().byte_up();
+        layout.padding = self.padding(record, layout);
+    }
+
+    /// The layout of the record that a member is. An array of them does not count.
+    fn inner(&self, slot: &Slot<'_>) -> Option<&Layout<'p>> {
+        self.held(slot.member.ty)
+            .filter(|_| matches!(self.program.peel(slot.member.ty), Type::Record(_)))
+    }
+
+    fn is_hollow(&self, slot: &Slot<'_>) -> bool {
+        self.inner(slot).is_some_and(|inner| inner.hollow)
+    }
+
+    /// Sets what the bases, the classes and the members of unknown size cover. Any other member covers its size.
+    fn find_cover(&self, record: &Record, in_cpp: bool, layout: &mut Layout<'p>) {
+        let mut starts: Option<Vec<Bits>> = None;
+        for index in 0..layout.slots.len() {
+            let slot = layout.slots[index];
+            let is_base = slot.member.role.is_base();
+            let class = self
+                .inner(&slot)
+                .filter(|inner| is_base || inner.class().is_some() || inner.align.is_none());
+            layout.has_virtual_bases |= slot.member.role == Role::VirtualBase
+                || is_base && class.is_some_and(|base| base.has_virtual_bases);
+            layout.open_ended |= is_base && class.is_none_or(|base| base.open_ended);
+            let Some(offset) = slot.offset.filter(|_| slot.size.is_none() || class.is_some())
+            else {
+                continue;
+            };
+            let starts = starts.get_or_insert_with(|| {
+                let solid =
+                    layout.slots.iter().filter(|slot| !self.is_hollow(slot) && !record.overlays());
+                let mut starts: Vec<_> = solid.filter_map(|slot| slot.offset).collect();
+                starts.sort_unstable();
+                starts
+            });
+            let next = starts
+                .get(starts.partition_point(|&start| start <= offset))
+                .copied()
+                .or(layout.size);
+            let room = next.unwrap_or(offset) - offset;
+            layout.slots[index].covers = match (slot.size, class) {
+                (_, Some(base)) if is_base && base.hollow => Bits::ZERO,
+                (_, Some(base)) if is_base && base.has_virtual_bases => base.data_end.min(room),
+                (Some(size), Some(inner)) if room < size && !inner.hollow && inner.open_ended => {
+                    room
+                }
+                (Some(size), Some(inner)) if room < size && !inner.hollow && in_cpp => {
+                    inner.data_end.max(inner.class().map_or(Bits::ZERO, |class| class.data_size))
+                }
+                (size, _) => size.unwrap_or(room),
+            };
+        }
+    }
+
+    fn padding(&self, record: &Record, layout: &Layout<'_>) -> Padding {
+        let gaps = layout.gaps();
+        let bytes = total(gaps.iter().map(whole_bytes));
+        let inside = |slot: &Slot<'_>| self.padding_inside(slot);
+        let nested = match layout.size {
+            Some(size) if record.overlays() => {
+                self.shared_padding(layout, size).saturating_sub(bytes)
+            }
+            _ => total(layout.slots.iter().map(inside)),
+        };
+        let before_end =
+            total(gaps.iter().map(|gap| whole_bytes(&(gap.start..gap.end.min(layout.data_end)))));
+        let in_virtual_bases = total(
+            layout.slots.iter().filter(|slot| slot.member.role == Role::VirtualBase).map(inside),
+        );
+        let within_data = before_end.saturating_add(nested.saturating_sub(in_virtual_bases));
+        Padding {
+            bytes,
+            unused_bits: total(gaps.iter().map(|gap| (gap.end - gap.start).get())),
+            nested,
+            within_data,
+        }
+    }
+
+    /// The bytes of padding within what a member covers.
+    pub fn padding_inside(&self, slot: &Slot<'_>) -> u64 {
+        match self.program.held(slot.member.ty) {
+            // An empty member that shares its byte with another wastes nothing, and one that does not is no hole.
+            Some((inner, _)) if slot.covers == Bits::ZERO || self[inner].hollow => 0,
+            Some((inner, _)) if Some(slot.covers) < slot.size => self[inner].padding.within_data,
+            Some((inner, count)) => self[inner].padding.total().saturating_mul(count),
+            None => 0,
+        }
+    }
+
+    /// The bytes of padding in an object of a type.
+    pub fn padding_of(&self, ty: TypeId) -> u64 {
+        self.program
+            .held(ty)
+            .map_or(0, |(id, count)| self[id].padding.total().saturating_mul(count))
+    }
+
+    /// The bytes of overlaid members in which none of them has data.
+    fn shared_padding(&self, layout: &Layout<'_>, size: Bits) -> u64 {
+        let mut used = Vec::new();
+        self.find_data(layout, Bits::ZERO, size, &mut used, &mut { MOST_STEPS });
+        total(complement(used, size).iter().map(whole_bytes))
+    }
+
+    fn find_data(
+        &self,
+        layout: &Layout<'_>,
+        base: Bits,
+        end: Bits,
+        used: &mut Vec<Range<Bits>>,
+        steps: &mut u32,
+    ) {
+        // What a member without padding covers from the start needs no closer look.
+        let is_solid = |slot: &Slot<'_>| self.padding_inside(slot) == 0;
+        let solid = layout
+            .slots
+            .iter()
+            .filter(|slot| slot.offset == Some(Bits::ZERO) && is_solid(slot))
+            .map(|slot| slot.covers)
+            .max();
+        *steps = steps.saturating_sub(layout.slots.len() as u32);
+        for slot in &layout.slots {
+            let Some(offset) = slot.offset else { continue };
+            let range = base + offset..(base + offset + slot.covers).min(end);
+            let held = self
+                .program
+                .held(slot.member.ty)
+                .filter(|_| !is_solid(slot) && Some(offset + slot.covers) > solid);
+            let mut start = range.start;
+            if let Some((inner, size)) =
+                held.and_then(|(inner, _)| Some((&self[inner], self[inner].size?)))
+            {
+                while start < range.end && *steps > 0 {
+                    *steps -= 1;
+                    self.find_data(inner, start, range.end, used, steps);
+                    start += size;
+                }
+            }
+            used.push(start..range.end);
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The size and alignment of any type, on the target that it was built for or on another.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::abi::{Abi, Class, Scalar, Shape};
+use crate::analysis::Layouts;
+use crate::model::{
+    Encoding, Enum, Language, MAX_DEPTH, PointerKind, Qualifier, RecordId, Type, TypeId, UnitId,
+};
+use crate::units::{Align, Bits};
+
+/// How many elements of an array are checked for empty objects.
+const EMPTY_ELEMENTS: u64 = 16;
+
+/// Gives types their shapes, as one unit sees them.
+#[derive(Clone, Copy)]
+pub(crate) struct Shaper<'a, 'p> {
+    pub layouts: &'a Layouts<'p>,
+    pub abi: &'a Abi,
+    pub language: Language,
+    /// The rules that the unit was built under, if `abi` is another target's.
+    pub origin: Option<&'a Abi>,
+    /// Records that have been laid out again.
+    pub changed: Option<&'a HashMap<RecordId, Shape>>,
+}
+
+impl<'p> Layouts<'p> {
+    pub(crate) fn shaper(&self, unit: UnitId) -> Shaper<'_, 'p> {
+        // Sizes are recorded, so any rules will give them. No verdict rests on these.
+        let (abi, unit) =
+            (self.abi_of(unit).unwrap_or_else(|| &Abi::all()[0]), &self.program[unit]);
+        let origin = unit.abi.as_ref().filter(|_| self.target.abi.is_some());
+        Shaper { layouts: self, abi, language: unit.language, origin, changed: None }
+    }
+
+    /// The size of a type that a unit uses.
+    pub fn size_of(&self, ty: TypeId, unit: UnitId) -> Option<Bits> {
+        self.shaper(unit).shape(ty).map(|shape| shape.size)
+    }
+
+    /// The alignment of a type that a unit uses.
+    pub fn align_of(&self, ty: TypeId, unit: UnitId) -> Option<Align> {
+        let is_known = self.program[unit].abi.is_some()
+            && self.held(ty).is_none_or(|layout| layout.align.is_some());
+        self.shaper(unit).shape(ty).filter(|_| is_known).map(|shape| shape.align)
+    }
+}
+
+impl Shaper<'_, '_> {
+    #[inline(always)]
+    pub fn shape(&self, ty: TypeId) -> Option<Shape> {
+        self.shape_within(ty, MAX_DEPTH)
+    }
+
+    #[inline(always)]
+    fn scalar(&self, class: Scalar, recorded: Bits) -> Shape {
+        let size = self.origin.and_then(|_| self.abi.size_of(class)).unwrap_or(recorded);
+        Shape::new(size, self.abi.align_of(class, size))
+    }
+
+    /// Nearly every member is a scalar, a pointer or a record, under names that change nothing. Those take no call.
+    #[inline(always)]
+    fn shape_within(&self, mut ty: TypeId, depth: usize) -> Option<Shape> {
+        let program = self.layouts.program;
+        for depth in (0..depth).rev() {
+            match program[ty] {
+                Type::Typedef { target, align: None, .. } if self.origin.is_none() => ty = target,
+                Type::Qualified { qualifier, target } if qualifier != Qualifier::Atomic => {
+                    ty = target
+                }
+                Type::Scalar { size, encoding, class, .. } if encoding != Encoding::Complex => {
+                    return Some(self.scalar(class, size));
+                }
+                Type::Pointer { kind, size, .. } if !matches!(kind, PointerKind::Member(_)) => {
+                    return Some(self.scalar(Scalar::Pointer, size));
+                }
+                Type::Record(id) => {
+                    let changed = self.changed.and_then(|changed| changed.get(&id));
+                    return changed.or(self.layouts[id].shape.as_ref()).cloned();
+                }
+                ref other => return self.derived(other, depth),
+            }
+        }
+        None
+    }
+
+    /// The shape of a complex number, a member pointer, an atomic, a typedef that matters, an array or an enum.
+    fn derived(&self, ty: &Type, depth: usize) -> Option<Shape> {
+        let program = self.layouts.program;
+        let inner = |ty| self.shape_within(ty, depth);
+        Some(match *ty {
+            Type::Scalar { size, class, .. } => {
+                let half = self.scalar(class, Bits::new(size.get() / 2));
+                Shape::new(half.size.times(2), half.align)
+            }
+            Type::Pointer { target, size, .. } => {
+                let (pointer, is_wide) = (
+                    self.scalar(Scalar::Pointer, size),
+                    matches!(program.peel(target), Type::Function(_)),
+                );
+                Shape::new(pointer.size.times(1 + u64::from(is_wide)), pointer.align)
+            }
+            Type::Qualified { target, .. } => {
+                let shape = inner(target)?;
+                let (size, align) = self.abi.atomic(shape.size, shape.align);
+                Shape { size, align, ..shape }
+            }
+            Type::Typedef { ref name, target, align } => {
+                let known = self
+                    .origin
+                    .and_then(|_| standard_typedef(&name.text))
+                    .filter(|_| matches!(program.peel(target), Type::Scalar { .. }));
+                let shape = known.map_or_else(
+                    || inner(target),
+                    |(class, size)| Some(self.scalar(class, size)),
+                )?;
+                Shape {
+                    align: align.unwrap_or(shape.align),
+                    required: align.or(shape.required),
+                    ..shape
+                }
+            }
+            Type::Array { element, extent, vector: Some(size) } => {
+                let size = if size > Bits::ZERO {
+                    size
+                } else {
+                    inner(element)?.size.times(extent.count()?)
+                };
+                let of_integers = !matches!(
+                    program.peel(element),
+                    Type::Scalar { encoding: Encoding::Float, .. }
+                );
+                Shape::new(size, self.abi.align_of_vector(size, of_integers))
+            }
+            Type::Array { element, extent, vector: None } => {
+                array(inner(element)?, extent.count()?)?
+            }
+            Type::Enum(ref enumeration) => {
+                match (self.resized(enumeration), enumeration.underlying) {
+                    (Some(size), _) => self.scalar(Scalar::Fixed, size),
+                    (_, Some(underlying)) => inner(underlying)
+                        .filter(|shape| {
+                            self.origin.is_some()
+                                || enumeration.size.is_none_or(|size| size == shape.size)
+                        })
+                        .or_else(|| Some(self.scalar(Scalar::Fixed, enumeration.size?)))?,
+                    (_, None) => self.scalar(Scalar::Fixed, enumeration.size?),
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    /// The size on another target of an enum that leaves its type to the compiler.
+    fn resized(&self, enumeration: &Enum) -> Option<Bits> {
+        let origin = self.origin.filter(|_| {
+            matches!(self.language, Language::C | Language::Cpp) && !enumeration.scoped
+        })?;
+        let values = || enumeration.values.iter().map(|&(_, value)| value);
+        let sign = u32::from(values().any(|value| value < 0));
+        let bits = values()
+            .map(|value| 128 - (if value < 0 { !value } else { value }).leading_zeros() + sign)
+            .max()? as u8;
+        let is_fixed = enumeration
+            .underlying
+            .is_some_and(|ty| matches!(self.layouts.program[ty], Type::Typedef { .. }));
+        (!is_fixed && enumeration.size == Some(origin.size_of_enum(bits)))
+            .then(|| self.abi.size_of_enum(bits))
+    }
+}
+
+fn array(element: Shape, count: u64) -> Option<Shape> {
+    let size = Some(element.size.times(count)).filter(|&size| size <= Bits::LIMIT)?;
+    let class = element.class.as_ref().map(|class| {
+        let each =
+            |index| class.empties.iter().map(move |&(id, at)| (id, at + element.size.times(index)));
+        let empties = (0..count.min(EMPTY_ELEMENTS)).flat_map(each).collect();
+        Arc::new(Class {
+            id: class.id,
+            base_size: size,
+            data_size: size,
+            base_align: element.align,
+            pod: class.pod,
+            empties,
+            ..Class::default()
+        })
+    });
+    Some(Shape { size, class, ..element })
+}
+
+/// The typedefs that keep their meaning from target to target, whatever type they stand for on this one.
+fn standard_typedef(name: &str) -> Option<(Scalar, Bits)> {
+    let name = name.trim_start_matches('_');
+    let name = name.strip_prefix("kernel_").unwrap_or(name);
+    match name {
+        "size_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => {
+            return Some((Scalar::Pointer, Bits::ZERO));
+        }
+        "wchar_t" => return Some((Scalar::WideChar, Bits::ZERO)),
+        "intmax_t" | "uintmax_t" => return Some((Scalar::Fixed, Bits::new(64))),
+        _ => {}
+    }
+    let name = name.strip_suffix("_t").unwrap_or(name);
+    let width = name.trim_start_matches(|c: char| !c.is_ascii_digit());
+    let is_sized = matches!(
+        &name[..name.len() - width.len()],
+        "int"
+            | "uint"
+            | "u_int"
+            | "int_least"
+            | "uint_least"
+            | "char"
+            | "u"
+            | "s"
+            | "le"
+            | "be"
+            | "sum"
+    );
+    width
+        .parse()
+        .ok()
+        .filter(|bits| is_sized && matches!(bits, 8 | 16 | 32 | 64))
+        .map(|bits| (Scalar::Fixed, Bits::new(bits)))
+}

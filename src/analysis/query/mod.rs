@@ -1,0 +1,9 @@
+//! Choosing records.
+
+mod names;
+mod origin;
+mod select;
+
+pub use self::names::{NoSuchType, Patterns, find};
+pub use self::origin::is_toolchain;
+pub use self::select::{Filter, Sort};

@@ -1,0 +1,5 @@
+//! Suggestions.
+
+mod reorder;
+
+pub use self::reorder::{Best, Packed, moved};

@@ -1,0 +1,275 @@
+//! The smallest order of a record's members.
+
+mod moves;
+mod search;
+
+use std::sync::OnceLock;
+
+pub use self::moves::moved;
+use self::search::Problem;
+use crate::abi::{Attributes, Packing, Placement, Shape, lay_out};
+use crate::analysis::{Layouts, Verdict};
+use crate::model::{Keyword, Language, Member, Naming, Qualifier, Record, RecordId, Role, Type};
+use crate::units::Bits;
+
+/// A smaller order.
+#[derive(Debug)]
+pub struct Best {
+    /// The size that it compiles to, at worst, under any declaration that fits the recorded layout.
+    pub size: Bits,
+    /// Whether a lower bound or a finished search shows that no order is smaller.
+    pub proven: bool,
+    keep_first: usize,
+    /// The first order of that size that was found.
+    found: Vec<usize>,
+    /// One that moves few members.
+    gentle: OnceLock<Vec<usize>>,
+}
+
+/// What `packed` would do to a record.
+#[derive(Debug)]
+pub struct Packed {
+    /// Its size then.
+    pub size: Bits,
+    /// The members that would be misaligned.
+    pub misaligned: Vec<usize>,
+}
+
+impl Layouts<'_> {
+    /// Why a record's members should stay in their order.
+    pub fn why_not_reordered(&self, id: RecordId) -> Option<&'static str> {
+        let (program, record) = (self.program, &self.program[id]);
+        let untagged = !matches!(record.naming, Naming::Tag(_) | Naming::Typedef(_));
+        let generated = match program[record.unit].language {
+            Language::Cpp if untagged => {
+                record.keyword == Keyword::Class
+                    || record.members.iter().all(|member| member.name.starts_with("__"))
+            }
+            Language::Cpp => record.name.rsplit("::").next().is_some_and(|last| {
+                last.starts_with("<lambda")
+                    || last.ends_with(".Frame")
+                    || last.ends_with("coro_frame_ty")
+            }),
+            Language::Rust => {
+                record.name.starts_with(['(', '&', '*'])
+                    || record.name.contains("_env#")
+                    || record.members.iter().any(|member| &*member.name == "__0")
+            }
+            _ => false,
+        };
+        match self[id].rule.verdict {
+            _ if record.overlays() => {
+                Some("its members overlay each other, so their order does not matter")
+            }
+            Verdict::Unspecified => Some("the compiler picks its order"),
+            _ if self[id].rule.reading.is_none() => {
+                Some("the rules do not explain its layout, so no size can be promised")
+            }
+            _ if generated => Some("the compiler declares it"),
+            _ if self.is_register_block(record) => {
+                Some("its members are volatile, as hardware registers are")
+            }
+            _ => None,
+        }
+    }
+
+    fn is_register_block(&self, record: &Record) -> bool {
+        let program = self.program;
+        let is_filler = |member: &Member| {
+            ["res", "rsv", "rfu", "pad", "unused", "dummy"]
+                .iter()
+                .any(|word| member.name.trim_start_matches('_').to_lowercase().starts_with(word))
+        };
+        let is_volatile = |member: &Member| {
+            let inner = program.held(member.ty).map(|(inner, _)| &program[inner].members);
+            program.is_qualified(member.ty, Qualifier::Volatile)
+                || inner.is_some_and(|members| {
+                    !members.is_empty()
+                        && members
+                            .iter()
+                            .all(|member| program.is_qualified(member.ty, Qualifier::Volatile))
+                })
+        };
+        matches!(record.naming, Naming::Typedef(typedef) if program.is_qualified(typedef, Qualifier::Volatile))
+            || record.members.iter().any(is_volatile)
+                && record.members.iter().all(|member| is_volatile(member) || is_filler(member))
+    }
+
+    /// Whether a record's last member is, or ends in, an array that runs past its end.
+    pub(crate) fn ends_open(&self, mut record: RecordId) -> bool {
+        while let Some(last) = self.program[record].members.last() {
+            match *self.program.peel(last.ty) {
+                _ if last.unsized_tail => return true,
+                Type::Array { extent, .. } => {
+                    return extent.count() == Some(0)
+                        && self.program.language(record) != Language::Go;
+                }
+                Type::Record(inner) if self.program[inner].overlays() => {
+                    let open = |member: &Member| {
+                        self.program.elements(member.ty).1 == 0
+                            || self
+                                .program
+                                .held(member.ty)
+                                .is_some_and(|(inner, _)| self[inner].size == Some(Bits::ZERO))
+                    };
+                    return self.program[inner].members.iter().any(open);
+                }
+                Type::Record(inner) => record = inner,
+                _ => break,
+            }
+        }
+        false
+    }
+
+    fn problem(&self, id: RecordId, keep_first: usize) -> Option<Problem> {
+        let (record, layout) = (&self.program[id], &self[id]);
+        let shaper = self.shaper(record.unit);
+        let reading = layout.rule.reading.as_ref()?;
+        let mut movable: Vec<usize> = (0..record.members.len())
+            .filter(|&index| record.members[index].role == Role::Field)
+            .skip(keep_first)
+            .collect();
+        // rustc keeps last a field of a generic type that may be unsized.
+        if self.ends_open(id) || shaper.language == Language::Rust && record.name.contains('<') {
+            movable.pop();
+        }
+        // Packing only ever helps, so a natural record of natural parts is its own worst case.
+        let is_sure = |member: &Member| {
+            self.held(member.ty).is_none_or(|inner| inner.rule.verdict == Verdict::Natural)
+        };
+        let others =
+            if layout.rule.verdict == Verdict::Natural && record.members.iter().all(is_sure) {
+                &[]
+            } else {
+                self.fits(id)
+            };
+        let readings = [reading]
+            .into_iter()
+            .chain(others.iter().map(|fit| &fit.reading).filter(|other| *other != reading));
+        let declarations = readings
+            .map(|reading| Some((reading.attributes, shaper.fields(id, reading)?)))
+            .collect::<Option<_>>()?;
+        (movable.len() > 1).then_some(Problem { abi: *shaper.abi, declarations, movable })
+    }
+
+    /// The smallest order that leaves the first `keep_first` fields in place, if it is smaller than the present one.
+    pub fn best(&self, id: RecordId, keep_first: usize) -> Option<Best> {
+        let layout = &self[id];
+        let size = layout.size?;
+        let has_slack = layout.padding.unused_bits >= layout.align?.bits().get()
+            || self.program[id].members.iter().any(|member| member.role.is_base())
+            || layout.padding.unused_bits >= 8 && layout.align?.bytes() <= 2;
+        if !has_slack || self.program[id].members.len() < 2 || self.why_not_reordered(id).is_some()
+        {
+            return None;
+        }
+        let problem = self.problem(id, keep_first)?;
+        let (found, smallest, proven) = problem.smallest(size)?;
+        let promised = problem.worst_size(&found);
+        (promised < size).then(|| Best {
+            size: promised,
+            proven: proven && promised == smallest,
+            keep_first,
+            found,
+            gentle: OnceLock::new(),
+        })
+    }
+
+    /// The indices of all of a record's members in their best order. Of the orders of that size, it moves few.
+    pub fn order<'b>(&self, id: RecordId, best: &'b Best) -> &'b [usize] {
+        best.gentle.get_or_init(|| match self.problem(id, best.keep_first) {
+            Some(problem) => problem.whole(&moves::gentlest(&problem, &best.found, best.size)),
+            None => (0..self.program[id].members.len()).collect(),
+        })
+    }
+
+    /// The members to move to reach the best order, each with the member that it then follows.
+    pub fn moves(&self, id: RecordId, best: &Best) -> Vec<(usize, Option<usize>)> {
+        let order = self.order(id, best);
+        let fields: Vec<usize> = order
+            .iter()
+            .copied()
+            .filter(|&index| self.program[id].members[index].role == Role::Field)
+            .collect();
+        moves::moved(&fields)
+            .into_iter()
+            .map(|place| (fields[place], place.checked_sub(1).map(|before| fields[before])))
+            .collect()
+    }
+
+    /// The names of a record's fields in an order of its members.
+    pub fn field_names(&self, id: RecordId, order: &[usize]) -> Vec<String> {
+        let members = order.iter().map(|&index| &self.program[id].members[index]);
+        members
+            .filter(|member| member.role == Role::Field)
+            .map(|member| self.label(member))
+            .collect()
+    }
+
+    /// Lays a record out with its members in `order`, and with new shapes for the records in `changed`.
+    /// The offsets are in order of declaration.
+    pub(crate) fn laid_out_again(
+        &self,
+        id: RecordId,
+        order: Option<&[usize]>,
+        changed: Option<&foldhash::HashMap<RecordId, Shape>>,
+    ) -> Option<Placement> {
+        let reading = self[id].rule.reading.as_ref()?;
+        let shaper =
+            crate::analysis::layout::Shaper { changed, ..self.shaper(self.program[id].unit) };
+        let fields = shaper.fields(id, reading)?;
+        let Some(order) = order else {
+            return Some(lay_out(shaper.abi, reading.attributes, &fields));
+        };
+        let mut placed = lay_out(
+            shaper.abi,
+            reading.attributes,
+            &order.iter().map(|&index| fields[index].clone()).collect::<Vec<_>>(),
+        );
+        for (&index, offset) in order.iter().zip(placed.offsets.clone()) {
+            placed.offsets[index] = offset;
+        }
+        Some(placed)
+    }
+
+    /// A record's layout in its best order, with the slots in that order.
+    pub fn reordered(&self, id: RecordId, best: &Best) -> Option<crate::analysis::Layout<'_>> {
+        let order = self.order(id, best);
+        let placed = self.laid_out_again(id, Some(order), None)?;
+        let slots = order
+            .iter()
+            .map(|&index| &self[id].slots[index])
+            .map(|slot| crate::analysis::Slot::new(slot.member, None, slot.size));
+        let mut layout = crate::analysis::Layout {
+            slots: slots.collect(),
+            rule: self[id].rule.clone(),
+            ..Default::default()
+        };
+        self.adopt(
+            &mut layout,
+            &order.iter().map(|&index| placed.offsets[index]).collect::<Vec<_>>(),
+            placed.shape,
+        );
+        self.measure(id, &mut layout);
+        Some(layout)
+    }
+
+    /// What `packed` would save, if anything.
+    pub fn packed(&self, id: RecordId) -> Option<Packed> {
+        let (attributes, fields) =
+            self.declaration(id).filter(|_| self.program.language(id) != Language::Go)?;
+        let placed =
+            lay_out(self.abi(id)?, Attributes { packing: Packing::Packed, ..attributes }, &fields);
+        // In an array, every other element is out of line too.
+        let is_off = |index: &usize| {
+            let align = fields[*index].shape.align;
+            self.program[id].members[*index].width.is_none()
+                && !(placed.offsets[*index].is_aligned(align)
+                    && placed.shape.size.is_aligned(align))
+        };
+        (Some(placed.shape.size) < self[id].size).then(|| Packed {
+            size: placed.shape.size,
+            misaligned: (0..fields.len()).filter(is_off).collect(),
+        })
+    }
+}

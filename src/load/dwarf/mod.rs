@@ -1,0 +1,195 @@
+//! Reading DWARF into a [`Program`]. This is the only user of gimli.
+//!
+//! Units are scanned in parallel. Each type is fingerprinted first and built only if no earlier unit has it. The few
+//! that remain are then linked: references between units are resolved, and what is still repeated is merged.
+
+mod batches;
+mod feed;
+mod link;
+mod object;
+mod reading;
+mod sections;
+mod split;
+mod store;
+mod unit;
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+
+use rayon::prelude::*;
+
+use self::object::Scanned;
+use self::store::Store;
+use self::unit::Scratch;
+use crate::abi::Abi;
+use crate::load::object::{self as input, Binary, Error, Mapped, Member, Search};
+use crate::model::{Input, Program};
+use crate::text::shown;
+
+type Reader<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
+
+/// The stack that a thread needs for types nested [`MAX_DEPTH`](crate::model::MAX_DEPTH) deep. It is only reserved.
+pub const STACK_SIZE: usize = 128 << 20;
+
+/// How to read.
+#[derive(Debug, Default)]
+pub struct Options {
+    /// The rules to use in place of those that the file names.
+    pub abi: Option<Abi>,
+    /// More folders to look for debug files in.
+    pub debug_dirs: Vec<PathBuf>,
+    /// Counters that another thread may watch.
+    pub progress: Progress,
+}
+
+/// How far reading has come, in bytes of DWARF.
+#[derive(Debug, Default)]
+pub struct Progress {
+    /// What has been read.
+    pub done: AtomicU64,
+    /// What has been found to read so far.
+    pub total: AtomicU64,
+}
+
+/// No type could be read. It holds the cause and the remedy for each input.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.join("\n"))]
+pub struct LoadError(pub Vec<String>);
+
+impl From<gimli::Error> for Error {
+    fn from(error: gimli::Error) -> Error {
+        Error::Damaged(error.to_string())
+    }
+}
+
+/// What every thread shares.
+struct Context<'a> {
+    options: &'a Options,
+    store: Store,
+    /// One for each thread of the pool.
+    scratch: Vec<Mutex<Scratch>>,
+    /// Whether there is only one object file.
+    alone: bool,
+}
+
+impl Context<'_> {
+    fn search(&self) -> Search<'_> {
+        Search { folders: &self.options.debug_dirs }
+    }
+}
+
+/// Reads binaries and merges their types.
+///
+/// What cannot be read is listed in [`Program::problems`]; it is an error only if no record at all was read.
+pub fn load<P: AsRef<Path> + Sync>(paths: &[P], options: &Options) -> Result<Program, LoadError> {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(rayon::current_num_threads())
+        .stack_size(STACK_SIZE)
+        .build();
+    pool.map_err(|error| LoadError(vec![format!("cannot start threads: {error}")]))?
+        .install(|| load_opened(&open(paths), options))
+}
+
+/// Opens the files that a user named.
+pub(crate) fn open<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<(PathBuf, Result<Mapped, Error>)> {
+    paths
+        .par_iter()
+        .map(|path| {
+            (path.as_ref().to_owned(), Mapped::open_named(&input::resolve_bundle(path.as_ref())))
+        })
+        .collect()
+}
+
+/// As [`load`], on a thread pool whose stacks are [`STACK_SIZE`].
+pub(crate) fn load_opened(
+    files: &[(PathBuf, Result<Mapped, Error>)],
+    options: &Options,
+) -> Result<Program, LoadError> {
+    let mut problems: Vec<Vec<String>> = vec![Vec::new(); files.len()];
+    let mut members = Vec::new();
+    for (input, (path, opened)) in files.iter().enumerate() {
+        match opened.as_ref().map(|mapped| (mapped, input::members(path, mapped))) {
+            Ok((mapped, Ok(found))) => {
+                members.extend(found.into_iter().map(|member| (input, path, mapped, member)))
+            }
+            Ok((_, Err(error))) => problems[input].push(format!("{} {error}", shown(path))),
+            Err(error) => problems[input].push(format!("{} {error}", shown(path))),
+        }
+    }
+    let scratch = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+    let context = Context { options, store: Store::new(), scratch, alone: members.len() == 1 };
+    // In order, since the lowest unit's copy of a type is the one kept.
+    let results =
+        members.iter().enumerate().par_bridge().map(|(object, (input, path, mapped, member))| {
+            (object, read_member(&context, object as u32, *input, path, mapped, member))
+        });
+    let mut results: Vec<_> = results.collect();
+    results.sort_unstable_by_key(|&(object, _)| object);
+
+    let mut objects = Vec::new();
+    let mut has_units = vec![false; files.len()];
+    for ((input, path, _, member), (_, result)) in members.iter().zip(results) {
+        let name = || match member {
+            Member::Whole(_) => shown(path),
+            Member::Archived(name, _) => format!("{}({name})", shown(path)),
+            Member::Elsewhere(member) => format!("{}({})", shown(path), shown(member)),
+        };
+        let mut scanned = match result {
+            Ok(scanned) => scanned,
+            // Archives hold assembly, indexes and metadata beside the objects that were built with -g.
+            Err(Error::Stripped | Error::NotABinary | Error::NotAFile(_))
+                if !matches!(member, Member::Whole(_)) =>
+            {
+                Scanned::default()
+            }
+            Err(error) => Scanned { errors: vec![error], ..Scanned::default() },
+        };
+        has_units[*input] |= !scanned.units.is_empty();
+        problems[*input]
+            .extend(scanned.errors.drain(..).map(|error| format!("{} {error}", name())));
+        objects.push(scanned);
+    }
+    drop(context.scratch);
+    let mut program = link::link(context.store, objects);
+    for (input, (path, _)) in files.iter().enumerate() {
+        if problems[input].is_empty() && (!has_units[input] || program.records.is_empty()) {
+            let error = if has_units[input] { Error::NoRecords } else { Error::Stripped };
+            problems[input].push(format!("{} {error}", shown(path)));
+        }
+        program.inputs.push(Input { path: shown(path), abi: None });
+    }
+    for unit in program.units.iter().rev() {
+        program.inputs[unit.input].abi = unit.abi;
+    }
+    program.problems.splice(0..0, problems.into_iter().flatten());
+    program.problems.dedup();
+    if program.records.is_empty() { Err(LoadError(program.problems)) } else { Ok(program) }
+}
+
+fn read_member(
+    context: &Context<'_>,
+    object: u32,
+    input: usize,
+    path: &Path,
+    mapped: &Mapped,
+    member: &Member<'_>,
+) -> Result<Scanned, Error> {
+    let read = |path, mapped: &Mapped, bytes| {
+        let scanned = Binary::parse(path, mapped, bytes)
+            .and_then(|binary| object::read(context, object, input, &binary));
+        if matches!(member, Member::Archived(..)) {
+            mapped.release_behind(bytes)
+        } else {
+            mapped.release(bytes)
+        }
+        scanned
+    };
+    match member {
+        Member::Whole(bytes) | Member::Archived(_, bytes) => read(path, mapped, bytes),
+        Member::Elsewhere(path) => {
+            let mapped = Mapped::open(path)?;
+            read(path, &mapped, &mapped)
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Reading binaries.
+
+pub mod dwarf;
+pub mod object;
