@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Class, Compiler, Field, Kind, Placer, Pod, Scalar, Shape, VirtualBase};
+use super::{Class, Compiler, Field, FieldKind, Placer, Pod, Scalar, Shape, VirtualBase};
 use crate::units::Bits;
 
 impl Placer<'_> {
@@ -10,16 +10,16 @@ impl Placer<'_> {
     /// the order in which the members other than virtual bases are placed.
     pub fn begin(&mut self, fields: &[Field]) -> (Vec<usize>, Vec<VirtualBase>) {
         let mut order: Vec<usize> = (0..fields.len()).collect();
-        order.retain(|&i| fields[i].kind != Kind::VirtualBase);
+        order.retain(|&i| fields[i].kind != FieldKind::VirtualBase);
         if self.attributes.class.is_none() {
             return (order, Vec::new());
         }
         let leads = |field: &Field| match field.kind {
-            Kind::Base => field.class().is_some_and(|class| class.dynamic),
-            kind => kind == Kind::VtablePointer,
+            FieldKind::Base => field.class().is_some_and(|class| class.dynamic),
+            kind => kind == FieldKind::VtablePointer,
         };
         let primary = fields.iter().position(leads);
-        order.sort_by_key(|&i| (Some(i) != primary, fields[i].kind != Kind::Base));
+        order.sort_by_key(|&i| (Some(i) != primary, fields[i].kind != FieldKind::Base));
         let mut bases = virtual_bases(fields);
         if primary.is_none() && !bases.is_empty() {
             let pointer = self.abi.pointer_size();
@@ -31,7 +31,7 @@ impl Placer<'_> {
             match unshared.or_else(|| bases.iter().position(nearly_empty)) {
                 Some(index) => {
                     self.place(&Field {
-                        kind: Kind::Base,
+                        kind: FieldKind::Base,
                         ..Field::new(bases[index].shape.clone())
                     });
                     bases[index].shares = Some((None, Bits::ZERO));
@@ -80,11 +80,11 @@ impl Placer<'_> {
             empties.push((id, Bits::ZERO));
         }
         let has_vtable = |f: &Field| {
-            f.kind == Kind::VtablePointer
-                || f.kind == Kind::Base && f.class().is_some_and(|c| c.dynamic)
+            f.kind == FieldKind::VtablePointer
+                || f.kind == FieldKind::Base && f.class().is_some_and(|c| c.dynamic)
         };
         let pod_of = |field: &Field| match field.kind {
-            Kind::Plain | Kind::Bitfield { .. } => {
+            FieldKind::Plain | FieldKind::Bitfield { .. } => {
                 field.class().map_or(Pod::Likely, |class| class.pod)
             }
             _ => Pod::No,
@@ -118,15 +118,16 @@ impl Placer<'_> {
         for base in bases.iter_mut() {
             let Some((Some(owner), at)) = base.shares else { continue };
             let is_owner = |field: &Field| {
-                field.kind == Kind::Base && field.class().is_some_and(|class| class.id == owner)
+                field.kind == FieldKind::Base
+                    && field.class().is_some_and(|class| class.id == owner)
             };
             if let Some(index) = fields.iter().position(is_owner) {
                 base.shares = Some((None, at + offsets[index]));
             }
         }
         for base in bases.iter_mut().filter(|base| base.shares.is_none()) {
-            base.offset =
-                self.place(&Field { kind: Kind::VirtualBase, ..Field::new(base.shape.clone()) });
+            base.offset = self
+                .place(&Field { kind: FieldKind::VirtualBase, ..Field::new(base.shape.clone()) });
         }
         for index in 0..bases.len() {
             let (mut holder, mut within) = (Some(index), Bits::ZERO);
@@ -141,7 +142,7 @@ impl Placer<'_> {
             bases[index].offset = holder.map_or(Bits::ZERO, |holder| bases[holder].offset) + within;
         }
         for (field, offset) in
-            fields.iter().zip(offsets).filter(|(field, _)| field.kind == Kind::VirtualBase)
+            fields.iter().zip(offsets).filter(|(field, _)| field.kind == FieldKind::VirtualBase)
         {
             let id = field.class().map(|class| class.id);
             *offset =
@@ -154,7 +155,8 @@ impl Placer<'_> {
 /// primary base shares its place with it.
 fn virtual_bases(fields: &[Field]) -> Vec<VirtualBase> {
     let mut bases: Vec<VirtualBase> = Vec::new();
-    for field in fields.iter().filter(|field| matches!(field.kind, Kind::Base | Kind::VirtualBase))
+    for field in
+        fields.iter().filter(|field| matches!(field.kind, FieldKind::Base | FieldKind::VirtualBase))
     {
         let Some(class) = field.class() else { continue };
         let itself = VirtualBase { shape: field.shape.clone(), offset: Bits::ZERO, shares: None };
@@ -162,7 +164,8 @@ fn virtual_bases(fields: &[Field]) -> Vec<VirtualBase> {
             shares: base.shares.map(|(owner, at)| (owner.or(Some(class.id)), at)),
             ..base.clone()
         });
-        for base in (field.kind == Kind::VirtualBase).then_some(itself).into_iter().chain(inherited)
+        for base in
+            (field.kind == FieldKind::VirtualBase).then_some(itself).into_iter().chain(inherited)
         {
             match bases.iter_mut().find(|known| known.id() == base.id()) {
                 Some(known) => known.shares = known.shares.or(base.shares),

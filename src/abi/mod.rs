@@ -7,7 +7,7 @@ mod shape;
 mod targets;
 
 pub use detect::{Compiler, Machine};
-pub use place::{Attributes, Field, Kind, Packing, Placement, Placer, lay_out};
+pub use place::{Field, FieldKind, Packing, Placement, Placer, RecordAttributes, lay_out};
 pub use shape::{Class, ClassId, Pod, Shape, VirtualBase};
 
 use crate::units::{Align, Bits};

@@ -22,7 +22,7 @@ pub enum Packing {
 
 /// What a record's declaration says, apart from its members.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Attributes {
+pub struct RecordAttributes {
     /// Whether it is a union.
     pub union: bool,
     /// Its packing.
@@ -37,7 +37,7 @@ pub struct Attributes {
 
 /// How a member takes its room.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum FieldKind {
     /// An ordinary member.
     #[default]
     Plain,
@@ -64,7 +64,7 @@ pub struct Field {
     /// Its type.
     pub shape: Shape,
     /// How it takes its room.
-    pub kind: Kind,
+    pub kind: FieldKind,
     /// `aligned(n)` on the member.
     pub aligned: Option<Align>,
     /// `packed` on the member.
@@ -85,18 +85,18 @@ impl Field {
 
     /// Whether it is an empty base or the like, which takes no room.
     pub fn vanishes(&self) -> bool {
-        matches!(self.kind, Kind::Base | Kind::VirtualBase | Kind::Overlapping)
+        matches!(self.kind, FieldKind::Base | FieldKind::VirtualBase | FieldKind::Overlapping)
             && self.class().is_some_and(|c| c.empty)
     }
 
     /// The bits that no later member may use.
     pub fn extent(&self) -> Bits {
         match (self.kind, self.class()) {
-            (Kind::Bitfield { width, .. }, _) => width,
+            (FieldKind::Bitfield { width, .. }, _) => width,
             _ if self.vanishes() => Bits::ZERO,
             (_, Some(class)) if class.pod == Pod::Likely && !self.lends_tail => self.shape.size,
-            (Kind::Base | Kind::VirtualBase, Some(class)) => class.base_size,
-            (Kind::Overlapping, Some(class)) => class.data_size.max(class.base_size),
+            (FieldKind::Base | FieldKind::VirtualBase, Some(class)) => class.base_size,
+            (FieldKind::Overlapping, Some(class)) => class.data_size.max(class.base_size),
             _ => self.shape.size,
         }
     }
@@ -106,7 +106,7 @@ impl Field {
 #[derive(Clone, Debug)]
 pub struct Placer<'a> {
     pub(super) abi: &'a Abi,
-    pub(super) attributes: Attributes,
+    pub(super) attributes: RecordAttributes,
     /// The first free bit.
     pub(super) next: Bits,
     /// The least size, which an empty base or an overlapping member may put past `next`.
@@ -122,7 +122,7 @@ pub struct Placer<'a> {
 
 impl<'a> Placer<'a> {
     /// Starts an empty record.
-    pub fn new(abi: &'a Abi, mut attributes: Attributes) -> Self {
+    pub fn new(abi: &'a Abi, mut attributes: RecordAttributes) -> Self {
         if attributes.packing == Packing::None {
             attributes.packing = abi.default_packing;
         }
@@ -163,7 +163,7 @@ impl<'a> Placer<'a> {
 
     /// The alignment that a member ends up with, after attributes and packing.
     pub fn alignment(&self, field: &Field) -> Align {
-        let is_base = matches!(field.kind, Kind::Base | Kind::VirtualBase);
+        let is_base = matches!(field.kind, FieldKind::Base | FieldKind::VirtualBase);
         let natural =
             field.class().filter(|_| is_base).map_or(field.shape.align, |class| class.base_align);
         let packed = match self.attributes.packing {
@@ -193,12 +193,14 @@ impl<'a> Placer<'a> {
                 (self.reach.max(self.next), Bits::ZERO, Bits::ZERO);
             self.empties.clear();
         }
-        self.has_data |=
-            !field.vanishes() && !matches!(field.kind, Kind::Bitfield { width: Bits::ZERO, .. });
+        self.has_data |= !field.vanishes()
+            && !matches!(field.kind, FieldKind::Bitfield { width: Bits::ZERO, .. });
         self.required = self.required.max(field.aligned).max(field.shape.required);
         match (field.kind, self.dialect()) {
-            (Kind::Bitfield { width, .. }, Dialect::Microsoft) => self.place_in_unit(field, width),
-            (Kind::Bitfield { width, named }, dialect) => {
+            (FieldKind::Bitfield { width, .. }, Dialect::Microsoft) => {
+                self.place_in_unit(field, width)
+            }
+            (FieldKind::Bitfield { width, named }, dialect) => {
                 self.place_bits(field, width, named, dialect)
             }
             _ => self.place_object(field),
@@ -222,7 +224,7 @@ impl<'a> Placer<'a> {
         if !field.vanishes() {
             self.next = offset + field.extent();
         }
-        if field.vanishes() || field.kind == Kind::Overlapping {
+        if field.vanishes() || field.kind == FieldKind::Overlapping {
             self.reach = self.reach.max(offset + field.shape.size);
         }
         offset
@@ -348,7 +350,7 @@ pub struct Placement {
 }
 
 /// Lays out a whole record.
-pub fn lay_out(abi: &Abi, attributes: Attributes, fields: &[Field]) -> Placement {
+pub fn lay_out(abi: &Abi, attributes: RecordAttributes, fields: &[Field]) -> Placement {
     let mut placer = Placer::new(abi, attributes);
     let mut offsets = vec![Bits::ZERO; fields.len()];
     let (order, bases) = placer.begin(fields);

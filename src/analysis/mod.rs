@@ -12,8 +12,8 @@ use rayon::prelude::*;
 
 pub use self::checks::{Code, Finding, Level};
 pub use self::layout::{
-    Flat, Hit, Hole, HoleKind, Layout, Layouts, Padding, Reading, Rule, Slot, Target, VariantUse,
-    Verdict, position,
+    Assessment, Flat, Hit, Hole, HoleKind, Hypothesis, Layout, Layouts, Padding, Scenario, Slot,
+    VariantUse, Verdict, position,
 };
 use self::memory::Instances;
 pub use self::memory::{Cost, Footprint, Freed, Live, Memory};
@@ -25,7 +25,7 @@ use crate::model::{Program, RecordId};
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// Other rules to lay everything out under.
-    pub target: Target,
+    pub scenario: Scenario,
     /// How many fields at the start of each record stay where they are.
     pub keep_first: usize,
     /// The types that must keep their order, or that the user ignores.
@@ -55,8 +55,8 @@ impl<'p> Audit<'p> {
     /// Lays out and verifies every record.
     pub fn new(program: &'p Program, settings: Settings) -> Self {
         let recorded = Layouts::recorded(program);
-        let predicted =
-            (settings.target != Target::default()).then(|| recorded.predicted(settings.target));
+        let predicted = (settings.scenario != Scenario::default())
+            .then(|| recorded.predicted(settings.scenario));
         let (best, costs) =
             program.record_ids().map(|_| (OnceLock::new(), OnceLock::new())).unzip();
         Audit {

@@ -30,7 +30,7 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
-    pub list: List,
+    pub list: ListArgs,
     #[command(flatten)]
     pub common: Common,
 }
@@ -38,13 +38,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Check every layout against the ABI's rules, and look for hazards
-    Verify(Box<Verify>),
+    Verify(Box<VerifyArgs>),
     /// Write a baseline to commit
-    Snapshot(Snapshot),
+    Snapshot(SnapshotArgs),
     /// Show what changed between two builds, and why
-    Diff(Diff),
+    Diff(DiffArgs),
     /// Fail if a type grew or a rule of holes.toml is broken
-    Check(Check),
+    Check(CheckArgs),
     /// Print shell completions, the man page or the JSON Schema
     Generate {
         /// What to print
@@ -155,7 +155,7 @@ pub struct Selection {
 }
 
 #[derive(Args, Default, PartialEq)]
-pub struct List {
+pub struct ListArgs {
     /// Executables, libraries, object files or archives built with -g
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -211,7 +211,7 @@ pub struct List {
 }
 
 #[derive(Args)]
-pub struct Verify {
+pub struct VerifyArgs {
     /// Executables, libraries, object files or archives built with -g
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -226,7 +226,7 @@ pub struct Verify {
 }
 
 #[derive(Args)]
-pub struct Snapshot {
+pub struct SnapshotArgs {
     /// Executables, libraries, object files or archives built with -g
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -236,7 +236,7 @@ pub struct Snapshot {
 }
 
 #[derive(Args)]
-pub struct Diff {
+pub struct DiffArgs {
     /// A binary or a snapshot
     pub old: PathBuf,
     /// A binary or a snapshot
@@ -244,7 +244,7 @@ pub struct Diff {
 }
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckArgs {
     /// Executables, libraries, object files or archives built with -g
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,

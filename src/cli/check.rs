@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::args::Check;
+use super::args::CheckArgs;
 use super::session::Session;
 use super::{LOCK_FILE, Status, snapshot};
 use crate::analysis::Settings;
@@ -14,7 +14,7 @@ use crate::report::json::Answer;
 use crate::report::terminal::{Page, changes, findings};
 use crate::text::shown;
 
-pub fn run(session: &mut Session<'_>, args: &Check) -> Result<Status> {
+pub fn run(session: &mut Session<'_>, args: &CheckArgs) -> Result<Status> {
     let config = session.config()?;
     let baseline = args
         .baseline

@@ -7,10 +7,10 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use super::Status;
-use super::args::{Format, List};
+use super::args::{Format, ListArgs};
 use super::session::Session;
 use crate::analysis::{
-    Audit, Filter, Finding, Layouts, Level, Settings, Sort, Target, is_toolchain,
+    Audit, Filter, Finding, Layouts, Level, Scenario, Settings, Sort, is_toolchain,
 };
 use crate::model::{Naming, RecordId};
 use crate::report::json::Answer;
@@ -20,13 +20,13 @@ use crate::report::terminal::{Page, fenced, layout, pahole, summary, targets};
 use crate::report::{self, source};
 use crate::text::grouped;
 
-pub fn run(session: &mut Session<'_>, args: &List) -> Result<Status> {
+pub fn run(session: &mut Session<'_>, args: &ListArgs) -> Result<Status> {
     let format = session.common.format;
     let abis =
         args.targets.iter().copied().map(Some).chain(args.targets.is_empty().then_some(None));
-    let targets: Vec<Target> = abis
-        .map(|abi| Target { abi, pack: args.pack })
-        .filter(|target| *target != Target::default())
+    let targets: Vec<Scenario> = abis
+        .map(|abi| Scenario { abi, pack: args.pack })
+        .filter(|target| *target != Scenario::default())
         .collect();
     if args.asserts && !matches!(format, Format::C | Format::Table) {
         bail!("--asserts writes C. Use it with --format c");
@@ -44,7 +44,7 @@ pub fn run(session: &mut Session<'_>, args: &List) -> Result<Status> {
     let config = session.config()?;
     let program = session.load(&args.files)?;
     let settings = Settings {
-        target: targets.first().copied().unwrap_or_default(),
+        scenario: targets.first().copied().unwrap_or_default(),
         keep_first: args.keep_first.unwrap_or(0),
         ..Settings::default()
     };
@@ -81,7 +81,7 @@ pub fn run(session: &mut Session<'_>, args: &List) -> Result<Status> {
 }
 
 struct Listing<'a, 'p> {
-    args: &'a List,
+    args: &'a ListArgs,
     audit: &'a Audit<'p>,
     predictions: &'a [&'a Layouts<'p>],
     /// Whether `-C` names the types.

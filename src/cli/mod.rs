@@ -48,7 +48,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: &Cli) -> Result<Status> {
-    if cli.command.is_some() && cli.list != args::List::default() {
+    if cli.command.is_some() && cli.list != args::ListArgs::default() {
         bail!("the options of a command go after its name, as in: holes verify FILE -C TYPE");
     }
     let mut session = Session::new(&cli.common, &cli.list);

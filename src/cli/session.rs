@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
-use super::args::{Common, Format, List};
+use super::args::{Common, Format, ListArgs};
 use super::output::Output;
 use super::progress::with_progress;
 use crate::analysis::{Audit, Settings, find};
@@ -32,7 +32,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(common: &'a Common, list: &List) -> Self {
+    pub fn new(common: &'a Common, list: &ListArgs) -> Self {
         let for_terminal = common.format == Format::Table;
         let colour = match common.color {
             clap::ColorChoice::Auto => {

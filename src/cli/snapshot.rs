@@ -12,7 +12,7 @@ use crate::compare::Snapshot;
 use crate::gate::Config;
 use crate::text::{counted, shown};
 
-pub fn run(session: &mut Session<'_>, args: &args::Snapshot) -> Result<Status> {
+pub fn run(session: &mut Session<'_>, args: &args::SnapshotArgs) -> Result<Status> {
     let program = session.load(&args.files)?;
     session.require_whole()?;
     let snapshot = Box::leak(Box::new(Snapshot::of(session.audit(

@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::Status;
-use super::args::{Format, Verify};
+use super::args::{Format, VerifyArgs};
 use super::session::Session;
 use crate::analysis::{Level, Settings, Sort, Verdict};
 use crate::gate::Config;
 use crate::report::json::Answer;
 use crate::report::terminal::findings::verification;
 
-pub fn run(session: &mut Session<'_>, args: &Verify) -> Result<Status> {
+pub fn run(session: &mut Session<'_>, args: &VerifyArgs) -> Result<Status> {
     let config = Config { ignore: session.config()?.ignore, ..Config::default() };
     let program = session.load(&args.files)?;
     let audit = session.audit(program, &config, &[], Settings::default())?;
@@ -24,7 +24,7 @@ pub fn run(session: &mut Session<'_>, args: &Verify) -> Result<Status> {
     let listed: Vec<_> = records
         .iter()
         .copied()
-        .filter(|&id| is_page || audit.recorded[id].rule.verdict != Verdict::Natural)
+        .filter(|&id| is_page || audit.recorded[id].assessment.verdict != Verdict::Natural)
         .collect();
     let answer =
         Answer { audit: Some(audit), records: &listed, findings: &findings, ..Answer::default() };
@@ -33,7 +33,7 @@ pub fn run(session: &mut Session<'_>, args: &Verify) -> Result<Status> {
         verification(audit, &records, &findings, found - findings.len(), top)
     })?;
     if args.strict
-        && records.iter().all(|&id| audit.recorded[id].rule.verdict == Verdict::Unchecked)
+        && records.iter().all(|&id| audit.recorded[id].assessment.verdict == Verdict::Unchecked)
     {
         session
             .problems

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::pairing::{Members, Pair, pair_up, shared_members};
+use super::pairing::{MemberPairs, Pair, pair_up, shared_members};
 use super::{MemberEntry, Snapshot, TypeEntry, VariableEntry};
 use crate::analysis::{moved, position};
 use crate::text::listed;
@@ -214,7 +214,7 @@ fn compare<'a>((old, new): Pair<'a, TypeEntry>, changed: &Changed<'a>) -> (Chang
     let mut change =
         Change { name, old, new, edits: Vec::new(), caused_by: Vec::new(), reshaped: true };
     let Some((old, new)) = old.zip(new) else { return (change, Vec::new()) };
-    let Members { kept, added, removed } = Members::of(old, new);
+    let MemberPairs { kept, added, removed } = MemberPairs::of(old, new);
     let is_in_place = |&(_, old, new): &(usize, &MemberEntry, &MemberEntry)| {
         (old.offset, old.size) == (new.offset, new.size)
     };

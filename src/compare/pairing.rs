@@ -67,13 +67,13 @@ pub fn shared_members(old: &TypeEntry, new: &TypeEntry) -> usize {
 }
 
 /// The members that both have, in the new order with their old places, and those that only one has.
-pub struct Members<'a> {
+pub struct MemberPairs<'a> {
     pub kept: Vec<(usize, &'a MemberEntry, &'a MemberEntry)>,
     pub added: Vec<&'a MemberEntry>,
     pub removed: Vec<&'a MemberEntry>,
 }
 
-impl<'a> Members<'a> {
+impl<'a> MemberPairs<'a> {
     pub fn of(old: &'a TypeEntry, new: &'a TypeEntry) -> Self {
         let mut places: HashMap<&str, Vec<usize>> = HashMap::default();
         old.members
@@ -89,7 +89,7 @@ impl<'a> Members<'a> {
             }
         }
         let left: BTreeSet<usize> = places.into_values().flatten().collect();
-        Members {
+        MemberPairs {
             kept,
             added,
             removed: left.into_iter().map(|place| &old.members[place]).collect(),

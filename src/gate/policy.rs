@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::{Config, Error, Limits, Rule};
-use crate::analysis::{Audit, Code, Finding, Footprint, Layouts, Level, Patterns, Target, Verdict};
+use crate::analysis::{
+    Audit, Code, Finding, Footprint, Layouts, Level, Patterns, Scenario, Verdict,
+};
 use crate::compare::{Change, Diff};
 use crate::model::RecordId;
 use crate::text::{clean, counted, grouped, listed};
@@ -197,7 +199,7 @@ impl Gate<'_, '_> {
                 record.name
             ))
         };
-        let why = layout.rule.note.as_deref().unwrap_or("");
+        let why = layout.assessment.note.as_deref().unwrap_or("");
         let needs_size = rule.frozen
             || rule
                 .max_size
@@ -208,7 +210,8 @@ impl Gate<'_, '_> {
         if needs_size && layout.size.is_none() {
             return Err(unknown("the size", why));
         }
-        if (rule.frozen || rule.max_padding.is_some()) && layout.rule.verdict == Verdict::Incomplete
+        if (rule.frozen || rule.max_padding.is_some())
+            && layout.assessment.verdict == Verdict::Incomplete
         {
             return Err(unknown("the size of a member", why));
         }
@@ -247,11 +250,12 @@ impl Gate<'_, '_> {
                 .or_insert(limit);
         }
         for &abi in &rule.portable {
-            let (recorded, target) = (&self.audit.recorded, Target { abi: Some(abi), pack: None });
+            let (recorded, target) =
+                (&self.audit.recorded, Scenario { abi: Some(abi), pack: None });
             let index = self
                 .predictions
                 .iter()
-                .position(|known| known.target == target)
+                .position(|known| known.scenario == target)
                 .unwrap_or(self.predictions.len());
             self.predictions
                 .extend((index == self.predictions.len()).then(|| recorded.predicted(target)));
@@ -259,7 +263,7 @@ impl Gate<'_, '_> {
             let there = predicted[id].size.ok_or_else(|| {
                 unknown(
                     &format!("the {} layout", abi.name),
-                    predicted[id].rule.note.as_deref().unwrap_or(""),
+                    predicted[id].assessment.note.as_deref().unwrap_or(""),
                 )
             })?;
             if !recorded.is_same_in(predicted, id) {

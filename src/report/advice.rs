@@ -79,9 +79,9 @@ pub fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
 
 /// The verdict in a phrase.
 pub fn verdict(layout: &Layout<'_>) -> String {
-    match (&layout.rule.note, layout.rule.verdict) {
+    match (&layout.assessment.note, layout.assessment.verdict) {
         (Some(note), verdict) => format!("{}: {note}", verdict.as_str()),
-        (_, Verdict::Inferred) => format!("inferred: {}", listed(&layout.rule.assumes, 4)),
+        (_, Verdict::Inferred) => format!("inferred: {}", listed(&layout.assessment.assumes, 4)),
         (_, verdict) => verdict.as_str().into(),
     }
 }

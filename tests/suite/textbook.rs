@@ -1,7 +1,7 @@
 //! Given the attributes in `textbook.c`, the engine gives what twelve compilers gave.
 
 use holes::abi::{
-    Abi, Attributes, Field, Kind, Machine, Packing, Placement, Scalar, Shape, lay_out,
+    Abi, Field, FieldKind, Machine, Packing, Placement, RecordAttributes, Scalar, Shape, lay_out,
 };
 use holes::analysis::find;
 use holes::model::{Keyword, Program, RecordId, Type, TypeId};
@@ -52,14 +52,16 @@ fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
     let packing = pack
         .and_then(Align::new)
         .map_or(if name == "attr_packed" { Packing::Packed } else { Packing::None }, Packing::Pack);
-    let attributes = Attributes {
+    let attributes = RecordAttributes {
         union: record.keyword == Keyword::Union,
         packing,
         aligned: record.align.filter(|_| name == "attr_aligned32"),
-        ..Attributes::default()
+        ..RecordAttributes::default()
     };
     let field = |member: &holes::model::Member| {
-        let kind = member.width.map_or(Kind::Plain, |width| Kind::Bitfield { width, named: true });
+        let kind = member
+            .width
+            .map_or(FieldKind::Plain, |width| FieldKind::Bitfield { width, named: true });
         Field { kind, aligned: member.align, ..Field::new(shape(program, abi, member.ty)) }
     };
     let mut fields: Vec<Field> = record.members.iter().map(field).collect();
@@ -70,7 +72,7 @@ fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
         fields.insert(
             1,
             Field {
-                kind: Kind::Bitfield { width: Bits::new(width), named: false },
+                kind: FieldKind::Bitfield { width: Bits::new(width), named: false },
                 ..Field::new(unit)
             },
         );
@@ -115,11 +117,11 @@ proptest::proptest! {
         let abi = &Abi::all()[target];
         let field = |&(exponent, width): &(u32, u64)| {
             let size = Bits::new(8 << exponent);
-            let kind = if (1..=size.get()).contains(&width) { Kind::Bitfield { width: Bits::new(width), named: true } } else { Kind::Plain };
+            let kind = if (1..=size.get()).contains(&width) { FieldKind::Bitfield { width: Bits::new(width), named: true } } else { FieldKind::Plain };
             Field { kind, ..Field::new(Shape::new(size, abi.align_of(Scalar::Fixed, size))) }
         };
         let fields: Vec<Field> = members.iter().map(field).collect();
-        let [natural, packed] = [Packing::None, Packing::Packed].map(|packing| lay_out(abi, Attributes { packing, ..Attributes::default() }, &fields));
+        let [natural, packed] = [Packing::None, Packing::Packed].map(|packing| lay_out(abi, RecordAttributes { packing, ..RecordAttributes::default() }, &fields));
         proptest::prop_assert!(packed.shape.size <= natural.shape.size);
         for placed in [natural, packed] {
             let nexts = placed.offsets[1..].iter().chain([&placed.shape.size]);

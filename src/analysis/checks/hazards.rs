@@ -73,8 +73,8 @@ impl Audit<'_> {
 }
 
 fn verdict(layouts: &Layouts<'_>, id: RecordId) -> Option<Finding> {
-    let rule = &layouts[id].rule;
-    let (code, level, remedy) = match rule.verdict {
+    let assessment = &layouts[id].assessment;
+    let (code, level, remedy) = match assessment.verdict {
         Verdict::Mismatch => (
             MISMATCH,
             Level::Error,
@@ -87,7 +87,7 @@ fn verdict(layouts: &Layouts<'_>, id: RecordId) -> Option<Finding> {
         ),
         _ => return None,
     };
-    Some(Finding::new(code, level, rule.note.clone()?, remedy))
+    Some(Finding::new(code, level, assessment.note.clone()?, remedy))
 }
 
 fn conflicts(layouts: &Layouts<'_>, records: &[RecordId]) -> Vec<Finding> {
@@ -176,8 +176,8 @@ fn faults(abi: &Abi, element: &Type, align: Align) -> bool {
 fn misaligned_members(layouts: &Layouts<'_>, id: RecordId) -> Option<Finding> {
     let (record, layout) = (&layouts.program[id], &layouts[id]);
     let abi = layouts.abi(id).filter(|_| {
-        matches!(layout.rule.verdict, Verdict::Inferred | Verdict::Unexplained)
-            || layouts.target.pack.is_some()
+        matches!(layout.assessment.verdict, Verdict::Inferred | Verdict::Unexplained)
+            || layouts.scenario.pack.is_some()
     })?;
     let describe = |slot: &Slot<'_>| {
         let offset =

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::abi::{Dialect, Field, Kind, Placer};
+use crate::abi::{Dialect, Field, FieldKind, Placer};
 use crate::analysis::{Layout, Layouts, Slot, Verdict};
 use crate::model::{RecordId, Role};
 use crate::units::{Align, Bits};
@@ -145,7 +145,9 @@ impl Layouts<'_> {
                 (Some((placer, fields)), Some((slot, Some(index)))) => {
                     self.why_before(placer, &fields[index], slot, hole)
                 }
-                _ if hole.kind == HoleKind::Bits && layout.rule.verdict != Verdict::Unexplained => {
+                _ if hole.kind == HoleKind::Bits
+                    && layout.assessment.verdict != Verdict::Unexplained =>
+                {
                     "the rest of a bitfield's byte".to_owned()
                 }
                 (Some((placer, fields)), None) => self.why_tail(id, placer, fields, hole),
@@ -165,10 +167,10 @@ impl Layouts<'_> {
         let (name, unit, align) =
             (self.label(slot.member), field.shape.size.bytes(), placer.alignment(field));
         match field.kind {
-            Kind::Bitfield { .. } if placer.dialect() == Dialect::Microsoft => {
+            FieldKind::Bitfield { .. } if placer.dialect() == Dialect::Microsoft => {
                 format!("{name} starts a new {unit}-byte unit")
             }
-            Kind::Bitfield { .. } if field.aligned.is_none() => {
+            FieldKind::Bitfield { .. } if field.aligned.is_none() => {
                 format!("{name} would cross the end of a {unit}-byte unit")
             }
             _ if hole.kind == HoleKind::Bits => format!("{name} starts on a byte"),
@@ -218,7 +220,7 @@ impl Layouts<'_> {
                 format!("{} needs {align}-byte alignment", self.label(slot.member))
             }
             (Some(align), None) => format!("its alignment makes the size a multiple of {align}"),
-            _ if self[id].rule.verdict == Verdict::Unexplained => {
+            _ if self[id].assessment.verdict == Verdict::Unexplained => {
                 "unexplained: perhaps an unnamed bitfield".to_owned()
             }
             _ => "the reason is not recorded".to_owned(),

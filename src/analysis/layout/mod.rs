@@ -13,10 +13,10 @@ use rayon::prelude::*;
 
 pub use self::holes::{Hole, HoleKind, VariantUse};
 use self::infer::Fit;
-pub use self::infer::{Reading, position};
+pub use self::infer::{Hypothesis, position};
 pub use self::offset::{Flat, Hit};
 pub use self::padding::Padding;
-pub use self::predict::Target;
+pub use self::predict::Scenario;
 pub(super) use self::shapes::Shaper;
 use crate::abi::{Abi, Class, Shape};
 use crate::model::{Member, Program, RecordId, TypeId, UnitId};
@@ -65,7 +65,7 @@ impl Verdict {
 
 /// What the rule engine made of a record.
 #[derive(Clone, Debug, Default)]
-pub struct Rule {
+pub struct Assessment {
     /// The verdict.
     pub verdict: Verdict,
     /// The assumptions behind an `inferred` verdict.
@@ -73,7 +73,7 @@ pub struct Rule {
     /// For the other verdicts but `natural`, what is wrong or missing, and its likeliest cause.
     pub note: Option<String>,
     /// The declaration that gives this layout, if one was found.
-    pub reading: Option<Reading>,
+    pub hypothesis: Option<Hypothesis>,
 }
 
 /// Where a member lies.
@@ -116,7 +116,7 @@ pub struct Layout<'p> {
     /// Its members in order of declaration, then its indirect virtual bases.
     pub slots: Vec<Slot<'p>>,
     /// The verdict on it.
-    pub rule: Rule,
+    pub assessment: Assessment,
     /// Its padding.
     pub padding: Padding,
     /// How the records that hold it see it. The alignment is a guess unless `align` is known.
@@ -144,7 +144,7 @@ pub struct Layouts<'p> {
     /// The program.
     pub program: &'p Program,
     /// The rules that they were predicted under, if they are not the recorded ones.
-    pub target: Target,
+    pub scenario: Scenario,
     /// The rules of each unit.
     abis: Vec<Option<Abi>>,
     rows: Vec<Arc<Layout<'p>>>,
@@ -154,12 +154,12 @@ impl<'p> Layouts<'p> {
     /// Lays out the records level by level, so that each finds those inside it done.
     pub(crate) fn build(
         program: &'p Program,
-        target: Target,
+        scenario: Scenario,
         lay_out: impl Fn(&Self, RecordId) -> Layout<'p> + Sync,
     ) -> Self {
-        let abis = program.units.iter().map(|unit| target.abi_for(unit)).collect();
+        let abis = program.units.iter().map(|unit| scenario.abi_for(unit)).collect();
         let mut layouts =
-            Layouts { program, target, abis, rows: Vec::with_capacity(program.records.len()) };
+            Layouts { program, scenario, abis, rows: Vec::with_capacity(program.records.len()) };
         for level in program.records.chunk_by(|a, b| a.depth == b.depth) {
             let ids = layouts.rows.len() as u32..(layouts.rows.len() + level.len()) as u32;
             let own = |id| (program.original(id) == id).then(|| Arc::new(lay_out(&layouts, id)));

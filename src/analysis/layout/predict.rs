@@ -2,21 +2,21 @@
 
 use super::infer::{NO_MSVC_CLASS_RULES, needs_msvc_class_rules};
 use crate::abi::{Abi, Dialect, Machine, Packing, Scalar, lay_out};
-use crate::analysis::{Layout, Layouts, Rule, Slot, Verdict};
+use crate::analysis::{Assessment, Layout, Layouts, Slot, Verdict};
 use crate::model::{Language, Member, RecordId, Type, Unit};
 use crate::text::listed;
 use crate::units::{Align, Bits};
 
 /// Other rules to lay declarations out under. The default changes nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Target {
+pub struct Scenario {
     /// Another target.
     pub abi: Option<Abi>,
     /// A `#pragma pack(n)` around every declaration.
     pub pack: Option<Align>,
 }
 
-impl Target {
+impl Scenario {
     pub(crate) fn abi_for(&self, unit: &Unit) -> Option<Abi> {
         match self.abi {
             abi @ Some(_) if unit.language == Language::Go => {
@@ -40,31 +40,30 @@ impl Target {
 impl<'p> Layouts<'p> {
     /// Lays every record out for another target. A record that no declaration explains, and any that holds one,
     /// has no known layout there. Array lengths and `#ifdef`s stay as they were compiled.
-    pub fn predicted(&self, target: Target) -> Layouts<'p> {
-        Layouts::build(self.program, target, |done, id| {
+    pub fn predicted(&self, scenario: Scenario) -> Layouts<'p> {
+        Layouts::build(self.program, scenario, |done, id| {
             done.predict(id, &self[id]).unwrap_or_else(|why| done.unknown(id, why))
         })
     }
 
     fn predict(&self, id: RecordId, recorded: &Layout<'p>) -> Result<Layout<'p>, String> {
         let record = &self.program[id];
-        let mut rule = recorded.rule.clone();
-        let reading = rule
-            .reading
-            .as_mut()
-            .ok_or_else(|| format!("its recorded layout is {}", recorded.rule.verdict.as_str()))?;
+        let mut assessment = recorded.assessment.clone();
+        let hypothesis = assessment.hypothesis.as_mut().ok_or_else(|| {
+            format!("its recorded layout is {}", recorded.assessment.verdict.as_str())
+        })?;
         let shaper = self.shaper(record.unit);
         if needs_msvc_class_rules(shaper.abi, record) {
             return Err(NO_MSVC_CLASS_RULES.into());
         }
-        if let Some(limit) = self.target.pack {
-            reading.attributes.packing = match reading.attributes.packing {
+        if let Some(limit) = self.scenario.pack {
+            hypothesis.attributes.packing = match hypothesis.attributes.packing {
                 Packing::None => Packing::Pack(limit),
                 Packing::Pack(own) => Packing::Pack(own.min(limit)),
                 Packing::Packed => Packing::Packed,
             };
         }
-        let fields = shaper.fields(id, reading).ok_or_else(|| {
+        let fields = shaper.fields(id, hypothesis).ok_or_else(|| {
             let culprit = record.members.iter().find(|member| shaper.field(member, None).is_none());
             let too_wide = culprit.is_some_and(|member| member.width.is_some());
             let name = culprit.map_or(String::new(), |member| self.label(member));
@@ -73,11 +72,11 @@ impl<'p> Layouts<'p> {
                 if too_wide { "is wider than its type" } else { "has no known layout" }
             )
         })?;
-        let placed = lay_out(shaper.abi, reading.attributes, &fields);
+        let placed = lay_out(shaper.abi, hypothesis.attributes, &fields);
         let slots = record.members.iter().zip(&fields).map(|(member, field)| {
             Slot::new(member, None, member.width.or(Some(field.shape.size)))
         });
-        let mut layout = Layout { slots: slots.collect(), rule, ..Layout::default() };
+        let mut layout = Layout { slots: slots.collect(), assessment, ..Layout::default() };
         self.adopt(&mut layout, &placed.offsets, placed.shape);
         self.measure(id, &mut layout);
         Ok(layout)
@@ -88,7 +87,11 @@ impl<'p> Layouts<'p> {
             self.program[id].members.iter().map(|member| Slot::new(member, None, None)).collect();
         Layout {
             slots,
-            rule: Rule { verdict: Verdict::Incomplete, note: Some(why), ..Rule::default() },
+            assessment: Assessment {
+                verdict: Verdict::Incomplete,
+                note: Some(why),
+                ..Assessment::default()
+            },
             ..Layout::default()
         }
     }
@@ -181,7 +184,7 @@ impl<'p> Layouts<'p> {
         let has_moved_inside = || {
             self.program.held(member.ty).is_some_and(|(inner, _)| !self.is_same_in(other, inner))
         };
-        Some(match other.target.pack {
+        Some(match other.scenario.pack {
             _ if old.size != new.size => {
                 format!("{subject} is {} bytes, not {}", each(new.size), each(old.size))
             }

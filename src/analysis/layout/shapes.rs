@@ -31,7 +31,7 @@ impl<'p> Layouts<'p> {
         // Sizes are recorded, so any rules will give them. No verdict rests on these.
         let (abi, unit) =
             (self.abi_of(unit).unwrap_or_else(|| &Abi::all()[0]), &self.program[unit]);
-        let origin = unit.abi.as_ref().filter(|_| self.target.abi.is_some());
+        let origin = unit.abi.as_ref().filter(|_| self.scenario.abi.is_some());
         Shaper { layouts: self, abi, language: unit.language, origin, changed: None }
     }
 

@@ -23,7 +23,7 @@ use self::object::Scanned;
 use self::store::Store;
 use self::unit::Scratch;
 use crate::abi::Abi;
-use crate::load::object::{self as input, Binary, Error, Mapped, Member, Search};
+use crate::load::object::{self as input, Binary, DebugSearch, Error, Mapped, ObjectFile};
 use crate::model::{Input, Program};
 use crate::text::shown;
 
@@ -74,8 +74,8 @@ struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn search(&self) -> Search<'_> {
-        Search { folders: &self.options.debug_dirs }
+    fn search(&self) -> DebugSearch<'_> {
+        DebugSearch { folders: &self.options.debug_dirs }
     }
 }
 
@@ -109,7 +109,7 @@ pub(crate) fn load_opened(
     let mut problems: Vec<Vec<String>> = vec![Vec::new(); files.len()];
     let mut members = Vec::new();
     for (input, (path, opened)) in files.iter().enumerate() {
-        match opened.as_ref().map(|mapped| (mapped, input::members(path, mapped))) {
+        match opened.as_ref().map(|mapped| (mapped, input::object_files(path, mapped))) {
             Ok((mapped, Ok(found))) => {
                 members.extend(found.into_iter().map(|member| (input, path, mapped, member)))
             }
@@ -131,15 +131,15 @@ pub(crate) fn load_opened(
     let mut has_units = vec![false; files.len()];
     for ((input, path, _, member), (_, result)) in members.iter().zip(results) {
         let name = || match member {
-            Member::Whole(_) => shown(path),
-            Member::Archived(name, _) => format!("{}({name})", shown(path)),
-            Member::Elsewhere(member) => format!("{}({})", shown(path), shown(member)),
+            ObjectFile::Whole(_) => shown(path),
+            ObjectFile::Archived(name, _) => format!("{}({name})", shown(path)),
+            ObjectFile::Elsewhere(member) => format!("{}({})", shown(path), shown(member)),
         };
         let mut scanned = match result {
             Ok(scanned) => scanned,
             // Archives hold assembly, indexes and metadata beside the objects that were built with -g.
             Err(Error::Stripped | Error::NotABinary | Error::NotAFile(_))
-                if !matches!(member, Member::Whole(_)) =>
+                if !matches!(member, ObjectFile::Whole(_)) =>
             {
                 Scanned::default()
             }
@@ -173,12 +173,12 @@ fn read_member(
     input: usize,
     path: &Path,
     mapped: &Mapped,
-    member: &Member<'_>,
+    member: &ObjectFile<'_>,
 ) -> Result<Scanned, Error> {
     let read = |path, mapped: &Mapped, bytes| {
         let scanned = Binary::parse(path, mapped, bytes)
             .and_then(|binary| object::read(context, object, input, &binary));
-        if matches!(member, Member::Archived(..)) {
+        if matches!(member, ObjectFile::Archived(..)) {
             mapped.release_behind(bytes)
         } else {
             mapped.release(bytes)
@@ -186,8 +186,8 @@ fn read_member(
         scanned
     };
     match member {
-        Member::Whole(bytes) | Member::Archived(_, bytes) => read(path, mapped, bytes),
-        Member::Elsewhere(path) => {
+        ObjectFile::Whole(bytes) | ObjectFile::Archived(_, bytes) => read(path, mapped, bytes),
+        ObjectFile::Elsewhere(path) => {
             let mapped = Mapped::open(path)?;
             read(path, &mapped, &mapped)
         }

@@ -9,7 +9,7 @@ use gimli::SectionId;
 
 use super::Context;
 use super::batches::{BATCH, Batches};
-use super::reading::{Pass, Reading};
+use super::reading::{ObjectReader, Pass};
 use super::sections::{Sections, Tables, endian, unit_sections};
 use super::split::Split;
 use super::store::{Place, lock};
@@ -47,7 +47,7 @@ pub fn read(
         .options
         .abi
         .map_or(binary.machine(), |abi| Machine { abi: Some(abi), forced: true });
-    let reading = Reading {
+    let reading = ObjectReader {
         context,
         object,
         input,
@@ -74,7 +74,7 @@ pub fn read(
 }
 
 /// A section of units that later rounds may go through again.
-struct Source<'a> {
+struct UnitSection<'a> {
     pass: Pass<'a>,
     binary: &'a Binary<'a>,
     section: DebugSection<'a>,
@@ -84,7 +84,7 @@ struct Source<'a> {
     kept: Vec<(usize, Vec<u8>)>,
 }
 
-impl Source<'_> {
+impl UnitSection<'_> {
     fn batches(&mut self) -> Result<Batches<'_>, Error> {
         let endian = self.pass.tables.endian;
         if !self.kept.is_empty() {
@@ -128,7 +128,7 @@ fn prepare<'a>(
     Ok((tables?, shared.transpose()?, prepared?))
 }
 
-impl Reading<'_> {
+impl ObjectReader<'_> {
     fn all(self, debug: &Binary<'_>) -> Result<Scanned, Error> {
         let search = self.context.search();
         let supplement = search.supplement(debug)?;
@@ -139,7 +139,7 @@ impl Reading<'_> {
         let packaged = packaged.as_ref().map(Found::binary).transpose()?;
         let package =
             has_split.then_some(debug).or(packaged.as_ref()).map(Split::load).transpose()?;
-        let this = Reading { package: package.as_ref(), ..self };
+        let this = ObjectReader { package: package.as_ref(), ..self };
 
         let main = unit_sections(debug, false);
         let size = total(main.iter().map(|&(_, section)| debug.size(section)));
@@ -172,7 +172,7 @@ impl Reading<'_> {
                 start,
                 wanted: None,
             };
-            sources.push(Source {
+            sources.push(UnitSection {
                 pass,
                 binary,
                 section,
@@ -189,7 +189,7 @@ impl Reading<'_> {
         binary: &'a Binary<'a>,
         tables: Tables<'a>,
         sections: impl Iterator<Item = ((SectionId, DebugSection<'a>), Prepared<'a>)>,
-    ) -> (Vec<Source<'a>>, u64) {
+    ) -> (Vec<UnitSection<'a>>, u64) {
         let (mut sources, mut start) = (Vec::new(), 0u64);
         for ((kind, section), prepared) in sections {
             let pass = Pass { kind, tables, home: Home::Main, start, wanted: None };
@@ -199,7 +199,7 @@ impl Reading<'_> {
                 }
                 Prepared::Inflating(batches) => (self.section(pass, batches), None),
             };
-            sources.extend((kind == SectionId::DebugInfo).then_some(Source {
+            sources.extend((kind == SectionId::DebugInfo).then_some(UnitSection {
                 pass,
                 binary,
                 section,
@@ -212,7 +212,7 @@ impl Reading<'_> {
     }
 
     /// Scans the units that those scanned so far refer into, round by round.
-    fn follow_references(&self, sources: &mut [Source<'_>]) -> Result<Scanned, Error> {
+    fn follow_references(&self, sources: &mut [UnitSection<'_>]) -> Result<Scanned, Error> {
         let (mut scanned, mut asked) = (Scanned::default(), HashSet::default());
         for _ in 0..MOST_ROUNDS {
             let [in_main, in_shared] = self.collect(&mut scanned, &mut asked);

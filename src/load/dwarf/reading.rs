@@ -39,7 +39,7 @@ impl Results {
 }
 
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct ObjectReader<'a> {
     pub context: &'a Context<'a>,
     pub object: u32,
     pub input: usize,
@@ -64,7 +64,7 @@ pub struct Pass<'a> {
     pub wanted: Option<&'a [u64]>,
 }
 
-impl Reading<'_> {
+impl ObjectReader<'_> {
     fn rank(&self, position: u64) -> Rank {
         Rank { object: self.object, position, inner: 0 }
     }

@@ -89,16 +89,22 @@ fn is_thread_local(section: &Section<'_, '_>) -> bool {
 }
 
 pub(super) fn is_allocated(file: &File<'_>, section: &Section<'_, '_>) -> bool {
-    use SectionKind as Kind;
     match (elf_flags(section), section.kind()) {
         (Some((_, flags)), _) => flags.contains(elf::SHF_ALLOC),
         _ if section.name().is_ok_and(|name| name.contains("debug_")) => false,
-        (_, Kind::Text) => file.format() != BinaryFormat::Wasm,
+        (_, SectionKind::Text) => file.format() != BinaryFormat::Wasm,
         // A wasm file has one section of all its data, and then its segments.
-        (_, Kind::Data) if section.name() == Ok("<data>") => false,
-        (_, Kind::Data | Kind::ReadOnlyData | Kind::ReadOnlyDataWithRel | Kind::ReadOnlyString) => {
-            true
-        }
-        (_, kind) => matches!(kind, Kind::UninitializedData | Kind::Tls | Kind::UninitializedTls),
+        (_, SectionKind::Data) if section.name() == Ok("<data>") => false,
+        (
+            _,
+            SectionKind::Data
+            | SectionKind::ReadOnlyData
+            | SectionKind::ReadOnlyDataWithRel
+            | SectionKind::ReadOnlyString,
+        ) => true,
+        (_, kind) => matches!(
+            kind,
+            SectionKind::UninitializedData | SectionKind::Tls | SectionKind::UninitializedTls
+        ),
     }
 }

@@ -11,7 +11,7 @@ use super::Error;
 use crate::text::clean;
 
 /// One object file.
-pub enum Member<'a> {
+pub enum ObjectFile<'a> {
     /// The whole file, or one architecture of a universal binary.
     Whole(&'a [u8]),
     /// A member of an archive, with its name.
@@ -21,7 +21,7 @@ pub enum Member<'a> {
 }
 
 /// The objects in a file.
-pub fn members<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<Member<'a>>, Error> {
+pub fn object_files<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<ObjectFile<'a>>, Error> {
     let slices = match FileKind::parse(bytes) {
         Ok(FileKind::MachOFat32) => slices(MachOFatFile32::parse(bytes)?.arches(), bytes)?,
         Ok(FileKind::MachOFat64) => slices(MachOFatFile64::parse(bytes)?.arches(), bytes)?,
@@ -30,16 +30,18 @@ pub fn members<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<Member<'a>>, Erro
     let mut members = Vec::new();
     for bytes in slices {
         if !bytes.starts_with(b"!<arch>\n") && !bytes.starts_with(b"!<thin>\n") {
-            members.push(Member::Whole(bytes));
+            members.push(ObjectFile::Whole(bytes));
             continue;
         }
         for member in ArchiveFile::parse(bytes)?.members() {
             let member = member?;
             members.push(match member.is_thin() {
-                true => Member::Elsewhere(
+                true => ObjectFile::Elsewhere(
                     path.with_file_name("").join(&*String::from_utf8_lossy(member.name())),
                 ),
-                false => Member::Archived(clean(member.name()).into_owned(), member.data(bytes)?),
+                false => {
+                    ObjectFile::Archived(clean(member.name()).into_owned(), member.data(bytes)?)
+                }
             });
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use object::Object;
 
-use super::{Binary, Error, Mapped, Member, members, resolve_bundle};
+use super::{Binary, Error, Mapped, ObjectFile, object_files, resolve_bundle};
 use crate::text::{clean, shown};
 
 /// Where distributions install debug files.
@@ -21,23 +21,24 @@ pub struct Found {
 impl Found {
     /// The object file that it is.
     pub fn binary(&self) -> Result<Binary<'_>, Error> {
-        let parsed =
-            members(&self.path, &self.mapped).and_then(|members| match members.get(self.member) {
-                Some(&Member::Whole(bytes)) => Binary::parse(&self.path, &self.mapped, bytes),
+        let parsed = object_files(&self.path, &self.mapped).and_then(|members| {
+            match members.get(self.member) {
+                Some(&ObjectFile::Whole(bytes)) => Binary::parse(&self.path, &self.mapped, bytes),
                 _ => Err(Error::NotABinary),
-            });
+            }
+        });
         parsed.map_err(|error| error.within(&self.path))
     }
 }
 
 /// The places to look in, beyond those beside the binary.
 #[derive(Clone, Copy)]
-pub struct Search<'a> {
+pub struct DebugSearch<'a> {
     /// The folders that the user named.
     pub folders: &'a [PathBuf],
 }
 
-impl Search<'_> {
+impl DebugSearch<'_> {
     /// The file that holds the DWARF of a binary that has none.
     pub fn debug_file(&self, binary: &Binary<'_>) -> Result<Found, Error> {
         let file = &binary.file;
@@ -152,7 +153,8 @@ fn first_match(
             path,
             member: 0,
         };
-        for member in 0..members(&found.path, &found.mapped).map_or(1, |members| members.len()) {
+        for member in 0..object_files(&found.path, &found.mapped).map_or(1, |members| members.len())
+        {
             found.member = member;
             let verdict = found.binary().map(|binary| (binary.sections.is_empty(), is_it(&binary)));
             match verdict {

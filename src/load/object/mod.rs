@@ -13,10 +13,10 @@ mod relocate;
 
 pub use addresses::Address;
 pub use binary::{Binary, DebugSection};
-pub use container::{Member, members, resolve_bundle};
+pub use container::{ObjectFile, object_files, resolve_bundle};
 pub use error::Error;
 pub use image::Image;
 pub use inflate::Inflater;
-pub use locate::{Found, Search};
+pub use locate::{DebugSearch, Found};
 pub use map::{Bytes, Mapped};
 pub(crate) use relocate::number_in;

@@ -19,7 +19,7 @@ enum Patch {
 
 /// What a relocation refers to.
 #[derive(Clone, Copy, Default)]
-struct Target {
+struct Referent {
     address: u64,
     /// Its offset within its section.
     offset: u64,
@@ -40,25 +40,25 @@ pub fn apply(
     bytes: &mut [u8],
 ) -> Result<(), Error> {
     let (architecture, big_endian) = (binary.file.architecture(), binary.is_big_endian());
-    let mut recent = [(SymbolIndex(usize::MAX), Target::default()); 16];
+    let mut recent = [(SymbolIndex(usize::MAX), Referent::default()); 16];
     for (offset, relocation) in section.relocations() {
         let RelocationTarget::Symbol(symbol) = relocation.target() else { continue };
         let known = &mut recent[symbol.0 % 16];
         if known.0 != symbol {
-            *known = (symbol, target(binary, symbol)?);
+            *known = (symbol, referent(binary, symbol)?);
         }
-        let (target, offset) = (known.1, usize::try_from(offset).unwrap_or(usize::MAX));
+        let (referent, offset) = (known.1, usize::try_from(offset).unwrap_or(usize::MAX));
         let patch = match patch(architecture, &relocation) {
             Some(patch) => patch,
             // Each architecture numbers these differently, but the operation before it gives the width.
-            None if target.thread_local => {
+            None if referent.thread_local => {
                 Patch::Set(if bytes.get(offset.wrapping_sub(1)) == Some(&DW_OP_CONST8U) {
                     8
                 } else {
                     4
                 })
             }
-            None if target.debug => {
+            None if referent.debug => {
                 return Err(Error::Relocation(format!("{:?}", relocation.flags())));
             }
             None => continue,
@@ -68,9 +68,9 @@ pub fn apply(
         let place =
             place.ok_or_else(|| Error::Damaged("a relocation lies outside its section".into()))?;
         let symbol = if relocation.kind() == RelocationKind::SectionOffset {
-            target.offset
+            referent.offset
         } else {
-            target.address
+            referent.address
         };
         let value = symbol.wrapping_add_signed(relocation.addend());
         let value = match patch {
@@ -95,7 +95,7 @@ pub fn number_in(bytes: &[u8], big_endian: bool) -> u128 {
     if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) }
 }
 
-fn target(binary: &Binary<'_>, index: SymbolIndex) -> Result<Target, Error> {
+fn referent(binary: &Binary<'_>, index: SymbolIndex) -> Result<Referent, Error> {
     let symbol = binary.file.symbol_by_index(index)?;
     let address = binary.addresses.of_symbol(&symbol);
     let is_debug = |index| {
@@ -104,7 +104,7 @@ fn target(binary: &Binary<'_>, index: SymbolIndex) -> Result<Target, Error> {
             .section_by_index(index)
             .is_ok_and(|s| s.name().is_ok_and(|name| name.contains("debug_")))
     };
-    Ok(Target {
+    Ok(Referent {
         address: address.map_or(symbol.address(), |address| address.value),
         offset: symbol.address(),
         thread_local: symbol.kind() == SymbolKind::Tls

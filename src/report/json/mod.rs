@@ -95,7 +95,7 @@ impl Answer<'_, '_> {
                 .map(|input| wire::Input { path: &input.path, abi: input.abi.map(|abi| abi.name) })
                 .collect();
             document.predicted_for =
-                Some(audit.settings.target.name()).filter(|name| !name.is_empty());
+                Some(audit.settings.scenario.name()).filter(|name| !name.is_empty());
             document.totals = wire::Totals {
                 ram: memory(footprint.ram, freed.ram),
                 rom: memory(footprint.rom, freed.rom),
@@ -152,7 +152,7 @@ impl Answer<'_, '_> {
             why,
         };
         let prediction = |there: &&Layouts<'_>| wire::Prediction {
-            target: there.target.name(),
+            target: there.scenario.name(),
             size: there[id].size.map(Bits::bytes),
             align: there[id].align.map(|align| align.bytes()),
             bit_offsets: there[id]
@@ -183,10 +183,10 @@ impl Answer<'_, '_> {
             members,
             variants,
             holes: layouts.explained_holes(id, layout).into_iter().map(hole).collect(),
-            rule: wire::Rule {
-                verdict: layout.rule.verdict.as_str(),
-                assumes: &layout.rule.assumes,
-                note: layout.rule.note.as_deref(),
+            rule: wire::Assessment {
+                verdict: layout.assessment.verdict.as_str(),
+                assumes: &layout.assessment.assumes,
+                note: layout.assessment.note.as_deref(),
             },
             best: best(audit, id),
             cost: wire::Cost {

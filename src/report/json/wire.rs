@@ -95,7 +95,7 @@ pub struct Type<'a> {
     pub members: Vec<Member<'a>>,
     pub variants: Vec<Variant<'a>>,
     pub holes: Vec<Hole>,
-    pub rule: Rule<'a>,
+    pub rule: Assessment<'a>,
     /// Null when no order is smaller, or none is suggested.
     pub best: Option<Best>,
     pub cost: Cost<'a>,
@@ -148,7 +148,8 @@ pub struct Hole {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Rule<'a> {
+#[schemars(rename = "Rule")]
+pub struct Assessment<'a> {
     /// natural, inferred, unexplained, mismatch, unspecified, incomplete or unchecked.
     pub verdict: &'static str,
     pub assumes: &'a [String],

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::printer::Printer;
 use super::{MOST_TABS, attribute, comment, indent};
-use crate::abi::{Field, Kind, Packing};
+use crate::abi::{Field, FieldKind, Packing};
 use crate::analysis::Slot;
 use crate::model::{Language, Member, Naming, RecordId, Role, TypeId};
 use crate::report::pad;
@@ -93,7 +93,7 @@ impl Printer<'_, '_> {
             (self.program, self.language, line);
         let Member { ref name, ty, width, .. } = *line.slot.member;
         let (mut start, held) = (out.len(), program.held(ty).map(|(inner, _)| inner));
-        if field.is_some_and(|field| field.kind == Kind::Overlapping) {
+        if field.is_some_and(|field| field.kind == FieldKind::Overlapping) {
             out.push_str("[[no_unique_address]] ");
         }
         let (offset, mut after) = (held.and(line.offset.or(Some(Bits::ZERO))), String::new());

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::member::Line;
 use super::{Declarations, attribute, comment, indent, unscoped};
-use crate::abi::{Attributes, Packing};
+use crate::abi::{Packing, RecordAttributes};
 use crate::analysis::{Audit, HoleKind, Layout, Layouts, Verdict};
 use crate::model::{
     Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId,
@@ -58,12 +58,12 @@ impl<'a, 'p> Printer<'a, 'p> {
         }
     }
 
-    pub(super) fn attributes(&self, id: RecordId) -> Attributes {
+    pub(super) fn attributes(&self, id: RecordId) -> RecordAttributes {
         self.layouts[id]
-            .rule
-            .reading
+            .assessment
+            .hypothesis
             .as_ref()
-            .map_or(Attributes::default(), |reading| reading.attributes)
+            .map_or(RecordAttributes::default(), |hypothesis| hypothesis.attributes)
     }
 
     pub fn outermost(&mut self, id: RecordId, name: &str, layout: &Layout<'_>, out: &mut String) {
@@ -246,7 +246,7 @@ impl<'a, 'p> Printer<'a, 'p> {
     ) {
         let record = &self.program[id];
         let has_attributes = record.members.iter().any(|member| member.align.is_some())
-            || layout.rule.verdict == Verdict::Inferred;
+            || layout.assessment.verdict == Verdict::Inferred;
         let fields = (has_attributes && self.language != Language::Rust)
             .then(|| self.layouts.declaration(id))
             .flatten()

@@ -103,7 +103,7 @@ pub fn verification(
         let group: Vec<RecordId> = records
             .iter()
             .copied()
-            .filter(|&id| audit.layouts()[id].rule.verdict == wanted)
+            .filter(|&id| audit.layouts()[id].assessment.verdict == wanted)
             .collect();
         let describe = |&id: &RecordId| {
             let record = &audit.program[id];

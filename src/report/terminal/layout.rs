@@ -67,7 +67,7 @@ pub(super) fn place(
     }
 }
 
-struct Table<'a, 'p> {
+struct MemberTable<'a, 'p> {
     layouts: &'a Layouts<'p>,
     look: &'a Look,
     lines: CacheLines,
@@ -76,7 +76,7 @@ struct Table<'a, 'p> {
     nested_rows: usize,
 }
 
-impl Table<'_, '_> {
+impl MemberTable<'_, '_> {
     fn write(
         audit: &Audit<'_>,
         id: RecordId,
@@ -87,7 +87,7 @@ impl Table<'_, '_> {
     ) {
         let name_width =
             layout.slots.iter().map(|slot| member_name(slot).len()).fold(8, usize::max).min(28);
-        let mut table = Table {
+        let mut table = MemberTable {
             layouts: audit.layouts(),
             look,
             lines: CacheLines::new(audit.cache_line(id)),
@@ -220,7 +220,7 @@ impl Table<'_, '_> {
 fn totals(audit: &Audit<'_>, id: RecordId) -> String {
     let layout = &audit.layouts()[id];
     let (padding, size) = (layout.padding, layout.size.unwrap_or_default().bytes());
-    let at_least = if layout.rule.verdict == Verdict::Incomplete { "at least " } else { "" };
+    let at_least = if layout.assessment.verdict == Verdict::Incomplete { "at least " } else { "" };
     let mut parts = vec![format!("Padding: {at_least}{}", counted(padding.bytes, "byte"))];
     let spare = padding.unused_bits - 8 * padding.bytes;
     parts.extend((spare > 0).then(|| counted(spare, "spare bit")));
@@ -245,7 +245,7 @@ fn map(audit: &Audit<'_>, id: RecordId, layout: &Layout<'_>, look: &Look, out: &
 pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &mut String) {
     let (layouts, record) = (audit.layouts(), &audit.program[id]);
     heading(layouts, id, look, out);
-    Table::write(audit, id, &layouts[id], detail, look, out);
+    MemberTable::write(audit, id, &layouts[id], detail, look, out);
     if detail && layouts[id].size > Some(Bits::ZERO) {
         out.push('\n');
         map(audit, id, &layouts[id], look, out);
@@ -326,7 +326,7 @@ pub fn write_reordered(
         .iter()
         .for_each(|step| look.prose(Style::new(), &format!("  {step}"), "    ", out));
     look.prose(GAIN, &format!("This {}.\n", frees(audit, id)), "", out);
-    Table::write(audit, id, &after, detail, look, out);
+    MemberTable::write(audit, id, &after, detail, look, out);
     if detail {
         for (label, layout) in [("\nBefore", &layouts[id]), ("After", &after)] {
             look.line(FAINT, label, out);

@@ -50,7 +50,7 @@ pub(crate) fn verdict_counts(
     records: impl Iterator<Item = RecordId>,
 ) -> Vec<(Verdict, u64)> {
     let mut counts = Verdict::ALL.map(|verdict| (verdict, 0));
-    records.for_each(|id| counts[audit.layouts()[id].rule.verdict as usize].1 += 1);
+    records.for_each(|id| counts[audit.layouts()[id].assessment.verdict as usize].1 += 1);
     counts.to_vec()
 }
 

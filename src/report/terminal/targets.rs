@@ -34,7 +34,7 @@ pub fn write(
     line.extend(all().map(|layouts| {
         format!(
             " {:>16}",
-            Some(layouts.target.name())
+            Some(layouts.scenario.name())
                 .filter(|name| !name.is_empty())
                 .unwrap_or("as built".into())
         )
@@ -74,7 +74,7 @@ pub fn write(
     for predicted in predictions {
         look.prose(
             Style::new(),
-            &format!("{}: {}", predicted.target.name(), outcome(recorded, predicted, id)),
+            &format!("{}: {}", predicted.scenario.name(), outcome(recorded, predicted, id)),
             "  ",
             out,
         );
@@ -85,7 +85,7 @@ fn outcome(recorded: &Layouts<'_>, predicted: &Layouts<'_>, id: RecordId) -> Str
     let order = |layouts: &Layouts<'_>| layouts.abi(id).map(|abi| abi.big_endian);
     let swapped =
         if order(recorded) == order(predicted) { "" } else { "; the byte order is the other one" };
-    match (&predicted[id].rule.note, recorded.causes_of_change(predicted, id)) {
+    match (&predicted[id].assessment.note, recorded.causes_of_change(predicted, id)) {
         (Some(why), _) => format!("unknown, since {why}"),
         _ if recorded.is_same_in(predicted, id) => format!("the same layout{swapped}"),
         (_, causes) if causes.is_empty() => format!("records follow other rules there{swapped}"),
@@ -121,7 +121,7 @@ pub fn page(
         .saturating_sub(
             10 + predictions
                 .iter()
-                .map(|layouts| layouts.target.name().len().max(6) + 2)
+                .map(|layouts| layouts.scenario.name().len().max(6) + 2)
                 .sum::<usize>(),
         )
         .max(20);
@@ -140,7 +140,7 @@ pub fn page(
     if !shown.is_empty() {
         let headings = ["Type".into(), ">As built".into()]
             .into_iter()
-            .chain(predictions.iter().map(|layouts| format!(">{}", layouts.target.name())));
+            .chain(predictions.iter().map(|layouts| format!(">{}", layouts.scenario.name())));
         page.table(headings, shown.iter().map(row));
         let cut = Some(differing.len() - shown.len())
             .filter(|&cut| cut > 0)

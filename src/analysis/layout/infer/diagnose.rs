@@ -62,7 +62,7 @@ impl Layouts<'_> {
     pub(crate) fn contradiction(&self, id: RecordId, layout: &Layout<'_>) -> Option<String> {
         let (record, unit) = (&self.program[id], &self.program[self.program[id].unit]);
         let size = layout.size.filter(|_| {
-            !(unit.language == Language::Go && layout.rule.verdict == Verdict::Unspecified)
+            !(unit.language == Language::Go && layout.assessment.verdict == Verdict::Unspecified)
         })?;
         if let Some(align) = record.align.filter(|&align| !size.is_aligned(align)) {
             return Some(format!(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::abi::{Abi, Attributes, Class, Compiler, Field, Kind, Pod, Shape};
+use crate::abi::{Abi, Class, Compiler, Field, FieldKind, Pod, RecordAttributes, Shape};
 use crate::analysis::Layouts;
 use crate::analysis::layout::Shaper;
 use crate::model::{Keyword, Language, Member, PointerKind, RecordId, Role, Type};
@@ -29,9 +29,9 @@ pub(crate) struct Choice {
 
 /// A declaration that the rules turn into a layout.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
+pub struct Hypothesis {
     /// The attributes of the record.
-    pub attributes: Attributes,
+    pub attributes: RecordAttributes,
     /// The members about which something is assumed, in order.
     pub(crate) choices: Vec<(usize, Choice)>,
 }
@@ -39,12 +39,12 @@ pub struct Reading {
 /// A reading that gives the recorded layout.
 #[derive(Clone, Debug)]
 pub(crate) struct Fit {
-    pub reading: Reading,
+    pub hypothesis: Hypothesis,
     pub shape: Shape,
     pub offsets: Vec<Bits>,
 }
 
-impl Reading {
+impl Hypothesis {
     pub(crate) fn choice(&self, member: usize) -> Option<&Choice> {
         self.choices
             .binary_search_by_key(&member, |&(index, _)| index)
@@ -55,7 +55,7 @@ impl Reading {
 
 impl Shaper<'_, '_> {
     /// The reading that assumes nothing.
-    pub fn plain_reading(&self, id: RecordId) -> Reading {
+    pub fn plain_hypothesis(&self, id: RecordId) -> Hypothesis {
         let program = self.layouts.program;
         let record = &program[id];
         let is_reference = |member: &Member| {
@@ -67,12 +67,12 @@ impl Shaper<'_, '_> {
         let class = (self.language == Language::Cpp).then(|| {
             (id.0, if record.members.iter().any(is_reference) { Pod::No } else { record.pod })
         });
-        Reading {
-            attributes: Attributes {
+        Hypothesis {
+            attributes: RecordAttributes {
                 union: record.keyword == Keyword::Union,
                 aligned: record.align,
                 class,
-                ..Attributes::default()
+                ..RecordAttributes::default()
             },
             choices: Vec::new(),
         }
@@ -100,11 +100,11 @@ impl Shaper<'_, '_> {
         }
         field.kind = match (member.role, member.width) {
             (_, Some(width)) if self.origin.is_some() && width > field.shape.size => return None,
-            (_, Some(width)) => Kind::Bitfield { width, named: !member.name.is_empty() },
-            (Role::Base, _) => Kind::Base,
-            (Role::VirtualBase, _) => Kind::VirtualBase,
-            (Role::VtablePointer, _) => Kind::VtablePointer,
-            _ => Kind::Plain,
+            (_, Some(width)) => FieldKind::Bitfield { width, named: !member.name.is_empty() },
+            (Role::Base, _) => FieldKind::Base,
+            (Role::VirtualBase, _) => FieldKind::VirtualBase,
+            (Role::VtablePointer, _) => FieldKind::VtablePointer,
+            _ => FieldKind::Plain,
         };
         match member.align {
             // rustc records every member's alignment, declared or not.
@@ -132,13 +132,13 @@ impl Shaper<'_, '_> {
     }
 
     /// A record's members under a reading.
-    pub fn fields(&self, id: RecordId, reading: &Reading) -> Option<Vec<Field>> {
+    pub fn fields(&self, id: RecordId, hypothesis: &Hypothesis) -> Option<Vec<Field>> {
         let members = &self.layouts.program[id].members;
         let mut fields = Vec::with_capacity(members.len());
         for (index, member) in members.iter().enumerate() {
             // In place, since copying a field that was just written stalls the processor.
             fields.push(Field::new(self.shape(member.ty)?));
-            self.declare(&mut fields[index], member, reading.choice(index))?;
+            self.declare(&mut fields[index], member, hypothesis.choice(index))?;
         }
         Some(fields)
     }
@@ -153,7 +153,7 @@ impl Choice {
             field.aligned = member.align;
         }
         if self.overlapping {
-            field.kind = Kind::Overlapping;
+            field.kind = FieldKind::Overlapping;
         }
         if let Some((_, class)) =
             self.nested_class.as_ref().filter(|(size, _)| *size == field.shape.size)
@@ -170,8 +170,8 @@ impl Choice {
 
 impl Layouts<'_> {
     /// A record's attributes and members as the rules take them, if a declaration explains its layout.
-    pub fn declaration(&self, id: RecordId) -> Option<(Attributes, Vec<Field>)> {
-        let reading = self[id].rule.reading.as_ref()?;
-        Some((reading.attributes, self.shaper(self.program[id].unit).fields(id, reading)?))
+    pub fn declaration(&self, id: RecordId) -> Option<(RecordAttributes, Vec<Field>)> {
+        let hypothesis = self[id].assessment.hypothesis.as_ref()?;
+        Some((hypothesis.attributes, self.shaper(self.program[id].unit).fields(id, hypothesis)?))
     }
 }

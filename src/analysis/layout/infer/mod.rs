@@ -9,23 +9,23 @@ use std::sync::Arc;
 pub use self::diagnose::position;
 use self::hypothesis::Choice;
 pub(super) use self::hypothesis::Fit;
-pub use self::hypothesis::Reading;
+pub use self::hypothesis::Hypothesis;
 use self::search::Inference;
 use crate::abi::{Abi, Class, Packing, Placement, Shape, lay_out};
-use crate::analysis::{Layout, Layouts, Rule, Slot, Target, Verdict};
+use crate::analysis::{Assessment, Layout, Layouts, Scenario, Slot, Verdict};
 use crate::model::{Keyword, Language, Member, Program, Record, RecordId, Role};
 use crate::units::{Align, Bits};
 
 impl<'p> Layouts<'p> {
     /// Takes every layout as recorded, and recomputes it from the types of its members alone.
     pub fn recorded(program: &'p Program) -> Self {
-        Layouts::build(program, Target::default(), Layouts::verify)
+        Layouts::build(program, Scenario::default(), Layouts::verify)
     }
 
     /// Where the rules would put a record's members if nothing were assumed.
     pub fn recomputed(&self, id: RecordId) -> Option<Placement> {
         let is_checked = matches!(
-            self[id].rule.verdict,
+            self[id].assessment.verdict,
             Verdict::Natural | Verdict::Inferred | Verdict::Unexplained | Verdict::Mismatch
         );
         let inference = Inference::new(self, id)
@@ -70,9 +70,9 @@ impl<'p> Layouts<'p> {
         let fit = inference.as_ref().filter(|_| excuse.is_none()).and_then(Inference::best);
         match (fit, excuse, &inference) {
             (Some(fit), ..) => {
-                layout.rule = self.explained(id, &fit);
+                layout.assessment = self.explained(id, &fit);
                 for (index, choice) in
-                    fit.reading.choices.iter().filter(|(_, choice)| choice.atomic)
+                    fit.hypothesis.choices.iter().filter(|(_, choice)| choice.atomic)
                 {
                     let member = &record.members[*index];
                     layout.slots[*index] = Slot::new(
@@ -85,10 +85,10 @@ impl<'p> Layouts<'p> {
             }
             (None, None, Some(inference)) if shaper.language != Language::Rust => {
                 let natural = lay_out(shaper.abi, inference.plain.attributes, &inference.fields);
-                layout.rule = Rule {
+                layout.assessment = Assessment {
                     verdict: Verdict::Unexplained,
                     note: Some(self.guess(inference, &natural)),
-                    ..Rule::default()
+                    ..Assessment::default()
                 };
                 layout.shape =
                     record.size.map(|size| unexplained_shape(&layout, size, natural.shape));
@@ -96,16 +96,21 @@ impl<'p> Layouts<'p> {
             (None, excuse, _) => {
                 let (verdict, note) =
                     excuse.unwrap_or((Verdict::Unspecified, "rustc chose the order".into()));
-                layout.rule = Rule { verdict, note: Some(note), ..Rule::default() };
+                layout.assessment =
+                    Assessment { verdict, note: Some(note), ..Assessment::default() };
                 layout.shape =
                     record.size.map(|size| Shape::new(size, record.align.unwrap_or_default()));
             }
         }
         self.measure(id, &mut layout);
-        if layout.rule.reading.is_none()
+        if layout.assessment.hypothesis.is_none()
             && let Some(note) = self.contradiction(id, &layout)
         {
-            layout.rule = Rule { verdict: Verdict::Mismatch, note: Some(note), ..Rule::default() };
+            layout.assessment = Assessment {
+                verdict: Verdict::Mismatch,
+                note: Some(note),
+                ..Assessment::default()
+            };
         }
         layout
     }
@@ -148,7 +153,7 @@ impl<'p> Layouts<'p> {
             ));
         }
         for Slot { member, size, offset, .. } in &layout.slots {
-            let missing = match self.held(member.ty).map(|inner| inner.rule.verdict) {
+            let missing = match self.held(member.ty).map(|inner| inner.assessment.verdict) {
                 _ if size.is_none() => "no unit defines it with one size",
                 _ if offset.is_none() && member.role != Role::VirtualBase => {
                     "its offset is not a constant"
@@ -170,7 +175,7 @@ impl<'p> Layouts<'p> {
                 .members
                 .iter()
                 .filter_map(|member| self.held(member.ty))
-                .any(|inner| inner.rule.verdict == Verdict::Unchecked)
+                .any(|inner| inner.assessment.verdict == Verdict::Unchecked)
         };
         match unit.language {
             _ if record.keyword == Keyword::Enum => {
@@ -190,15 +195,15 @@ impl<'p> Layouts<'p> {
         }
     }
 
-    fn explained(&self, id: RecordId, fit: &Fit) -> Rule {
-        let attributes = fit.reading.attributes;
+    fn explained(&self, id: RecordId, fit: &Fit) -> Assessment {
+        let attributes = fit.hypothesis.attributes;
         let mut assumes = match attributes.packing {
             Packing::None => Vec::new(),
             Packing::Packed => vec!["packed".to_owned()],
             Packing::Pack(limit) => vec![format!("pack({limit})")],
         };
         assumes.extend(attributes.ms_struct.then(|| "ms_struct".to_owned()));
-        for (index, choice) in &fit.reading.choices {
+        for (index, choice) in &fit.hypothesis.choices {
             let member = &self.program[id].members[*index];
             let inner =
                 || self.program.held(member.ty).map_or("", |(inner, _)| &self.program[inner].name);
@@ -218,7 +223,7 @@ impl<'p> Layouts<'p> {
             assumes.extend((!assumes.contains(&assumption)).then_some(assumption));
         }
         let verdict = if assumes.is_empty() { Verdict::Natural } else { Verdict::Inferred };
-        Rule { verdict, assumes, note: None, reading: Some(fit.reading.clone()) }
+        Assessment { verdict, assumes, note: None, hypothesis: Some(fit.hypothesis.clone()) }
     }
 
     /// Whether the other reading of a member's class needs `no_unique_address`. That a base is no POD needs no saying.
@@ -232,7 +237,7 @@ impl<'p> Layouts<'p> {
             .fits(inner)
             .iter()
             .find(|fit| fit.shape.class.as_ref().is_some_and(|other| Arc::ptr_eq(other, class)));
-        let mut choices = fit.into_iter().flat_map(|fit| &fit.reading.choices);
+        let mut choices = fit.into_iter().flat_map(|fit| &fit.hypothesis.choices);
         choices.any(|(index, choice)| {
             choice.overlapping
                 || self.assumes_overlap_within(&self.program[inner].members[*index], choice)

@@ -5,9 +5,9 @@
 
 use std::cmp::Reverse;
 
-use super::hypothesis::{Choice, Fit, Reading};
+use super::hypothesis::{Choice, Fit, Hypothesis};
 use crate::abi::{
-    Attributes, Compiler, Dialect, Field, Kind, Packing, Placer, Pod, Shape, lay_out,
+    Compiler, Dialect, Field, FieldKind, Packing, Placer, Pod, RecordAttributes, Shape, lay_out,
 };
 use crate::analysis::layout::Shaper;
 use crate::analysis::{Layouts, Verdict};
@@ -34,7 +34,7 @@ enum Freedom {
 pub(crate) struct Inference<'a, 'p> {
     pub shaper: Shaper<'a, 'p>,
     pub record: &'p Record,
-    pub plain: Reading,
+    pub plain: Hypothesis,
     pub fields: Vec<Field>,
 }
 
@@ -42,7 +42,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     pub fn new(layouts: &'a Layouts<'p>, id: RecordId) -> Option<Self> {
         let record = &layouts.program[id];
         let shaper = layouts.shaper(record.unit);
-        let plain = shaper.plain_reading(id);
+        let plain = shaper.plain_hypothesis(id);
         Some(Inference { fields: shaper.fields(id, &plain)?, shaper, record, plain })
     }
 
@@ -60,20 +60,24 @@ impl<'a, 'p> Inference<'a, 'p> {
     }
 
     /// Lays the record out under a reading, and keeps the result if it is the recorded one.
-    fn check(&self, reading: Reading, fields: &[Field]) -> Option<Fit> {
-        let placed = lay_out(self.shaper.abi, reading.attributes, fields);
+    fn check(&self, hypothesis: Hypothesis, fields: &[Field]) -> Option<Fit> {
+        let placed = lay_out(self.shaper.abi, hypothesis.attributes, fields);
         let agrees = Some(placed.shape.size) == self.record.size
             && self.record.align.is_none_or(|align| align == placed.shape.align)
             && self.first_difference(&placed.offsets).is_none();
-        agrees.then_some(Fit { reading, shape: placed.shape, offsets: placed.offsets })
+        agrees.then_some(Fit { hypothesis, shape: placed.shape, offsets: placed.offsets })
     }
 
-    fn check_choices(&self, attributes: Attributes, choices: Vec<(usize, Choice)>) -> Option<Fit> {
+    fn check_choices(
+        &self,
+        attributes: RecordAttributes,
+        choices: Vec<(usize, Choice)>,
+    ) -> Option<Fit> {
         let mut fields = self.fields.clone();
         for (index, choice) in &choices {
             fields[*index] = self.chosen(*index, choice);
         }
-        self.check(Reading { attributes, choices }, &fields)
+        self.check(Hypothesis { attributes, choices }, &fields)
     }
 
     /// The likeliest reading that fits.
@@ -107,7 +111,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         let mut fits: Vec<Fit> = hypotheses
             .flat_map(|attributes| self.search(attributes, &choices, Freedom::Worst))
             .collect();
-        if fits.iter().all(|fit| fit.reading.attributes != self.plain.attributes) {
+        if fits.iter().all(|fit| fit.hypothesis.attributes != self.plain.attributes) {
             fits.extend(self.with_a_packed_member());
         }
         if fits.is_empty() {
@@ -120,7 +124,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         fits
     }
 
-    fn packings(&self) -> impl Iterator<Item = Attributes> + use<> {
+    fn packings(&self) -> impl Iterator<Item = RecordAttributes> + use<> {
         let natural = self.plain.attributes;
         // clang records the alignment that a `#pragma pack` leaves.
         let hinted = self
@@ -133,13 +137,13 @@ impl<'a, 'p> Inference<'a, 'p> {
             .into_iter()
             .chain([Packing::Packed])
             .chain(limits.map(Packing::Pack));
-        packings.map(move |packing| Attributes { packing, ..natural })
+        packings.map(move |packing| RecordAttributes { packing, ..natural })
     }
 
-    fn ms_struct(&self) -> Option<Attributes> {
+    fn ms_struct(&self) -> Option<RecordAttributes> {
         let applies = self.shaper.abi.dialect != Dialect::Microsoft
             && self.record.members.iter().any(|member| member.width.is_some());
-        applies.then_some(Attributes { ms_struct: true, ..self.plain.attributes })
+        applies.then_some(RecordAttributes { ms_struct: true, ..self.plain.attributes })
     }
 
     /// A packed member shows as the first one out of place, or as the record's lower alignment.
@@ -169,7 +173,7 @@ impl<'a, 'p> Inference<'a, 'p> {
             .or(self.fields.len().checked_sub(1))
             .filter(|_| !unit.records_atomics && unit.language == Language::C)?;
         let can_be = |&index: &usize| {
-            self.fields[index].kind == Kind::Plain
+            self.fields[index].kind == FieldKind::Plain
                 && program.elements(self.record.members[index].ty).1 == 1
         };
         let atomic = Choice { atomic: true, ..Choice::default() };
@@ -180,7 +184,7 @@ impl<'a, 'p> Inference<'a, 'p> {
 
     /// gcc repeats a member's alignment on its record, and clang that of a `#pragma pack`. Neither was declared there.
     fn without_implied_alignment(&self, fit: Fit) -> Fit {
-        let attributes = fit.reading.attributes;
+        let attributes = fit.hypothesis.attributes;
         let may_be_implied = matches!(attributes.packing, Packing::Pack(_))
             || self
                 .record
@@ -190,8 +194,8 @@ impl<'a, 'p> Inference<'a, 'p> {
                 .any(|(member, field)| member.align.or(field.shape.required).is_some());
         let bare = || {
             self.check_choices(
-                Attributes { aligned: None, ..attributes },
-                fit.reading.choices.clone(),
+                RecordAttributes { aligned: None, ..attributes },
+                fit.hypothesis.choices.clone(),
             )
         };
         (attributes.aligned.is_some() && may_be_implied).then(bare).flatten().unwrap_or(fit)
@@ -257,11 +261,11 @@ impl<'a, 'p> Inference<'a, 'p> {
                 &|choice| (choice.packed, choice.own_alignment) = (true, true),
             );
             vary(
-                &|field| field.kind == Kind::Plain && (is_empty(field) || has_tail(field)),
+                &|field| field.kind == FieldKind::Plain && (is_empty(field) || has_tail(field)),
                 &|choice| choice.overlapping = true,
             );
             vary(
-                &|field| field.kind != Kind::Plain && looks_pod(field) && has_tail(field),
+                &|field| field.kind != FieldKind::Plain && looks_pod(field) && has_tail(field),
                 &|choice| choice.lends_tail = true,
             );
             choices
@@ -272,7 +276,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     /// The fits under one hypothesis: each member takes every choice that puts it where it was recorded.
     fn search(
         &self,
-        attributes: Attributes,
+        attributes: RecordAttributes,
         choices: &[Vec<Choice>],
         freedom: Freedom,
     ) -> impl Iterator<Item = Fit> + use<'_, 'a, 'p> {
@@ -306,7 +310,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         }
         let made: Vec<_> = paths.into_iter().map(|(_, made)| made).collect();
         let virtual_tails: Vec<_> = (0..choices.len())
-            .filter(|&index| self.fields[index].kind == Kind::VirtualBase)
+            .filter(|&index| self.fields[index].kind == FieldKind::VirtualBase)
             .filter_map(|index| {
                 Some((index, choices[index].iter().find(|choice| choice.lends_tail)?.clone()))
             })
@@ -326,8 +330,8 @@ impl<'a, 'p> Inference<'a, 'p> {
 impl Layouts<'_> {
     pub(crate) fn fits(&self, id: RecordId) -> &[Fit] {
         let layout = &self[id];
-        let is_open =
-            layout.rule.reading.is_some() && self.target == crate::analysis::Target::default();
+        let is_open = layout.assessment.hypothesis.is_some()
+            && self.scenario == crate::analysis::Scenario::default();
         layout.fits.get_or_init(|| {
             is_open
                 .then(|| Inference::new(self, id))
@@ -351,7 +355,7 @@ impl Layouts<'_> {
     pub(crate) fn other_shapes(&self, id: RecordId) -> Vec<Shape> {
         let layout = &self[id];
         let Some(usual) = &layout.shape else { return Vec::new() };
-        let mut shapes: Vec<Shape> = match layout.rule.verdict {
+        let mut shapes: Vec<Shape> = match layout.assessment.verdict {
             Verdict::Unexplained if layout.align.is_none() => {
                 // An unnamed bitfield or a lost attribute may align it as far as its size allows.
                 let most = Align::dividing(usual.size.bytes()).min(Align::dividing(64));

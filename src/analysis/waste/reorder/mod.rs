@@ -6,8 +6,8 @@ mod search;
 use std::sync::OnceLock;
 
 pub use self::moves::moved;
-use self::search::Problem;
-use crate::abi::{Attributes, Packing, Placement, Shape, lay_out};
+use self::search::Reordering;
+use crate::abi::{Packing, Placement, RecordAttributes, Shape, lay_out};
 use crate::analysis::{Layouts, Verdict};
 use crate::model::{Keyword, Language, Member, Naming, Qualifier, Record, RecordId, Role, Type};
 use crate::units::Bits;
@@ -57,12 +57,12 @@ impl Layouts<'_> {
             }
             _ => false,
         };
-        match self[id].rule.verdict {
+        match self[id].assessment.verdict {
             _ if record.overlays() => {
                 Some("its members overlay each other, so their order does not matter")
             }
             Verdict::Unspecified => Some("the compiler picks its order"),
-            _ if self[id].rule.reading.is_none() => {
+            _ if self[id].assessment.hypothesis.is_none() => {
                 Some("the rules do not explain its layout, so no size can be promised")
             }
             _ if generated => Some("the compiler declares it"),
@@ -121,10 +121,10 @@ impl Layouts<'_> {
         false
     }
 
-    fn problem(&self, id: RecordId, keep_first: usize) -> Option<Problem> {
+    fn reordering(&self, id: RecordId, keep_first: usize) -> Option<Reordering> {
         let (record, layout) = (&self.program[id], &self[id]);
         let shaper = self.shaper(record.unit);
-        let reading = layout.rule.reading.as_ref()?;
+        let hypothesis = layout.assessment.hypothesis.as_ref()?;
         let mut movable: Vec<usize> = (0..record.members.len())
             .filter(|&index| record.members[index].role == Role::Field)
             .skip(keep_first)
@@ -135,21 +135,22 @@ impl Layouts<'_> {
         }
         // Packing only ever helps, so a natural record of natural parts is its own worst case.
         let is_sure = |member: &Member| {
-            self.held(member.ty).is_none_or(|inner| inner.rule.verdict == Verdict::Natural)
+            self.held(member.ty).is_none_or(|inner| inner.assessment.verdict == Verdict::Natural)
         };
-        let others =
-            if layout.rule.verdict == Verdict::Natural && record.members.iter().all(is_sure) {
-                &[]
-            } else {
-                self.fits(id)
-            };
-        let readings = [reading]
+        let others = if layout.assessment.verdict == Verdict::Natural
+            && record.members.iter().all(is_sure)
+        {
+            &[]
+        } else {
+            self.fits(id)
+        };
+        let hypotheses = [hypothesis]
             .into_iter()
-            .chain(others.iter().map(|fit| &fit.reading).filter(|other| *other != reading));
-        let declarations = readings
-            .map(|reading| Some((reading.attributes, shaper.fields(id, reading)?)))
+            .chain(others.iter().map(|fit| &fit.hypothesis).filter(|other| *other != hypothesis));
+        let declarations = hypotheses
+            .map(|hypothesis| Some((hypothesis.attributes, shaper.fields(id, hypothesis)?)))
             .collect::<Option<_>>()?;
-        (movable.len() > 1).then_some(Problem { abi: *shaper.abi, declarations, movable })
+        (movable.len() > 1).then_some(Reordering { abi: *shaper.abi, declarations, movable })
     }
 
     /// The smallest order that leaves the first `keep_first` fields in place, if it is smaller than the present one.
@@ -163,9 +164,9 @@ impl Layouts<'_> {
         {
             return None;
         }
-        let problem = self.problem(id, keep_first)?;
-        let (found, smallest, proven) = problem.smallest(size)?;
-        let promised = problem.worst_size(&found);
+        let reordering = self.reordering(id, keep_first)?;
+        let (found, smallest, proven) = reordering.smallest(size)?;
+        let promised = reordering.worst_size(&found);
         (promised < size).then(|| Best {
             size: promised,
             proven: proven && promised == smallest,
@@ -177,8 +178,10 @@ impl Layouts<'_> {
 
     /// The indices of all of a record's members in their best order. Of the orders of that size, it moves few.
     pub fn order<'b>(&self, id: RecordId, best: &'b Best) -> &'b [usize] {
-        best.gentle.get_or_init(|| match self.problem(id, best.keep_first) {
-            Some(problem) => problem.whole(&moves::gentlest(&problem, &best.found, best.size)),
+        best.gentle.get_or_init(|| match self.reordering(id, best.keep_first) {
+            Some(reordering) => {
+                reordering.whole(&moves::gentlest(&reordering, &best.found, best.size))
+            }
             None => (0..self.program[id].members.len()).collect(),
         })
     }
@@ -214,16 +217,16 @@ impl Layouts<'_> {
         order: Option<&[usize]>,
         changed: Option<&foldhash::HashMap<RecordId, Shape>>,
     ) -> Option<Placement> {
-        let reading = self[id].rule.reading.as_ref()?;
+        let hypothesis = self[id].assessment.hypothesis.as_ref()?;
         let shaper =
             crate::analysis::layout::Shaper { changed, ..self.shaper(self.program[id].unit) };
-        let fields = shaper.fields(id, reading)?;
+        let fields = shaper.fields(id, hypothesis)?;
         let Some(order) = order else {
-            return Some(lay_out(shaper.abi, reading.attributes, &fields));
+            return Some(lay_out(shaper.abi, hypothesis.attributes, &fields));
         };
         let mut placed = lay_out(
             shaper.abi,
-            reading.attributes,
+            hypothesis.attributes,
             &order.iter().map(|&index| fields[index].clone()).collect::<Vec<_>>(),
         );
         for (&index, offset) in order.iter().zip(placed.offsets.clone()) {
@@ -242,7 +245,7 @@ impl Layouts<'_> {
             .map(|slot| crate::analysis::Slot::new(slot.member, None, slot.size));
         let mut layout = crate::analysis::Layout {
             slots: slots.collect(),
-            rule: self[id].rule.clone(),
+            assessment: self[id].assessment.clone(),
             ..Default::default()
         };
         self.adopt(
@@ -258,8 +261,11 @@ impl Layouts<'_> {
     pub fn packed(&self, id: RecordId) -> Option<Packed> {
         let (attributes, fields) =
             self.declaration(id).filter(|_| self.program.language(id) != Language::Go)?;
-        let placed =
-            lay_out(self.abi(id)?, Attributes { packing: Packing::Packed, ..attributes }, &fields);
+        let placed = lay_out(
+            self.abi(id)?,
+            RecordAttributes { packing: Packing::Packed, ..attributes },
+            &fields,
+        );
         // In an array, every other element is out of line too.
         let is_off = |index: &usize| {
             let align = fields[*index].shape.align;

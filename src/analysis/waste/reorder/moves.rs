@@ -1,6 +1,6 @@
 //! Among the orders of one size, one that moves few members.
 
-use super::search::{MOST_MEMBERS, Partial, Problem};
+use super::search::{MOST_MEMBERS, Partial, Reordering};
 use crate::units::Bits;
 
 /// How many placements each attempt may try.
@@ -26,10 +26,10 @@ pub fn moved(order: &[usize]) -> Vec<usize> {
 }
 
 /// An order of `size` that moves no more members than `found` does.
-pub fn gentlest(problem: &Problem, found: &[usize], size: Bits) -> Vec<usize> {
-    let count = problem.movable.len();
+pub fn gentlest(reordering: &Reordering, found: &[usize], size: Bits) -> Vec<usize> {
+    let count = reordering.movable.len();
     let mut walk = Walk {
-        problem,
+        reordering,
         size,
         placed: vec![false; count],
         deferred: Vec::new(),
@@ -44,7 +44,7 @@ pub fn gentlest(problem: &Problem, found: &[usize], size: Bits) -> Vec<usize> {
         .filter(|_| count <= MOST_MEMBERS)
     {
         (walk.allowed, walk.steps) = (allowed, MOST_STEPS + 8 * count as u32);
-        walk.go(&problem.start(), 0, 0);
+        walk.go(&reordering.start(), 0, 0);
         if let Some(order) = walk.best {
             return order;
         }
@@ -54,7 +54,7 @@ pub fn gentlest(problem: &Problem, found: &[usize], size: Bits) -> Vec<usize> {
 
 /// Goes through the members as declared. At a gap it may pull a later one forward or put back one that it set aside.
 struct Walk<'a> {
-    problem: &'a Problem,
+    reordering: &'a Reordering,
     size: Bits,
     placed: Vec<bool>,
     deferred: Vec<usize>,
@@ -68,13 +68,13 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn try_member<'a>(&mut self, partial: &Partial<'a>, member: usize) -> (Partial<'a>, Bits) {
         self.steps = self.steps.saturating_sub(1);
-        partial.with(&self.problem.fields()[self.problem.movable[member]])
+        partial.with(&self.reordering.fields()[self.reordering.movable[member]])
     }
 
     fn take(&mut self, next: &Partial<'_>, member: usize, from: usize, moves: usize) {
         if next.bound() <= self.size {
             self.placed[member] = true;
-            self.order.push(self.problem.movable[member]);
+            self.order.push(self.reordering.movable[member]);
             self.go(next, from, moves);
             self.order.pop();
             self.placed[member] = false;
@@ -88,7 +88,7 @@ impl Walk<'_> {
         }
         if self.order.len() == count {
             self.steps = self.steps.saturating_sub(count as u32);
-            if self.problem.worst_size(&self.order) == self.size {
+            if self.reordering.worst_size(&self.order) == self.size {
                 (self.best, self.allowed) = (Some(self.order.clone()), moves.saturating_sub(1));
             }
             return;
@@ -132,6 +132,8 @@ impl Walk<'_> {
 
     /// Whether a member changes how those after it line up.
     fn is_odd(&self, partial: &Partial<'_>, member: usize) -> bool {
-        !self.problem.fields()[self.problem.movable[member]].extent().is_aligned(partial.align)
+        !self.reordering.fields()[self.reordering.movable[member]]
+            .extent()
+            .is_aligned(partial.align)
     }
 }

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use crate::abi::{Abi, Attributes, Dialect, Field, Kind, Placer, lay_out};
+use crate::abi::{Abi, Dialect, Field, FieldKind, Placer, RecordAttributes, lay_out};
 use crate::units::{Align, Bits};
 
 /// How many placements the search for one record may try. A count, unlike a clock, gives the same answer every time.
@@ -15,10 +15,10 @@ const MOST_STEPS: u32 = 300_000;
 pub const MOST_MEMBERS: usize = 2000;
 
 /// A record to reorder. An order lists the indices of its movable members.
-pub struct Problem {
+pub struct Reordering {
     pub abi: Abi,
     /// Every declaration that fits, the likeliest first. The search uses that one.
-    pub declarations: Vec<(Attributes, Vec<Field>)>,
+    pub declarations: Vec<(RecordAttributes, Vec<Field>)>,
     /// The members that may move. They are contiguous but for bases and the vtable pointer, which are placed first.
     pub movable: Vec<usize>,
 }
@@ -37,7 +37,7 @@ pub struct Partial<'a> {
 
 impl Partial<'_> {
     fn block(&self, field: &Field) -> Bits {
-        let is_block = !matches!(field.kind, Kind::Bitfield { .. })
+        let is_block = !matches!(field.kind, FieldKind::Bitfield { .. })
             && self.placer.alignment(field) == self.align;
         if is_block { field.extent().align_up(self.align) } else { Bits::ZERO }
     }
@@ -60,7 +60,7 @@ impl Partial<'_> {
     }
 }
 
-impl Problem {
+impl Reordering {
     pub fn fields(&self) -> &[Field] {
         &self.declarations[0].1
     }
@@ -72,7 +72,11 @@ impl Problem {
         whole
     }
 
-    fn size_under(&self, (attributes, fields): &(Attributes, Vec<Field>), order: &[usize]) -> Bits {
+    fn size_under(
+        &self,
+        (attributes, fields): &(RecordAttributes, Vec<Field>),
+        order: &[usize],
+    ) -> Bits {
         let fields: Vec<Field> =
             self.whole(order).into_iter().map(|index| fields[index].clone()).collect();
         lay_out(&self.abi, *attributes, &fields).shape.size
@@ -102,7 +106,7 @@ impl Problem {
         let virtual_bases: Bits = unshared
             .map(|base| {
                 Field {
-                    kind: Kind::VirtualBase,
+                    kind: FieldKind::VirtualBase,
                     lends_tail: true,
                     ..Field::new(base.shape.clone())
                 }
@@ -112,7 +116,7 @@ impl Problem {
         // In the untyped dialect, where a bitfield lands can change the record's alignment.
         let counts = |field: &&Field| {
             !(matches!(placer.dialect(), Dialect::Untyped(_))
-                && matches!(field.kind, Kind::Bitfield { .. }))
+                && matches!(field.kind, FieldKind::Bitfield { .. }))
         };
         let mut end = placer.clone();
         later
@@ -141,7 +145,7 @@ impl Problem {
                 .as_ref()
                 .filter(|class| !class.empties.is_empty())
                 .map(|class| class.id);
-            let is_bitfield = matches!(field.kind, Kind::Bitfield { .. });
+            let is_bitfield = matches!(field.kind, FieldKind::Bitfield { .. });
             let size = if is_bitfield || empties.is_some() {
                 field.shape.size
             } else {
@@ -176,7 +180,7 @@ impl Problem {
             let align = start.placer.alignment(field);
             (
                 field.extent() > Bits::ZERO,
-                matches!(field.kind, Kind::Bitfield { .. }),
+                matches!(field.kind, FieldKind::Bitfield { .. }),
                 Reverse(align),
                 !field.extent().is_aligned(align),
             )
@@ -187,7 +191,7 @@ impl Problem {
         if !proven && self.movable.len() <= MOST_MEMBERS {
             let groups = self.groups(&start);
             let mut search = Search {
-                problem: self,
+                reordering: self,
                 taken: vec![0; groups.len()],
                 groups,
                 order: Vec::new(),
@@ -204,7 +208,7 @@ impl Problem {
 }
 
 struct Search<'a> {
-    problem: &'a Problem,
+    reordering: &'a Reordering,
     groups: Vec<Vec<usize>>,
     /// How many of each group are in `order`.
     taken: Vec<usize>,
@@ -218,11 +222,11 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn extend(&mut self, partial: &Partial<'_>, floor: Bits) {
-        let fields = self.problem.fields();
+        let fields = self.reordering.fields();
         let (position, reach, unit, align, _) = partial.placer.state();
-        if self.order.len() == self.problem.movable.len() {
+        if self.order.len() == self.reordering.movable.len() {
             self.steps += self.order.len() as u32;
-            let size = self.problem.size(&self.order);
+            let size = self.reordering.size(&self.order);
             if size < self.to_beat {
                 (self.to_beat, self.best) = (size, Some((self.order.clone(), size)));
             }

@@ -19,7 +19,7 @@ pub struct Decoder<'a, 'p> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Attributes<'a, 'p> {
+pub struct EntryAttributes<'a, 'p> {
     pub decoder: &'p Decoder<'a, 'p>,
     pub plan: &'p Plan,
     /// The offset of the first.
@@ -37,7 +37,7 @@ impl<'a, 'p> Decoder<'a, 'p> {
     }
 
     /// Checks the entry at `offset` and steps over it. A null entry gives nothing.
-    pub fn entry(&'p self, offset: &mut usize) -> gimli::Result<Option<Attributes<'a, 'p>>> {
+    pub fn entry(&'p self, offset: &mut usize) -> gimli::Result<Option<EntryAttributes<'a, 'p>>> {
         let mut reader = self.bytes.range_from(*offset..);
         let code @ 1.. = reader.read_uleb128()? else { return Ok(None) };
         let (plan, start) =
@@ -48,11 +48,11 @@ impl<'a, 'p> Decoder<'a, 'p> {
             .iter()
             .try_for_each(|&spec| raw.read_attribute(spec).map(drop))?;
         *offset = raw.next_offset().0;
-        Ok(Some(Attributes { decoder: self, plan, start, after_name: None }))
+        Ok(Some(EntryAttributes { decoder: self, plan, start, after_name: None }))
     }
 }
 
-impl<'a> Attributes<'a, '_> {
+impl<'a> EntryAttributes<'a, '_> {
     /// One that cannot be decoded counts as absent. The fingerprint has refused any such that a layout depends on.
     #[inline(always)]
     pub fn get(&self, name: DwAt) -> Option<Value<'a>> {
@@ -60,7 +60,7 @@ impl<'a> Attributes<'a, '_> {
     }
 
     fn decode(&self, name: DwAt) -> Option<Value<'a>> {
-        let Attributes { decoder, plan, start, after_name } = *self;
+        let EntryAttributes { decoder, plan, start, after_name } = *self;
         let specs = decoder.plans.attributes(plan);
         let position = specs.iter().position(|spec| spec.name() == name)?;
         let place =

@@ -3,11 +3,11 @@
 use gimli::{DwTag, constants as dw};
 
 use super::Scanner;
-use super::attributes::{Attributes, integer, unsigned};
+use super::attributes::{EntryAttributes, integer, unsigned};
 use super::entries::Reference;
 use super::fingerprint::{View, mix};
 use super::index::At;
-use super::kind::Kind;
+use super::kind::EntryKind;
 use crate::abi::Scalar;
 use crate::load::dwarf::store::{Node, Place};
 use crate::load::object::Error;
@@ -32,11 +32,11 @@ pub fn text(bytes: &[u8]) -> Box<str> {
     clean(bytes).into()
 }
 
-pub fn byte_size(attributes: &Attributes<'_, '_>) -> Option<Bits> {
+pub fn byte_size(attributes: &EntryAttributes<'_, '_>) -> Option<Bits> {
     attributes.number(dw::DW_AT_byte_size).map(Bits::from_bytes).filter(|&size| size <= Bits::LIMIT)
 }
 
-pub fn alignment(attributes: &Attributes<'_, '_>) -> Option<Align> {
+pub fn alignment(attributes: &EntryAttributes<'_, '_>) -> Option<Align> {
     attributes.number(dw::DW_AT_alignment).and_then(Align::new)
 }
 
@@ -82,7 +82,7 @@ impl<'a> Scanner<'a> {
 
     pub fn type_of(
         &mut self,
-        attributes: &Attributes<'a, '_>,
+        attributes: &EntryAttributes<'a, '_>,
         view: View,
     ) -> Result<TypeId, Error> {
         self.referent(self.entries.reference(attributes.get(dw::DW_AT_type)), view)
@@ -102,7 +102,7 @@ impl<'a> Scanner<'a> {
                 keyword: keyword(this.entries.tag(at)),
                 name: Box::new(this.name(at)?),
             })),
-            _ if this.entries.kind(at) == Kind::Record => {
+            _ if this.entries.kind(at) == EntryKind::Record => {
                 this.record(at).map(|record| Node::Record(Box::new(record)))
             }
             _ => this.build(at, view, key).map(Node::Type),
@@ -138,7 +138,7 @@ impl<'a> Scanner<'a> {
         for child in entries
             .index
             .children(at)
-            .filter(|&child| entries.kind(child) == Kind::TemplateArgument)
+            .filter(|&child| entries.kind(child) == EntryKind::TemplateArgument)
         {
             let attributes = entries.attributes(child);
             match (
@@ -157,7 +157,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    pub fn source(&mut self, attributes: &Attributes<'a, '_>) -> Option<Source> {
+    pub fn source(&mut self, attributes: &EntryAttributes<'a, '_>) -> Option<Source> {
         let number = |name| attributes.number(name).and_then(|number| u32::try_from(number).ok());
         let line = number(dw::DW_AT_decl_line)?;
         Some(Source {
@@ -188,7 +188,7 @@ impl<'a> Scanner<'a> {
             }
             dw::DW_TAG_unspecified_type if name == b"void" => return Ok(Type::Void),
             dw::DW_TAG_enumeration_type => return self.enumeration(at, &attributes, target),
-            _ if self.entries.kind(at) == Kind::Typedef => {
+            _ if self.entries.kind(at) == EntryKind::Typedef => {
                 return Ok(Type::Typedef {
                     name: Box::new(self.name(at)?),
                     target,
@@ -210,7 +210,7 @@ impl<'a> Scanner<'a> {
                 Type::Pointer { kind: PointerKind::Plain, target: TypeId::VOID, size: pointer_size }
             }
             dw::DW_TAG_subroutine_type => self.function(at, &attributes, target)?,
-            _ if matches!(self.entries.kind(at), Kind::Pointer | Kind::MemberPointer) => {
+            _ if matches!(self.entries.kind(at), EntryKind::Pointer | EntryKind::MemberPointer) => {
                 let kind = match tag {
                     dw::DW_TAG_reference_type => PointerKind::Reference,
                     dw::DW_TAG_rvalue_reference_type => PointerKind::RvalueReference,
@@ -236,7 +236,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    fn scalar(&self, attributes: &Attributes<'a, '_>, name: Box<str>) -> Type {
+    fn scalar(&self, attributes: &EntryAttributes<'a, '_>, name: Box<str>) -> Type {
         let Some(size) = byte_size(attributes) else { return Type::Unknown };
         let encoding = match gimli::DwAte(attributes.number(dw::DW_AT_encoding).unwrap_or(0) as u8)
         {
@@ -281,14 +281,14 @@ impl<'a> Scanner<'a> {
     fn enumeration(
         &mut self,
         at: At,
-        attributes: &Attributes<'a, '_>,
+        attributes: &EntryAttributes<'a, '_>,
         target: TypeId,
     ) -> Result<Type, Error> {
         let mut values = Vec::new();
         let (entries, mut offset) = (self.entries, self.entries.entry(at).offset as usize);
         let mut next = || entries.decoder.entry(&mut offset);
         let has_values = next()?.is_some_and(|enumeration| enumeration.plan.has_children);
-        let is_value = |value: &Attributes<'_, '_>| value.plan.tag == dw::DW_TAG_enumerator;
+        let is_value = |value: &EntryAttributes<'_, '_>| value.plan.tag == dw::DW_TAG_enumerator;
         while let Some(value) = has_values.then(&mut next).transpose()?.flatten().filter(is_value) {
             values.push((
                 text(entries.name(&value)?),
@@ -308,7 +308,7 @@ impl<'a> Scanner<'a> {
     fn function(
         &mut self,
         at: At,
-        attributes: &Attributes<'a, '_>,
+        attributes: &EntryAttributes<'a, '_>,
         result: TypeId,
     ) -> Result<Type, Error> {
         let prototyped = attributes.has(dw::DW_AT_prototyped);
@@ -330,7 +330,7 @@ impl<'a> Scanner<'a> {
     fn array(
         &mut self,
         at: At,
-        attributes: &Attributes<'a, '_>,
+        attributes: &EntryAttributes<'a, '_>,
         mut element: TypeId,
         key: u64,
     ) -> Result<Type, Error> {

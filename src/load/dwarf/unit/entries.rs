@@ -3,9 +3,9 @@
 use gimli::{AttributeValue, DebugStrOffsets, DebugStrOffsetsBase, DwAt, DwTag, constants as dw};
 
 use super::Home;
-use super::attributes::{Attributes, Decoder, Value};
+use super::attributes::{Decoder, EntryAttributes, Value};
 use super::index::{At, Entry, Index};
-use super::kind::Kind;
+use super::kind::EntryKind;
 use super::plan::Plan;
 use crate::load::dwarf::sections::Tables;
 use crate::load::dwarf::store::Place;
@@ -101,14 +101,14 @@ impl<'a> Entries<'a> {
     }
 
     #[inline]
-    pub fn kind(&self, at: At) -> Kind {
+    pub fn kind(&self, at: At) -> EntryKind {
         self.entry(at).kind
     }
 
     #[inline]
-    pub fn attributes(&self, at: At) -> Attributes<'a, 'a> {
+    pub fn attributes(&self, at: At) -> EntryAttributes<'a, 'a> {
         let entry = self.entry(at);
-        Attributes {
+        EntryAttributes {
             decoder: self.decoder,
             plan: self.plan(at),
             start: entry.attributes(),
@@ -117,7 +117,7 @@ impl<'a> Entries<'a> {
     }
 
     /// The name, or nothing.
-    pub fn name(&self, attributes: &Attributes<'a, '_>) -> Result<&'a [u8], Error> {
+    pub fn name(&self, attributes: &EntryAttributes<'a, '_>) -> Result<&'a [u8], Error> {
         attributes.get(dw::DW_AT_name).map_or(Ok(&[]), |value| self.strings.get(value))
     }
 
@@ -161,7 +161,7 @@ impl<'a> Entries<'a> {
     pub fn peel(&self, mut reference: Reference) -> Option<At> {
         for _ in 0..64 {
             let Reference::Local(at) = reference else { break };
-            if !matches!(self.kind(at), Kind::Typedef | Kind::Qualifier) {
+            if !matches!(self.kind(at), EntryKind::Typedef | EntryKind::Qualifier) {
                 return Some(at);
             }
             reference = self.follow(at, dw::DW_AT_type);
@@ -170,7 +170,7 @@ impl<'a> Entries<'a> {
     }
 
     /// The size in bytes of an entry's type, if that is a scalar or enum that this unit has.
-    pub fn scalar_size(&self, attributes: &Attributes<'a, '_>) -> Option<u64> {
+    pub fn scalar_size(&self, attributes: &EntryAttributes<'a, '_>) -> Option<u64> {
         self.attributes(self.peel(self.reference(attributes.get(dw::DW_AT_type)))?)
             .number(dw::DW_AT_byte_size)
     }

@@ -3,9 +3,9 @@
 use gimli::{AttributeSpecification, DwAt, constants as dw};
 
 use super::fingerprint::mix;
-use super::kind::Kind;
+use super::kind::EntryKind;
 
-/// The bytes at the start of an entry in which [`Fields`] can lie.
+/// The bytes at the start of an entry in which [`FixedParts`] can lie.
 pub const WINDOW: usize = 64;
 
 /// What a numeric attribute is multiplied by. The products are added, so the form and order of attributes do not matter.
@@ -29,16 +29,16 @@ pub enum Part {
 }
 
 impl Part {
-    pub fn of(name: DwAt, kind: Kind) -> Part {
+    pub fn of(name: DwAt, kind: EntryKind) -> Part {
         match name {
             dw::DW_AT_name => Part::Name,
             dw::DW_AT_type => Part::Type,
             dw::DW_AT_declaration => Part::Declaration,
             dw::DW_AT_specification | dw::DW_AT_abstract_origin => Part::Origin,
             dw::DW_AT_signature => Part::Other,
-            dw::DW_AT_containing_type if kind == Kind::MemberPointer => Part::Other,
+            dw::DW_AT_containing_type if kind == EntryKind::MemberPointer => Part::Other,
             // An enum's values are not read, so its line stands in for them.
-            dw::DW_AT_decl_line if kind == Kind::Enum => Part::Number,
+            dw::DW_AT_decl_line if kind == EntryKind::Enum => Part::Number,
             dw::DW_AT_byte_size
             | dw::DW_AT_bit_size
             | dw::DW_AT_bit_offset
@@ -64,12 +64,12 @@ impl Part {
 
 /// A little-endian number at a fixed place. Its mask is 0 if the entry has no such number.
 #[derive(Clone, Copy, Default)]
-pub struct Field {
+pub struct FixedNumber {
     pub mask: u32,
     pub at: u8,
 }
 
-impl Field {
+impl FixedNumber {
     #[inline(always)]
     pub fn read(self, window: &[u8; WINDOW + 4]) -> u32 {
         let at = usize::from(self.at) % WINDOW;
@@ -79,18 +79,18 @@ impl Field {
 
 /// Where the parts of a fingerprint lie, for the usual entry in which all are at fixed places.
 #[derive(Clone, Copy, Default)]
-pub struct Fields {
+pub struct FixedParts {
     /// The share of the attributes whose values are in the abbreviation.
     pub constant: u64,
     pub weights: [u64; 3],
-    pub numbers: [Field; 3],
-    pub name: Field,
-    pub ty: Field,
+    pub numbers: [FixedNumber; 3],
+    pub name: FixedNumber,
+    pub ty: FixedNumber,
     /// Whether `name` is an index into the string offsets.
     pub name_is_index: bool,
 }
 
-impl Fields {
+impl FixedParts {
     /// Notes where a part lies, unless it has to be decoded.
     pub fn add(
         &mut self,
@@ -99,7 +99,7 @@ impl Fields {
         at: Option<u8>,
         size: Option<usize>,
     ) -> Option<()> {
-        let field = || Some(Field { at: at?, mask: u32::MAX >> (32 - 8 * size?) });
+        let field = || Some(FixedNumber { at: at?, mask: u32::MAX >> (32 - 8 * size?) });
         match (part, spec.form()) {
             (Part::Number, dw::DW_FORM_implicit_const | dw::DW_FORM_flag_present) => {
                 let value = (spec.implicit_const_value().unwrap_or(1) as u64).wrapping_add(1);

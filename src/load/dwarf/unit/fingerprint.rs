@@ -9,7 +9,7 @@ use super::Scanner;
 use super::digest::Digest;
 use super::entries::Reference;
 use super::index::At;
-use super::kind::Kind;
+use super::kind::EntryKind;
 use crate::load::dwarf::store::Place;
 use crate::load::object::Error;
 use crate::model::MAX_DEPTH;
@@ -50,9 +50,9 @@ impl Scanner<'_> {
     #[inline]
     pub fn narrow(&self, at: At, view: View) -> View {
         match (self.entries.kind(at), view) {
-            (Kind::Namespace | Kind::Subprogram, _) => View::Name,
+            (EntryKind::Namespace | EntryKind::Subprogram, _) => View::Name,
             (_, View::Whole) => view,
-            (Kind::Qualifier | Kind::Array, _) => View::Spelling,
+            (EntryKind::Qualifier | EntryKind::Array, _) => View::Spelling,
             (kind, _)
                 if kind.has_identity() && (view == View::Name || self.entries.plan(at).named) =>
             {
@@ -136,9 +136,11 @@ impl Scanner<'_> {
             origin = self.decode_digest(next)?.origin;
         }
         Ok(match (digest.other, origin) {
-            (Reference::Foreign(place), _) if kind != Kind::MemberPointer => (view, Some(place)),
+            (Reference::Foreign(place), _) if kind != EntryKind::MemberPointer => {
+                (view, Some(place))
+            }
             (_, Reference::Foreign(place)) if view == View::Name => (view, Some(place)),
-            _ if digest.declaration && kind == Kind::Record => (View::Name, None),
+            _ if digest.declaration && kind == EntryKind::Record => (View::Name, None),
             _ => (view, None),
         })
     }
@@ -179,7 +181,7 @@ impl Scanner<'_> {
             || !entries
                 .index
                 .children(at)
-                .any(|child| entries.kind(child) == Kind::TemplateArgument)
+                .any(|child| entries.kind(child) == EntryKind::TemplateArgument)
         {
             return Ok(false);
         }
@@ -197,7 +199,7 @@ impl Scanner<'_> {
         for child in entries
             .index
             .children(at)
-            .filter(|&child| entries.kind(child) == Kind::TemplateArgument)
+            .filter(|&child| entries.kind(child) == EntryKind::TemplateArgument)
         {
             let digest = self.digest(child)?;
             key =
@@ -213,15 +215,15 @@ impl Scanner<'_> {
     pub fn view_of_target(&self, at: At, view: View, target: Reference) -> View {
         match self.entries.kind(at) {
             // A pointer to a member function is the wider for it, even through a typedef.
-            Kind::MemberPointer
+            EntryKind::MemberPointer
                 if self
                     .entries
                     .peel(target)
-                    .is_some_and(|at| self.entries.kind(at) == Kind::Function) =>
+                    .is_some_and(|at| self.entries.kind(at) == EntryKind::Function) =>
             {
                 View::Whole
             }
-            Kind::Pointer | Kind::MemberPointer | Kind::Function => View::Spelling,
+            EntryKind::Pointer | EntryKind::MemberPointer | EntryKind::Function => View::Spelling,
             _ => view,
         }
     }
@@ -249,7 +251,7 @@ impl Scanner<'_> {
         let target =
             self.reference_key(digest.ty, self.view_of_target(at, view, digest.ty), owner)?;
         key = mix(mix(key, digest.numbers ^ self.salt), target);
-        if kind == Kind::MemberPointer {
+        if kind == EntryKind::MemberPointer {
             key = mix(key, self.reference_key(digest.other, View::Name, 0)?);
         }
         if self.entries.entry(at).end > at + 1 { self.children_key(at, key) } else { Ok(key) }
@@ -259,9 +261,9 @@ impl Scanner<'_> {
         let (index, owner) = (self.entries.index, key);
         for child in index.children(at) {
             let kind = self.entries.kind(child);
-            key = match if kind == Kind::Member { self.usual_digest(child) } else { None } {
+            key = match if kind == EntryKind::Member { self.usual_digest(child) } else { None } {
                 Some(digest) => self.member_key(key, owner, &digest)?,
-                None if kind <= Kind::Variant => self.child_key(child, key, owner)?,
+                None if kind <= EntryKind::Variant => self.child_key(child, key, owner)?,
                 None => key,
             };
         }
@@ -274,7 +276,7 @@ impl Scanner<'_> {
             _ if digest.declaration => return Ok(key),
             Reference::Local(ty) => {
                 // What a member points to is no part of a record's layout, and is most of a C header.
-                let is_pointer = self.entries.kind(ty) == Kind::Pointer;
+                let is_pointer = self.entries.kind(ty) == EntryKind::Pointer;
                 match std::hint::select_unpredictable(is_pointer, 4, self.keys[ty as usize][0]) {
                     0 => self.key(ty, View::Whole, owner ^ digest.name)?,
                     known => known,
@@ -289,8 +291,8 @@ impl Scanner<'_> {
     fn child_key(&mut self, child: At, key: u64, owner: u64) -> Result<u64, Error> {
         let digest = self.digest(child)?;
         let target = match self.entries.kind(child) {
-            Kind::Member => return self.member_key(key, owner, &digest),
-            Kind::Variant => {
+            EntryKind::Member => return self.member_key(key, owner, &digest),
+            EntryKind::Variant => {
                 self.descend()?;
                 let inner = self.children_key(child, key)?;
                 self.depth -= 1;

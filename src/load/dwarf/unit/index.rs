@@ -3,7 +3,7 @@
 use gimli::{AttributeSpecification, DwForm, Endianity, Reader as _, constants as dw};
 
 use super::attributes::Decoder;
-use super::kind::Kind;
+use super::kind::EntryKind;
 use super::plan::{Length, Stride, Varying};
 
 /// The index of an entry in its unit's [`Index`]. The unit's own entry is 0.
@@ -18,7 +18,7 @@ pub struct Entry {
     pub parent: At,
     /// The first entry that is not inside it.
     pub end: At,
-    pub kind: Kind,
+    pub kind: EntryKind,
     is_root: bool,
     code_length: u8,
     /// The length of the name that it starts with, with its null; 0 if it has none, and 255 if it is as long or longer.
@@ -107,7 +107,7 @@ impl Index {
         make_room(&mut self.entries, bytes.len() / 8);
         let mut entries = &mut self.entries[..];
         self.open.clear();
-        let (mut count, mut parent, mut least_kept) = (0, 0, Kind::Other);
+        let (mut count, mut parent, mut least_kept) = (0, 0, EntryKind::Other);
         while let Some(&first) = bytes.get(at) {
             let usual = usize::from(first).wrapping_sub(1);
             let (plan, stride, code_length) = match usual_codes.get(usual) {
@@ -117,7 +117,7 @@ impl Index {
                     (None, length) => {
                         if let Some(outer) = self.open.pop() {
                             entries[parent as usize].end = count as At;
-                            (parent, least_kept) = (outer, Kind::Member);
+                            (parent, least_kept) = (outer, EntryKind::Member);
                         }
                         at += length;
                         continue;
@@ -153,15 +153,19 @@ impl Index {
                 }
                 self.open.push(parent);
                 parent = if kept { this } else { parent };
-                least_kept =
-                    if stride.kind == Kind::Function { Kind::Parameter } else { Kind::Member };
+                least_kept = if stride.kind == EntryKind::Function {
+                    EntryKind::Parameter
+                } else {
+                    EntryKind::Member
+                };
             }
         }
         // Some compilers leave out the null entry that ends the unit, but none leaves a type open.
         if at > bytes.len() || parent != 0 || count == 0 {
             return Err(gimli::Error::UnexpectedEof(decoder.bytes.offset_id()));
         }
-        entries[0] = Entry { end: count as At, kind: Kind::Other, is_root: false, ..entries[0] };
+        entries[0] =
+            Entry { end: count as At, kind: EntryKind::Other, is_root: false, ..entries[0] };
         self.list(bytes.len());
         Ok(())
     }

@@ -4,7 +4,7 @@ use gimli::{DwTag, constants as dw};
 
 /// A group of tags that are treated alike.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
-pub enum Kind {
+pub enum EntryKind {
     #[default]
     Other,
     /// Read only as the child of a function type.
@@ -33,48 +33,48 @@ pub enum Kind {
     Record,
 }
 
-impl Kind {
-    pub fn of(tag: DwTag) -> Kind {
+impl EntryKind {
+    pub fn of(tag: DwTag) -> EntryKind {
         match tag {
-            dw::DW_TAG_formal_parameter | dw::DW_TAG_unspecified_parameters => Kind::Parameter,
-            dw::DW_TAG_member | dw::DW_TAG_inheritance => Kind::Member,
-            dw::DW_TAG_subrange_type => Kind::Subrange,
-            dw::DW_TAG_variant_part | dw::DW_TAG_variant => Kind::Variant,
+            dw::DW_TAG_formal_parameter | dw::DW_TAG_unspecified_parameters => EntryKind::Parameter,
+            dw::DW_TAG_member | dw::DW_TAG_inheritance => EntryKind::Member,
+            dw::DW_TAG_subrange_type => EntryKind::Subrange,
+            dw::DW_TAG_variant_part | dw::DW_TAG_variant => EntryKind::Variant,
             dw::DW_TAG_template_type_parameter
             | dw::DW_TAG_template_value_parameter
             | dw::DW_TAG_GNU_template_parameter_pack
-            | dw::DW_TAG_GNU_template_template_param => Kind::TemplateArgument,
-            dw::DW_TAG_namespace => Kind::Namespace,
-            dw::DW_TAG_subprogram => Kind::Subprogram,
-            dw::DW_TAG_variable => Kind::Variable,
-            dw::DW_TAG_imported_unit => Kind::Import,
-            dw::DW_TAG_base_type | dw::DW_TAG_unspecified_type => Kind::Scalar,
+            | dw::DW_TAG_GNU_template_template_param => EntryKind::TemplateArgument,
+            dw::DW_TAG_namespace => EntryKind::Namespace,
+            dw::DW_TAG_subprogram => EntryKind::Subprogram,
+            dw::DW_TAG_variable => EntryKind::Variable,
+            dw::DW_TAG_imported_unit => EntryKind::Import,
+            dw::DW_TAG_base_type | dw::DW_TAG_unspecified_type => EntryKind::Scalar,
             dw::DW_TAG_pointer_type
             | dw::DW_TAG_reference_type
-            | dw::DW_TAG_rvalue_reference_type => Kind::Pointer,
-            dw::DW_TAG_ptr_to_member_type => Kind::MemberPointer,
-            dw::DW_TAG_subroutine_type => Kind::Function,
+            | dw::DW_TAG_rvalue_reference_type => EntryKind::Pointer,
+            dw::DW_TAG_ptr_to_member_type => EntryKind::MemberPointer,
+            dw::DW_TAG_subroutine_type => EntryKind::Function,
             dw::DW_TAG_const_type
             | dw::DW_TAG_volatile_type
             | dw::DW_TAG_restrict_type
             | dw::DW_TAG_atomic_type
             | dw::DW_TAG_packed_type
-            | dw::DW_TAG_immutable_type => Kind::Qualifier,
-            dw::DW_TAG_array_type => Kind::Array,
-            dw::DW_TAG_typedef | dw::DW_TAG_template_alias => Kind::Typedef,
-            dw::DW_TAG_enumeration_type => Kind::Enum,
+            | dw::DW_TAG_immutable_type => EntryKind::Qualifier,
+            dw::DW_TAG_array_type => EntryKind::Array,
+            dw::DW_TAG_typedef | dw::DW_TAG_template_alias => EntryKind::Typedef,
+            dw::DW_TAG_enumeration_type => EntryKind::Enum,
             dw::DW_TAG_structure_type | dw::DW_TAG_class_type | dw::DW_TAG_union_type => {
-                Kind::Record
+                EntryKind::Record
             }
-            _ => Kind::Other,
+            _ => EntryKind::Other,
         }
     }
 
     pub fn is_type(self) -> bool {
-        self >= Kind::Scalar
+        self >= EntryKind::Scalar
     }
 
     pub fn has_identity(self) -> bool {
-        self >= Kind::Typedef
+        self >= EntryKind::Typedef
     }
 }

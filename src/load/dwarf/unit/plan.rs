@@ -7,8 +7,8 @@ use gimli::{
     constants as dw,
 };
 
-use super::fields::{Fields, Part, WINDOW};
-use super::kind::Kind;
+use super::fields::{FixedParts, Part, WINDOW};
+use super::kind::EntryKind;
 use crate::load::dwarf::Reader;
 use crate::load::dwarf::split::Piece;
 
@@ -62,7 +62,7 @@ pub struct Stride {
     /// The fixed bytes after those.
     pub size: u16,
     pub starts_with_name: bool,
-    pub kind: Kind,
+    pub kind: EntryKind,
     pub has_children: bool,
     /// Whether it ends in a 4-byte `DW_AT_sibling` that jumps over children of no interest.
     pub jumps: bool,
@@ -77,7 +77,7 @@ pub struct Plan {
     pub has_children: bool,
     pub named: bool,
     pub declares: bool,
-    pub fields: Option<Fields>,
+    pub fields: Option<FixedParts>,
     /// A bit for the name of each attribute. Several names share one.
     names: u128,
     specs: (u32, u32),
@@ -174,7 +174,7 @@ impl Plans {
         let mut stride = Stride {
             varying: (self.varying.len() as u32, self.varying.len() as u32),
             starts_with_name,
-            kind: Kind::of(tag),
+            kind: EntryKind::of(tag),
             has_children,
             jumps: is(specs.last(), dw::DW_AT_sibling, dw::DW_FORM_ref4)
                 && is_of_no_interest_inside(tag),
@@ -185,7 +185,7 @@ impl Plans {
             has_children,
             named: starts_with_name,
             declares: false,
-            fields: little_endian.then(Fields::default),
+            fields: little_endian.then(FixedParts::default),
             names: specs.iter().fold(0, |names, spec| names | bit(spec.name())),
             specs: (first as u32, self.specs.len() as u32),
         };
@@ -195,13 +195,14 @@ impl Plans {
             let place = if is_fixed { stride.size } else { u16::MAX };
             self.places.push(place);
             match Part::of(spec.name(), stride.kind) {
-                _ if stride.kind == Kind::Other => {}
+                _ if stride.kind == EntryKind::Other => {}
                 // Only an expression can give a static address. A list of them is for something on the stack.
                 Part::Nothing
-                    if spec.name() == dw::DW_AT_location && stride.kind == Kind::Variable =>
+                    if spec.name() == dw::DW_AT_location && stride.kind == EntryKind::Variable =>
                 {
                     stride.is_root = size.is_none() && spec.form() != dw::DW_FORM_loclistx;
-                    stride.kind = if stride.is_root { Kind::Variable } else { Kind::Other };
+                    stride.kind =
+                        if stride.is_root { EntryKind::Variable } else { EntryKind::Other };
                 }
                 Part::Nothing => {}
                 Part::Declaration if spec.form() == dw::DW_FORM_flag_present => {
@@ -221,8 +222,8 @@ impl Plans {
                 }
             }
         }
-        stride.is_root |= matches!(stride.kind, Kind::Import | Kind::Typedef)
-            || stride.kind == Kind::Record && !plan.declares;
+        stride.is_root |= matches!(stride.kind, EntryKind::Import | EntryKind::Typedef)
+            || stride.kind == EntryKind::Record && !plan.declares;
         self.strides.push(stride);
         self.plans.push(plan);
     }

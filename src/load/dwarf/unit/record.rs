@@ -5,12 +5,12 @@ use std::sync::Arc;
 use gimli::{AttributeValue, Endianity, Operation, Reader as _, constants as dw};
 
 use super::Scanner;
-use super::attributes::{Attributes, Value, integer, unsigned};
+use super::attributes::{EntryAttributes, Value, integer, unsigned};
 use super::build::{alignment, byte_size, keyword, text};
 use super::entries::Reference;
 use super::fingerprint::{View, mix};
 use super::index::At;
-use super::kind::Kind;
+use super::kind::EntryKind;
 use crate::abi::{Compiler, Pod};
 use crate::load::object::Error;
 use crate::model::{Keyword, Language, Member, Naming, Record, Role, Variant};
@@ -67,8 +67,9 @@ impl<'a> Scanner<'a> {
     /// A key that records of this unit share if their members have the same names and places, and the very same types.
     fn likeness(&self, at: At) -> Option<u64> {
         self.entries.index.children(at).try_fold(self.entries.tag(at).0.into(), |key, child| {
-            let digest =
-                self.usual_digest(child).filter(|_| self.entries.kind(child) == Kind::Member)?;
+            let digest = self
+                .usual_digest(child)
+                .filter(|_| self.entries.kind(child) == EntryKind::Member)?;
             Some(digest.joined(key, mix(digest.ty.local()?.into(), digest.declaration.into())))
         })
     }
@@ -118,7 +119,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn member(&mut self, at: At, attributes: &Attributes<'a, '_>) -> Result<Member, Error> {
+    fn member(&mut self, at: At, attributes: &EntryAttributes<'a, '_>) -> Result<Member, Error> {
         let name = self.entries.name(attributes)?;
         let role = match self.entries.tag(at) {
             dw::DW_TAG_inheritance
@@ -164,7 +165,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A member's first bit in memory order, from either encoding.
-    fn offset(&self, attributes: &Attributes<'a, '_>, width: Option<Bits>) -> Option<Bits> {
+    fn offset(&self, attributes: &EntryAttributes<'a, '_>, width: Option<Bits>) -> Option<Bits> {
         let bits = |offset: i128| {
             u64::try_from(offset).ok().map(Bits::new).filter(|&offset| offset <= Bits::LIMIT)
         };
@@ -210,7 +211,11 @@ impl<'a> Scanner<'a> {
     }
 
     /// Whether a class surely has a user-provided constructor or destructor.
-    fn has_special_function(&mut self, at: At, class: &Attributes<'a, '_>) -> Result<bool, Error> {
+    fn has_special_function(
+        &mut self,
+        at: At,
+        class: &EntryAttributes<'a, '_>,
+    ) -> Result<bool, Error> {
         let entries = self.entries;
         let stem = |name: &'a [u8]| name.split(|&byte| byte == b'<').next().unwrap_or(name);
         let class = stem(entries.name(class)?);
@@ -238,7 +243,7 @@ impl<'a> Scanner<'a> {
     fn is_defined(&mut self, declaration: At) -> bool {
         let entries = self.entries;
         let defined = self.defined_functions.get_or_insert_with(|| {
-            let functions = entries.all().filter(|&at| entries.kind(at) == Kind::Subprogram);
+            let functions = entries.all().filter(|&at| entries.kind(at) == EntryKind::Subprogram);
             functions.filter_map(|at| entries.follow(at, dw::DW_AT_specification).local()).collect()
         });
         defined.contains(&declaration)

@@ -5,7 +5,7 @@ use gimli::{UnitType, constants as dw};
 use super::entries::Reference;
 use super::fingerprint::{View, mix};
 use super::index::At;
-use super::kind::Kind;
+use super::kind::EntryKind;
 use super::{Home, Scan, Scanner};
 use crate::load::dwarf::store::{Node, Place};
 use crate::load::object::Error;
@@ -41,17 +41,20 @@ impl<'a> Scanner<'a> {
     /// depend on what other threads have built already.
     fn roots(&mut self) -> Result<(), Error> {
         let entries = self.entries;
-        self.found.has_types =
-            entries.all().any(|at| matches!(entries.kind(at), Kind::Scalar | Kind::Record));
+        self.found.has_types = entries
+            .all()
+            .any(|at| matches!(entries.kind(at), EntryKind::Scalar | EntryKind::Record));
         let most = entries.index.roots().len();
         let (mut types, mut nameless, mut variables) =
             (Vec::with_capacity(most), Vec::with_capacity(most), Vec::with_capacity(most));
         for at in entries.index.roots() {
             match entries.kind(at) {
-                Kind::Record if !entries.plan(at).named => nameless.push(at),
-                Kind::Typedef if !self.may_name_record(at)? => {}
-                Kind::Record | Kind::Typedef => types.push((at, self.key(at, View::Whole, 0)?)),
-                Kind::Variable => {
+                EntryKind::Record if !entries.plan(at).named => nameless.push(at),
+                EntryKind::Typedef if !self.may_name_record(at)? => {}
+                EntryKind::Record | EntryKind::Typedef => {
+                    types.push((at, self.key(at, View::Whole, 0)?))
+                }
+                EntryKind::Variable => {
                     if let Some(address) = self.address(at) {
                         variables.push((at, address, self.variable_type(at)?));
                     }
@@ -76,11 +79,11 @@ impl<'a> Scanner<'a> {
         self.seen.reserve(new);
         self.store.reserve(new);
         self.found.records.reserve_exact(
-            types.iter().filter(|&&(at, _)| entries.kind(at) == Kind::Record).count(),
+            types.iter().filter(|&&(at, _)| entries.kind(at) == EntryKind::Record).count(),
         );
         for ((at, _), known) in types.into_iter().zip(known) {
             let id = known.map_or_else(|| self.type_at(at, View::Whole), Ok)?;
-            if entries.kind(at) == Kind::Record {
+            if entries.kind(at) == EntryKind::Record {
                 self.found.records.push(id);
             }
         }
@@ -96,13 +99,14 @@ impl<'a> Scanner<'a> {
     fn may_name_record(&self, at: At) -> Result<bool, Error> {
         let entries = &self.entries;
         let parent = entries.entry(at).parent;
-        let is_global = parent == 0 || entries.kind(parent) == Kind::Namespace;
+        let is_global = parent == 0 || entries.kind(parent) == EntryKind::Namespace;
         Ok(match self.digest(at)?.ty {
-            Reference::Local(target) if is_global => {
-                !matches!(entries.kind(target), Kind::Scalar | Kind::Enum | Kind::Function)
-            }
+            Reference::Local(target) if is_global => !matches!(
+                entries.kind(target),
+                EntryKind::Scalar | EntryKind::Enum | EntryKind::Function
+            ),
             Reference::Local(target) => {
-                entries.kind(target) == Kind::Record && !entries.plan(target).named
+                entries.kind(target) == EntryKind::Record && !entries.plan(target).named
             }
             other => is_global && other != Reference::Absent,
         })
