@@ -17,7 +17,9 @@ pub use self::layout::{
 };
 use self::memory::Instances;
 pub use self::memory::{Cost, Footprint, Freed, Live, Memory};
-pub use self::query::{Filter, NoSuchType, Patterns, Sort, find, is_toolchain};
+pub use self::query::{
+    Filter, NoSuchType, Patterns, Ranking, RankingOptions, Sort, find, is_toolchain,
+};
 pub use self::waste::{Best, Packed, moved};
 use crate::model::{Program, RecordId};
 

@@ -72,6 +72,36 @@ pub enum Format {
     Html,
 }
 
+/// The values of `--sort`.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum SortKey {
+    /// Bytes freed, then the saving in each instance
+    Freed,
+    /// The saving in each instance
+    Saving,
+    /// Bytes of padding
+    Padding,
+    /// Size
+    Size,
+    /// Number of instances
+    Instances,
+    /// Name
+    Name,
+}
+
+impl From<SortKey> for Sort {
+    fn from(key: SortKey) -> Sort {
+        match key {
+            SortKey::Freed => Sort::Freed,
+            SortKey::Saving => Sort::Saving,
+            SortKey::Padding => Sort::Padding,
+            SortKey::Size => Sort::Size,
+            SortKey::Instances => Sort::Instances,
+            SortKey::Name => Sort::Name,
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Common {
     /// The form of the output
@@ -166,7 +196,7 @@ pub struct ListArgs {
     pub all: bool,
     /// The order of the types [default: freed, or name for whole listings]
     #[arg(long, value_enum, value_name = "KEY")]
-    pub sort: Option<Sort>,
+    pub sort: Option<SortKey>,
 
     /// Show the smallest order
     #[arg(short = 'R', long = "reorganize", alias = "reorder", help_heading = "Questions")]

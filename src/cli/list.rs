@@ -4,18 +4,17 @@ use std::io::Write;
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
-use rayon::prelude::*;
 
 use super::Status;
 use super::args::{Format, ListArgs};
 use super::session::Session;
 use crate::analysis::{
-    Audit, Filter, Finding, Layouts, Level, Scenario, Settings, Sort, is_toolchain,
+    Audit, Filter, Finding, Layouts, Level, Ranking, RankingOptions, Scenario, Settings, Sort,
 };
 use crate::model::{Naming, RecordId};
 use crate::report::json::Answer;
 use crate::report::source::Declarations;
-use crate::report::terminal::summary::Ranking;
+
 use crate::report::terminal::{Page, fenced, layout, pahole, summary, targets};
 use crate::report::{self, source};
 use crate::text::grouped;
@@ -89,10 +88,6 @@ struct Listing<'a, 'p> {
 }
 
 impl Listing<'_, '_> {
-    fn improvable(&self, records: Vec<RecordId>) -> Vec<RecordId> {
-        self.audit.select(records, &Filter { improvable: true, ..Filter::default() })
-    }
-
     /// In SARIF, the suggestions for the types listed. Otherwise, the hazards of all those selected.
     fn findings(&self, format: Format, listed: &[RecordId], selected: &[RecordId]) -> Vec<Finding> {
         if format == Format::Sarif {
@@ -105,36 +100,24 @@ impl Listing<'_, '_> {
     /// One screen: the types that a fix would gain most from, or that differ most on other targets.
     fn ranked(&self, session: &mut Session<'_>, selected: Vec<RecordId>) -> Result<()> {
         let Listing { args, audit, predictions, .. } = *self;
-        let (selection, program) = (&args.selection, audit.program);
+        let selection = &args.selection;
         let top = if selection.lists_all() || session.common.format == Format::Sarif {
             session.top_or(usize::MAX)
         } else {
             session.top()
         };
-        let asks_for_all = selection.lists_all()
-            || selection.min_size.or(selection.min_padding).is_some()
-            || !matches!(args.sort, None | Some(Sort::Freed | Sort::Saving));
-        let names_them =
-            selection.lists_all() || !selection.names.is_empty() || !selection.sources.is_empty();
-        let mut records = selected.clone();
-        if !predictions.is_empty() {
-            records = records
-                .into_par_iter()
-                .filter(|&id| predictions.iter().any(|there| !audit.recorded.is_same_in(there, id)))
-                .collect();
-            records.retain(|&id| names_them || !is_toolchain(program, id));
-        } else if !asks_for_all && !names_them {
-            records = audit.while_counting(|| self.improvable(records));
-            if records.iter().all(|&id| is_toolchain(program, id)) {
-                records =
-                    audit.select(selected.clone(), &Filter { min_padding: 1, ..Filter::default() });
-            }
-        }
-        audit.sort(
-            &mut records,
-            args.sort.unwrap_or(if predictions.is_empty() { Sort::Freed } else { Sort::Size }),
-        );
-        let ranking = Ranking::new(program, records.clone(), top, !names_them);
+        let options = RankingOptions {
+            sort: args.sort.map(Sort::from),
+            top,
+            picked: selection.lists_all()
+                || !selection.names.is_empty()
+                || !selection.sources.is_empty(),
+            bounded: selection.min_size.or(selection.min_padding).is_some(),
+        };
+        let ranking = match predictions {
+            [] => Ranking::of_waste(audit, &selected, options),
+            _ => Ranking::of_differences(audit, &selected, predictions, options),
+        };
         let format = session.common.format;
         let (findings, freed) = rayon::join(
             || self.findings(format, &ranking.shown, &selected),
@@ -154,7 +137,7 @@ impl Listing<'_, '_> {
         };
         session.answer(&answer, &args.files[0], |look| match predictions {
             [] => summary::page(audit, &ranking, freed, alarming, look),
-            _ => targets::page(audit, predictions, &records, top, look),
+            _ => targets::page(audit, predictions, &ranking, look),
         })
     }
 
@@ -168,10 +151,10 @@ impl Listing<'_, '_> {
         let Listing { args, audit, predictions, named } = *self;
         let format = session.common.format;
         if args.packable || args.reorder && !named && !args.all {
-            records = self.improvable(records);
+            records = audit.select(records, &Filter { improvable: true, ..Filter::default() });
         }
         if args.sort.is_some() || !named {
-            audit.sort(&mut records, args.sort.unwrap_or(Sort::Name));
+            audit.sort(&mut records, args.sort.map_or(Sort::Name, Sort::from));
         }
         let is_text = matches!(format, Format::Table | Format::C | Format::Markdown);
         // A record that is declared inside another is shown there, unless it has an order of its own to suggest.

@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod checkout;
 mod diff;
 mod generate;
 mod list;

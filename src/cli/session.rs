@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 
 use super::args::{Common, Format, ListArgs};
+use super::checkout::Checkout;
 use super::output::Output;
 use super::progress::with_progress;
 use crate::analysis::{Audit, Settings, find};
@@ -14,7 +15,7 @@ use crate::compare::Snapshot;
 use crate::gate::Config;
 use crate::load::dwarf::{self, Options, Progress};
 use crate::load::object::{Error, Mapped};
-use crate::model::Program;
+use crate::model::{Program, Source};
 use crate::report::json::Answer;
 use crate::report::terminal::Page;
 use crate::report::{self, Look};
@@ -170,7 +171,17 @@ impl<'a> Session<'a> {
             Format::Markdown => self.out.write_all(page(&self.look).markdown().as_bytes())?,
             Format::Json => answer.write(false, &mut self.out)?,
             Format::Html => report::html::write(answer, &mut self.out)?,
-            Format::Sarif => report::sarif::write(answer.findings, anchor, &mut self.out)?,
+            Format::Sarif => {
+                let checkout = Checkout::around_here();
+                let locate =
+                    |source: &Source| checkout.source(Path::new(&source.file.path), source.path());
+                report::sarif::write(
+                    answer.findings,
+                    locate,
+                    &checkout.named(anchor),
+                    &mut self.out,
+                )?;
+            }
             Format::C => bail!(
                 "--format c shows layouts. This command takes table, json, markdown, sarif or html"
             ),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::advice::moves;
 use crate::analysis::{Audit, Code, Finding, Level};
-use crate::model::RecordId;
+use crate::model::{RecordId, Source};
 use crate::text::{counted, listed};
 
 const REORDER: Code = Code { name: "reorder", summary: "Another order of the members is smaller" };
@@ -42,65 +42,24 @@ pub fn suggestions(audit: &Audit<'_>, records: &[RecordId]) -> Vec<Finding> {
     records.iter().filter_map(suggestion).collect()
 }
 
-/// The checkout that paths are relative to.
-struct Repository {
-    root: PathBuf,
-    here: PathBuf,
-}
-
-impl Repository {
-    fn around_here() -> Repository {
-        let here = std::env::current_dir().unwrap_or_default();
-        Repository {
-            root: here
-                .ancestors()
-                .find(|folder| folder.join(".git").exists())
-                .unwrap_or(&here)
-                .to_owned(),
-            here,
-        }
-    }
-
-    /// A path within the checkout. One from a build in another place is matched by its longest tail that exists here.
-    fn relative(&self, path: &Path, built_as: &str) -> Option<PathBuf> {
-        let steps: Vec<_> =
-            path.components().filter(|step| matches!(step, Component::Normal(_))).collect();
-        let tails = (0..steps.len()).map(|skip| steps[skip..].iter().collect::<PathBuf>());
-        let mut candidates = tails
-            .flat_map(|tail| [self.here.join(&tail), self.root.join(tail)])
-            .filter(|file| file.is_file());
-        let found = Some(path.to_owned())
-            .filter(|path| path.starts_with(&self.root))
-            .or_else(|| candidates.next());
-        let as_built = || {
-            Some(PathBuf::from(built_as))
-                .filter(|path| path.is_relative() && !path.starts_with(".."))
-        };
-        found
-            .and_then(|file| Some(file.strip_prefix(&self.root).ok()?.to_owned()))
-            .or_else(as_built)
-    }
-}
-
-/// Writes findings. Each needs a place, so those without one in the checkout are put at the top of `fallback`.
-pub fn write(findings: &[Finding], fallback: &Path, out: &mut dyn Write) -> io::Result<()> {
-    let repository = Repository::around_here();
-    let name = fallback.file_name().unwrap_or_default().to_string_lossy();
-    let fallback = repository
-        .relative(&repository.here.join(fallback).canonicalize().unwrap_or_default(), &name)
-        .unwrap_or_default();
+/// Writes findings. `locate` gives a source file's path in the repository. Each result needs a
+/// place, so one without a source there is put at the top of `fallback`.
+pub fn write(
+    findings: &[Finding],
+    locate: impl Fn(&Source) -> Option<PathBuf>,
+    fallback: &Path,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let findings = &findings[..findings.len().min(MOST_RESULTS)];
     let codes: Vec<Code> =
         findings.iter().map(|finding| finding.code).collect::<BTreeSet<_>>().into_iter().collect();
     let (mut places, mut repeats) = (BTreeMap::new(), BTreeMap::new());
     let result = |finding: &Finding| {
         let place = finding.source.as_ref().and_then(|source| {
-            let path = places.entry(source.file.path.clone()).or_insert_with(|| {
-                repository.relative(Path::new(&source.file.path), source.path())
-            });
+            let path = places.entry(source.file.path.clone()).or_insert_with(|| locate(source));
             Some((path.clone()?, source.line.max(1)))
         });
-        let (path, line) = place.unwrap_or((fallback.clone(), 1));
+        let (path, line) = place.unwrap_or((fallback.to_owned(), 1));
         let uri =
             utf8_percent_encode(&path.to_string_lossy().replace('\\', "/"), IN_URI).to_string();
         let identity = xxh3_64(

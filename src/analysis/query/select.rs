@@ -35,20 +35,20 @@ pub struct Filter {
 }
 
 /// The orders that types can be listed in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sort {
-    /// Bytes freed, then the saving in each instance
+    /// Bytes freed, then the saving in each instance.
     #[default]
     Freed,
-    /// The saving in each instance
+    /// The saving in each instance.
     Saving,
-    /// Bytes of padding
+    /// Bytes of padding.
     Padding,
-    /// Size
+    /// Size.
     Size,
-    /// Number of instances
+    /// Number of instances.
     Instances,
-    /// Name
+    /// Name.
     Name,
 }
 

@@ -1,38 +1,12 @@
 //! The default report: where the bytes go.
 
 use super::{FAINT, Look, Page, WASTE};
-use crate::analysis::{Audit, Freed, Memory, Verdict, is_toolchain};
-use crate::model::{Program, RecordId};
+use crate::analysis::{Audit, Freed, Memory, Ranking, Verdict};
+use crate::model::RecordId;
 use crate::report::advice::next_command;
 use crate::report::rows::size_cell;
 use crate::text::{counted, grouped, listed, shortened};
 use crate::units::total;
-
-/// The types of a table, and those that it folds into one line.
-#[derive(Debug, Default)]
-pub struct Ranking {
-    /// The rows.
-    pub shown: Vec<RecordId>,
-    /// The rows that were cut.
-    pub cut: Vec<RecordId>,
-    /// The toolchain's types.
-    pub toolchain: Vec<RecordId>,
-}
-
-impl Ranking {
-    /// Cuts sorted records to `top` rows.
-    pub fn new(
-        program: &Program,
-        sorted: Vec<RecordId>,
-        top: usize,
-        fold_toolchain: bool,
-    ) -> Ranking {
-        let (toolchain, mut shown): (Vec<_>, Vec<_>) =
-            sorted.into_iter().partition(|&id| fold_toolchain && is_toolchain(program, id));
-        let cut = shown.split_off(top.min(shown.len()));
-        Ranking { shown, cut, toolchain }
-    }
-}
 
 /// `firmware.elf · ARM EABI`.
 pub(super) fn title(audit: &Audit<'_>) -> String {

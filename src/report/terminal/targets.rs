@@ -5,7 +5,7 @@ use anstyle::Style;
 use super::layout::{heading, member_name, place};
 use super::summary::title;
 use super::{FAINT, Look, Page, WASTE, pad};
-use crate::analysis::{Audit, Layouts};
+use crate::analysis::{Audit, Layouts, Ranking};
 use crate::model::RecordId;
 use crate::report::rows::size_cell;
 use crate::text::{counted, grouped, shortened};
@@ -104,18 +104,14 @@ pub fn footnote(look: &Look) -> String {
 pub fn page(
     audit: &Audit<'_>,
     predictions: &[&Layouts<'_>],
-    differing: &[RecordId],
-    top: usize,
+    ranking: &Ranking,
     look: &Look,
 ) -> Page {
-    let recorded = &audit.recorded;
+    let (recorded, shown) = (&audit.recorded, &ranking.shown);
+    let differing = shown.len() + ranking.cut.len();
     let mut page = Page::default();
-    page.heading(format!(
-        "{} · {} would differ",
-        title(audit),
-        counted(differing.len() as u64, "type")
-    ));
-    let shown = &differing[..top.min(differing.len())];
+    page.heading(format!("{} · {} would differ", title(audit), counted(differing as u64, "type")));
+
     let room = look
         .width
         .saturating_sub(
@@ -142,11 +138,9 @@ pub fn page(
             .into_iter()
             .chain(predictions.iter().map(|layouts| format!(">{}", layouts.scenario.name())));
         page.table(headings, shown.iter().map(row));
-        let cut = Some(differing.len() - shown.len())
-            .filter(|&cut| cut > 0)
-            .map_or(String::new(), |cut| {
-                format!("{} more (--top 0 lists all). ", grouped(cut as u64))
-            });
+        let cut = Some(ranking.cut.len()).filter(|&cut| cut > 0).map_or(String::new(), |cut| {
+            format!("{} more (--top 0 lists all). ", grouped(cut as u64))
+        });
         page.paragraph(format!(
             "{cut}* marks the same size with other offsets. -C TYPE shows what moves, and why."
         ));
