@@ -2,7 +2,7 @@
 
 use holes::analysis::{Audit, Settings, Sort};
 
-fn main() -> Result<(), holes::load::dwarf::LoadError> {
+fn main() -> Result<(), holes::problem::LoadError> {
     let files: Vec<String> = std::env::args().skip(1).collect();
     let program = holes::load::dwarf::load(&files, &Default::default())?;
     program.problems.iter().for_each(|problem| eprintln!("{problem}"));

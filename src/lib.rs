@@ -24,6 +24,7 @@ pub mod compare;
 pub mod gate;
 pub mod load;
 pub mod model;
+pub mod problem;
 pub mod report;
 pub mod text;
 pub mod units;

@@ -68,8 +68,8 @@ fn run(cli: &Cli) -> Result<Status> {
     Ok(if session.problems.is_empty() { status } else { Status::Unanswered })
 }
 
-fn complain<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) {
+fn complain<T: std::fmt::Display>(lines: impl IntoIterator<Item = T>) {
     for line in lines {
-        _ = writeln!(io::stderr(), "holes: {}", line.as_ref());
+        _ = writeln!(io::stderr(), "holes: {line}");
     }
 }

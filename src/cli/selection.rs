@@ -1,9 +1,9 @@
 //! From the options that choose types to the records that they choose.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use super::args::Selection;
-use super::session::Session;
+use super::session::{Session, Shortfall};
 use crate::analysis::{Audit, Filter, Patterns, find};
 use crate::gate::Config;
 use crate::model::{Program, RecordId};
@@ -52,7 +52,7 @@ impl Selection {
         let mut records = Vec::new();
         for name in self.types.iter().flat_map(|list| names(list)) {
             find(program, name).map_or_else(
-                |error| session.problems.push(error.to_string()),
+                |error| session.problems.push(Shortfall::Named(error)),
                 |found| records.extend(found),
             );
         }
@@ -61,7 +61,10 @@ impl Selection {
         if self.types.is_empty() {
             records.extend(program.record_ids());
         } else if records.is_empty() {
-            bail!(session.problems.pop().unwrap_or("-C needs the name of a type".into()));
+            return Err(session
+                .problems
+                .pop()
+                .map_or(anyhow!("-C needs the name of a type"), Into::into));
         }
         let starting = |prefixes: &[String]| {
             prefixes.iter().map(|prefix| format!("{prefix}*")).collect::<Vec<_>>()

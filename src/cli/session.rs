@@ -10,12 +10,13 @@ use super::args::{Common, Format, ListArgs};
 use super::checkout::Checkout;
 use super::output::Output;
 use super::progress::with_progress;
-use crate::analysis::{Audit, Settings, find};
+use crate::analysis::{Audit, NoSuchType, Settings, find};
 use crate::compare::Snapshot;
 use crate::gate::Config;
 use crate::load::dwarf::{self, Options, Progress};
-use crate::load::object::{Error, Mapped};
+use crate::load::object::Mapped;
 use crate::model::{Program, Source};
+use crate::problem::{Cause, Problem};
 use crate::report::json::Answer;
 use crate::report::terminal::Page;
 use crate::report::{self, Look};
@@ -24,12 +25,26 @@ const CONFIG_FILE: &str = "holes.toml";
 const USUAL_TOP: usize = 10;
 const USUAL_WIDTH: usize = 80;
 
+/// Something that leaves the answer incomplete, although there is one.
+#[derive(Debug, thiserror::Error)]
+pub enum Shortfall {
+    #[error(transparent)]
+    Unread(&'static Problem),
+    /// One of several names given to `-C` matches nothing.
+    #[error(transparent)]
+    Named(NoSuchType),
+    #[error("instances are counted, but {0}")]
+    Counted(NoSuchType),
+    #[error("the rules were checked for no type. Name the target with --abi")]
+    NothingChecked,
+}
+
 pub struct Session<'a> {
     pub common: &'a Common,
     pub look: Look,
     pub out: BufWriter<Output>,
     /// What leaves the answer incomplete. They are printed last, and make the exit status 2.
-    pub problems: Vec<String>,
+    pub problems: Vec<Shortfall>,
 }
 
 impl<'a> Session<'a> {
@@ -81,12 +96,12 @@ impl<'a> Session<'a> {
 
     /// Reads binaries. The program is never freed: the process ends sooner without.
     pub fn load(&mut self, files: &[PathBuf]) -> Result<&'static Program> {
-        self.load_opened(&dwarf::open(files))
+        self.load_opened(dwarf::open(files))
     }
 
     fn load_opened(
         &mut self,
-        files: &[(PathBuf, Result<Mapped, Error>)],
+        files: Vec<(PathBuf, Result<Mapped, Cause>)>,
     ) -> Result<&'static Program> {
         let options = Options {
             abi: self.common.abi,
@@ -96,7 +111,7 @@ impl<'a> Session<'a> {
         let program = Box::leak(Box::new(with_progress(&options.progress, || {
             dwarf::load_opened(files, &options)
         })?));
-        self.problems.extend(program.problems.iter().cloned());
+        self.problems.extend(program.problems.iter().map(Shortfall::Unread));
         Ok(program)
     }
 
@@ -114,7 +129,7 @@ impl<'a> Session<'a> {
         {
             match find(program, name) {
                 Ok(records) => found.extend(records.into_iter().map(|id| (id, count))),
-                Err(error) => self.problems.push(format!("instances are counted, but {error}")),
+                Err(error) => self.problems.push(Shortfall::Counted(error)),
             }
         }
         let settings = Settings {
@@ -150,7 +165,7 @@ impl<'a> Session<'a> {
                         error
                     }
                 };
-                let program = self.load_opened(&files).map_err(unread)?;
+                let program = self.load_opened(files).map_err(unread)?;
                 self.require_whole()?;
                 Snapshot::of(self.audit(program, &Config::default(), &[], Settings::default())?)
             }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Status;
 use super::args::{Format, VerifyArgs};
-use super::session::Session;
+use super::session::{Session, Shortfall};
 use crate::analysis::{Level, Settings, Sort, Verdict};
 use crate::gate::Config;
 use crate::report::json::Answer;
@@ -35,9 +35,7 @@ pub fn run(session: &mut Session<'_>, args: &VerifyArgs) -> Result<Status> {
     if args.strict
         && records.iter().all(|&id| audit.recorded[id].assessment.verdict == Verdict::Unchecked)
     {
-        session
-            .problems
-            .push("the rules were checked for no type. Name the target with --abi".into());
+        session.problems.push(Shortfall::NothingChecked);
     }
     let fails = |level| level == Level::Error || args.strict && level == Level::Warning;
     Ok(if findings.iter().any(|finding| fails(finding.level)) {

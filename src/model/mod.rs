@@ -18,6 +18,7 @@ pub use types::{
 };
 
 use crate::abi::Abi;
+use crate::problem::Problem;
 
 /// How deeply types may nest by value. Anything deeper is refused.
 pub const MAX_DEPTH: usize = 4096;
@@ -76,7 +77,7 @@ pub struct Program {
     /// The sections that hold static data, with their variables.
     pub regions: Vec<Region>,
     /// What could not be read, each with its cause and remedy. With any of these, the rest is not the whole truth.
-    pub problems: Vec<String>,
+    pub problems: Vec<Problem>,
     /// For each type, the answer of [`Program::elements`], which every analysis asks for again and again.
     elements: Vec<(TypeId, u64)>,
     /// For each record, the answer of [`Program::original`].

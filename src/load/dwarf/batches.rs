@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use gimli::{Reader as _, RunTimeEndian};
 
 use super::Reader;
-use crate::load::object::{Error, Inflater};
+use crate::load::object::Inflater;
+use crate::problem::Cause;
 
 /// How much a thread takes at a time: enough to make taking it cheap, little enough to stay in its cache.
 pub const BATCH: usize = 256 << 10;
@@ -23,7 +24,7 @@ pub type Batch<'a> = (usize, Cow<'a, [u8]>);
 /// A section of units.
 pub struct Batches<'a> {
     /// Those that have been cut ahead. An error waits its turn, so that what is read does not depend on how many are.
-    pub cut: Vec<Result<Batch<'a>, Error>>,
+    pub cut: Vec<Result<Batch<'a>, Cause>>,
     pub cutter: Cutter<'a>,
 }
 
@@ -110,7 +111,7 @@ impl<'a> Batches<'a> {
 
 impl<'a> Cutter<'a> {
     /// The next batch, which may be inflated into `buffer`. After an error there is none.
-    pub fn cut(&mut self, mut buffer: Vec<u8>) -> Option<Result<Batch<'a>, Error>> {
+    pub fn cut(&mut self, mut buffer: Vec<u8>) -> Option<Result<Batch<'a>, Cause>> {
         let batch = match &mut self.rest {
             Rest::AtHand(bytes) => {
                 let mut ends = units(bytes, self.endian).map(|(offset, unit)| offset + unit.len());
@@ -139,7 +140,7 @@ fn inflate(
     buffer: &mut Vec<u8>,
     least: usize,
     endian: RunTimeEndian,
-) -> Result<(), Error> {
+) -> Result<(), Cause> {
     /// Enough to read the length of the unit that follows.
     const PEEK: usize = 12;
     let mut filled = carried.len();

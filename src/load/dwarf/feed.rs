@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::batches::{Batch, Batches, Cutter};
 use super::store::lock;
-use crate::load::object::Error;
+use crate::problem::Cause;
 
 /// The batches of a section, for any number of threads to take.
 pub struct Feed<'a> {
@@ -14,7 +14,7 @@ pub struct Feed<'a> {
 }
 
 struct State<'a> {
-    waiting: VecDeque<Result<Batch<'a>, Error>>,
+    waiting: VecDeque<Result<Batch<'a>, Cause>>,
     /// Cutting goes on until more than this many wait.
     backlog: usize,
     /// It is away while a thread uses it, and after the end.
@@ -37,7 +37,7 @@ impl<'a> Feed<'a> {
     }
 
     /// The next batch. After an error there is none.
-    pub fn next(&self) -> Option<Result<Batch<'a>, Error>> {
+    pub fn next(&self) -> Option<Result<Batch<'a>, Cause>> {
         let mut state = lock(&self.state);
         loop {
             let has_room = state.waiting.len() <= state.backlog;

@@ -23,8 +23,9 @@ use self::object::Scanned;
 use self::store::Store;
 use self::unit::Scratch;
 use crate::abi::Abi;
-use crate::load::object::{self as input, Binary, DebugSearch, Error, Mapped, ObjectFile};
+use crate::load::object::{self as input, Binary, DebugSearch, Mapped, ObjectFile};
 use crate::model::{Input, Program};
+use crate::problem::{Cause, LoadError, Problem};
 use crate::text::shown;
 
 type Reader<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
@@ -52,14 +53,9 @@ pub struct Progress {
     pub total: AtomicU64,
 }
 
-/// No type could be read. It holds the cause and the remedy for each input.
-#[derive(Debug, thiserror::Error)]
-#[error("{}", .0.join("\n"))]
-pub struct LoadError(pub Vec<String>);
-
-impl From<gimli::Error> for Error {
-    fn from(error: gimli::Error) -> Error {
-        Error::Damaged(error.to_string())
+impl From<gimli::Error> for Cause {
+    fn from(error: gimli::Error) -> Cause {
+        Cause::Damaged(error.to_string())
     }
 }
 
@@ -87,12 +83,17 @@ pub fn load<P: AsRef<Path> + Sync>(paths: &[P], options: &Options) -> Result<Pro
         .num_threads(rayon::current_num_threads())
         .stack_size(STACK_SIZE)
         .build();
-    pool.map_err(|error| LoadError(vec![format!("cannot start threads: {error}")]))?
-        .install(|| load_opened(&open(paths), options))
+    pool.map_err(|error| {
+        LoadError(vec![Problem::Unreadable {
+            file: String::new(),
+            cause: Cause::Threads(error.to_string()),
+        }])
+    })?
+    .install(|| load_opened(open(paths), options))
 }
 
 /// Opens the files that a user named.
-pub(crate) fn open<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<(PathBuf, Result<Mapped, Error>)> {
+pub(crate) fn open<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<(PathBuf, Result<Mapped, Cause>)> {
     paths
         .par_iter()
         .map(|path| {
@@ -103,18 +104,25 @@ pub(crate) fn open<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<(PathBuf, Result<M
 
 /// As [`load`], on a thread pool whose stacks are [`STACK_SIZE`].
 pub(crate) fn load_opened(
-    files: &[(PathBuf, Result<Mapped, Error>)],
+    files: Vec<(PathBuf, Result<Mapped, Cause>)>,
     options: &Options,
 ) -> Result<Program, LoadError> {
-    let mut problems: Vec<Vec<String>> = vec![Vec::new(); files.len()];
-    let mut members = Vec::new();
-    for (input, (path, opened)) in files.iter().enumerate() {
-        match opened.as_ref().map(|mapped| (mapped, input::object_files(path, mapped))) {
-            Ok((mapped, Ok(found))) => {
+    let mut problems: Vec<Vec<Problem>> = files.iter().map(|_| Vec::new()).collect();
+    let mut open = Vec::new();
+    for (input, (path, opened)) in files.into_iter().enumerate() {
+        let opened = opened.map_err(|cause| {
+            problems[input].push(Problem::Unreadable { file: shown(&path), cause })
+        });
+        open.push((path, opened.ok()));
+    }
+    let (files, mut members) = (open, Vec::new());
+    for (input, (path, mapped)) in files.iter().enumerate() {
+        let Some(mapped) = mapped else { continue };
+        match input::object_files(path, mapped) {
+            Ok(found) => {
                 members.extend(found.into_iter().map(|member| (input, path, mapped, member)))
             }
-            Ok((_, Err(error))) => problems[input].push(format!("{} {error}", shown(path))),
-            Err(error) => problems[input].push(format!("{} {error}", shown(path))),
+            Err(cause) => problems[input].push(Problem::Unreadable { file: shown(path), cause }),
         }
     }
     let scratch = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
@@ -138,7 +146,7 @@ pub(crate) fn load_opened(
         let mut scanned = match result {
             Ok(scanned) => scanned,
             // Archives hold assembly, indexes and metadata beside the objects that were built with -g.
-            Err(Error::Stripped | Error::NotABinary | Error::NotAFile(_))
+            Err(Cause::Stripped | Cause::NotABinary | Cause::NotAFile(_))
                 if !matches!(member, ObjectFile::Whole(_)) =>
             {
                 Scanned::default()
@@ -146,16 +154,17 @@ pub(crate) fn load_opened(
             Err(error) => Scanned { errors: vec![error], ..Scanned::default() },
         };
         has_units[*input] |= !scanned.units.is_empty();
-        problems[*input]
-            .extend(scanned.errors.drain(..).map(|error| format!("{} {error}", name())));
+        problems[*input].extend(
+            scanned.errors.drain(..).map(|cause| Problem::Unreadable { file: name(), cause }),
+        );
         objects.push(scanned);
     }
     drop(context.scratch);
     let mut program = link::link(context.store, objects);
     for (input, (path, _)) in files.iter().enumerate() {
         if problems[input].is_empty() && (!has_units[input] || program.records.is_empty()) {
-            let error = if has_units[input] { Error::NoRecords } else { Error::Stripped };
-            problems[input].push(format!("{} {error}", shown(path)));
+            let error = if has_units[input] { Cause::NoRecords } else { Cause::Stripped };
+            problems[input].push(Problem::Unreadable { file: shown(path), cause: error });
         }
         program.inputs.push(Input { path: shown(path), abi: None });
     }
@@ -163,7 +172,7 @@ pub(crate) fn load_opened(
         program.inputs[unit.input].abi = unit.abi;
     }
     program.problems.splice(0..0, problems.into_iter().flatten());
-    program.problems.dedup();
+    program.problems.dedup_by_key(|problem| problem.to_string());
     if program.records.is_empty() { Err(LoadError(program.problems)) } else { Ok(program) }
 }
 
@@ -174,7 +183,7 @@ fn read_member(
     path: &Path,
     mapped: &Mapped,
     member: &ObjectFile<'_>,
-) -> Result<Scanned, Error> {
+) -> Result<Scanned, Cause> {
     let read = |path, mapped: &Mapped, bytes| {
         let scanned = Binary::parse(path, mapped, bytes)
             .and_then(|binary| object::read(context, object, input, &binary));

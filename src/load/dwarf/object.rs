@@ -15,8 +15,9 @@ use super::split::Split;
 use super::store::{Place, lock};
 use super::unit::{Home, ScannedUnit};
 use crate::abi::Machine;
-use crate::load::object::{Binary, Bytes, DebugSection, Error, Found, Image};
+use crate::load::object::{Binary, Bytes, DebugSection, Found, Image};
 use crate::model::TypeId;
+use crate::problem::Cause;
 use crate::units::total;
 
 /// How long a chain of references from unit to unit may be.
@@ -30,7 +31,7 @@ pub struct Scanned {
     /// What the references between its units lead to.
     pub exports: HashMap<Place, TypeId>,
     pub image: Image,
-    pub errors: Vec<Error>,
+    pub errors: Vec<Cause>,
 }
 
 /// Reads a binary, or the debug file that it names.
@@ -39,7 +40,7 @@ pub fn read(
     object: u32,
     input: usize,
     binary: &Binary<'_>,
-) -> Result<Scanned, Error> {
+) -> Result<Scanned, Cause> {
     let found = (!binary.has_units()).then(|| context.search().debug_file(binary)).transpose()?;
     let separate = found.as_ref().map(Found::binary).transpose()?;
     let debug = separate.as_ref().unwrap_or(binary);
@@ -67,7 +68,7 @@ pub fn read(
         scanned.errors.push(if scanned.units.is_empty() {
             binary.why_no_units()
         } else {
-            Error::NoTypes
+            Cause::NoTypes
         });
     }
     Ok(scanned)
@@ -85,7 +86,7 @@ struct UnitSection<'a> {
 }
 
 impl UnitSection<'_> {
-    fn batches(&mut self) -> Result<Batches<'_>, Error> {
+    fn batches(&mut self) -> Result<Batches<'_>, Cause> {
         let endian = self.pass.tables.endian;
         if !self.kept.is_empty() {
             return Ok(Batches::again(&self.kept, self.binary.size(self.section) as usize, endian));
@@ -107,7 +108,7 @@ fn prepare<'a>(
     supplement: Option<&Binary<'a>>,
     sections: &[(SectionId, DebugSection<'a>)],
     is_large: bool,
-) -> Result<(Sections<'a>, Option<Sections<'a>>, Vec<Prepared<'a>>), Error> {
+) -> Result<(Sections<'a>, Option<Sections<'a>>, Vec<Prepared<'a>>), Cause> {
     let tables_are_ready = AtomicBool::new(false);
     let load_tables = || {
         let tables = (
@@ -129,7 +130,7 @@ fn prepare<'a>(
 }
 
 impl ObjectReader<'_> {
-    fn all(self, debug: &Binary<'_>) -> Result<Scanned, Error> {
+    fn all(self, debug: &Binary<'_>) -> Result<Scanned, Cause> {
         let search = self.context.search();
         let supplement = search.supplement(debug)?;
         let supplement = supplement.as_ref().map(Found::binary).transpose()?;
@@ -154,7 +155,7 @@ impl ObjectReader<'_> {
             let Some(package) = &package else { return Ok((sources, start)) };
             let without_skeletons =
                 if main.is_empty() { package.compile_units()? } else { Vec::new() };
-            Ok::<_, Error>((
+            Ok::<_, Cause>((
                 sources,
                 this.pieces(without_skeletons.into_iter().chain(package.type_units()?), start),
             ))
@@ -212,7 +213,7 @@ impl ObjectReader<'_> {
     }
 
     /// Scans the units that those scanned so far refer into, round by round.
-    fn follow_references(&self, sources: &mut [UnitSection<'_>]) -> Result<Scanned, Error> {
+    fn follow_references(&self, sources: &mut [UnitSection<'_>]) -> Result<Scanned, Cause> {
         let (mut scanned, mut asked) = (Scanned::default(), HashSet::default());
         for _ in 0..MOST_ROUNDS {
             let [in_main, in_shared] = self.collect(&mut scanned, &mut asked);
@@ -232,13 +233,13 @@ impl ObjectReader<'_> {
         scanned.errors = results.into_errors();
         let lost = asked.iter().filter(|place| !scanned.exports.contains_key(place)).count();
         if is_unfinished {
-            scanned.errors.push(Error::Limit(format!(
+            scanned.errors.push(Cause::Limit(format!(
                 "references lead through more than {MOST_ROUNDS} units in a row"
             )));
         } else if lost > 0 && scanned.errors.is_empty() {
             scanned
                 .errors
-                .push(Error::Damaged(format!("{lost} of its references lead to no unit")));
+                .push(Cause::Damaged(format!("{lost} of its references lead to no unit")));
         }
         Ok(scanned)
     }

@@ -15,7 +15,8 @@ use super::split::{Piece, Split};
 use super::store::{Place, Rank, lock};
 use super::unit::{self, Home, Outcome, Scan, ScannedUnit, Skeleton};
 use crate::abi::Machine;
-use crate::load::object::{Binary, Error, Mapped};
+use crate::load::object::{Binary, Mapped};
+use crate::problem::Cause;
 
 /// How many damaged units of one object are named.
 const MOST_ERRORS: usize = 10;
@@ -24,16 +25,16 @@ const MOST_ERRORS: usize = 10;
 pub struct Results {
     pub units: Vec<ScannedUnit>,
     /// The first few, by rank.
-    errors: Vec<(Rank, Error)>,
+    errors: Vec<(Rank, Cause)>,
     failures: usize,
     /// Whether a unit refers to an entry of another in the same file.
     has_references: bool,
 }
 
 impl Results {
-    pub fn into_errors(self) -> Vec<Error> {
+    pub fn into_errors(self) -> Vec<Cause> {
         let more =
-            Some(self.failures - self.errors.len()).filter(|&more| more > 0).map(Error::More);
+            Some(self.failures - self.errors.len()).filter(|&more| more > 0).map(Cause::More);
         self.errors.into_iter().map(|(_, error)| error).chain(more).collect()
     }
 }
@@ -69,7 +70,7 @@ impl ObjectReader<'_> {
         Rank { object: self.object, position, inner: 0 }
     }
 
-    fn fail(&self, rank: Rank, error: Error) {
+    fn fail(&self, rank: Rank, error: Cause) {
         let Results { errors, failures, .. } = &mut *lock(self.results);
         *failures += 1;
         errors.insert(errors.partition_point(|&(other, _)| other <= rank), (rank, error));
@@ -174,9 +175,9 @@ impl ObjectReader<'_> {
                 results.units.push(*unit);
             }
             Ok(Outcome::Skeleton(skeleton)) => return Some(skeleton),
-            Err(Error::Damaged(cause)) => self.fail(
+            Err(Cause::Damaged(cause)) => self.fail(
                 scan.rank,
-                Error::Damaged(format!("the unit at {:#x} cannot be read ({cause})", scan.offset)),
+                Cause::Damaged(format!("the unit at {:#x} cannot be read ({cause})", scan.offset)),
             ),
             Err(error) => self.fail(scan.rank, error),
         }
@@ -184,7 +185,7 @@ impl ObjectReader<'_> {
     }
 
     /// Scans the split units that a skeleton stands for.
-    fn follow(&self, rank: Rank, skeleton: &Skeleton<'_>) -> Result<(), Error> {
+    fn follow(&self, rank: Rank, skeleton: &Skeleton<'_>) -> Result<(), Cause> {
         let holds_it = |split: &Split<'_>| {
             split.unit(skeleton.id).is_ok_and(|pieces| {
                 each_unit(pieces).any(|unit| unit::split_id(unit) == Some(skeleton.id))

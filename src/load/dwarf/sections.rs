@@ -6,7 +6,8 @@ use gimli::{RunTimeEndian, SectionId};
 use rayon::prelude::*;
 
 use super::Reader;
-use crate::load::object::{Binary, Bytes, DebugSection, Error};
+use crate::load::object::{Binary, Bytes, DebugSection};
+use crate::problem::Cause;
 
 const NAMES: [&str; 6] = ["str", "line", "abbrev", "str_offsets", "line_str", "addr"];
 
@@ -35,7 +36,7 @@ pub struct Tables<'a> {
 
 impl<'a> Sections<'a> {
     /// Loads the tables side by side: those of split DWARF, or the ordinary ones.
-    pub fn load(binary: &Binary<'a>, split: bool, in_parallel: bool) -> Result<Self, Error> {
+    pub fn load(binary: &Binary<'a>, split: bool, in_parallel: bool) -> Result<Self, Cause> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let load = |name: &&str| {
             binary.section(name, split).map_or(Ok(Bytes::default()), |section| binary.load(section))

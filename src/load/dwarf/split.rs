@@ -4,7 +4,8 @@ use gimli::{DebugCuIndex, DebugTuIndex, IndexSectionId, SectionId, UnitIndex};
 
 use super::Reader;
 use super::sections::{Sections, Tables, unit_sections};
-use crate::load::object::{Binary, Bytes, Error};
+use crate::load::object::{Binary, Bytes};
+use crate::problem::Cause;
 
 /// The loaded sections of one such file.
 pub struct Split<'a> {
@@ -23,7 +24,7 @@ pub struct Piece<'a> {
 }
 
 impl<'a> Split<'a> {
-    pub fn load(binary: &Binary<'a>) -> Result<Self, Error> {
+    pub fn load(binary: &Binary<'a>) -> Result<Self, Cause> {
         let index = |name| {
             binary.section(name, false).map_or(Ok(Bytes::default()), |section| binary.load(section))
         };
@@ -32,7 +33,7 @@ impl<'a> Split<'a> {
             .map(|(kind, section)| Ok((kind, binary.load(section)?)));
         Ok(Split {
             sections: Sections::load(binary, true, false)?,
-            units: units.collect::<Result<_, Error>>()?,
+            units: units.collect::<Result<_, Cause>>()?,
             compile_index: index("cu_index")?,
             type_index: index("tu_index")?,
         })
@@ -47,7 +48,7 @@ impl<'a> Split<'a> {
     }
 
     /// What belongs to the compile unit with this id: one row of a package, or all of a `.dwo` file.
-    pub fn unit(&self, id: u64) -> Result<Vec<Piece<'_>>, Error> {
+    pub fn unit(&self, id: u64) -> Result<Vec<Piece<'_>>, Cause> {
         if !self.is_package() {
             return self.compile_units();
         }
@@ -56,7 +57,7 @@ impl<'a> Split<'a> {
     }
 
     /// The compile units of a package, or all of a `.dwo` file.
-    pub fn compile_units(&self) -> Result<Vec<Piece<'_>>, Error> {
+    pub fn compile_units(&self) -> Result<Vec<Piece<'_>>, Cause> {
         match self.is_package() {
             true => self.rows(&self.compile_rows()?),
             false => Ok(self
@@ -68,15 +69,15 @@ impl<'a> Split<'a> {
     }
 
     /// The type units of a package.
-    pub fn type_units(&self) -> Result<Vec<Piece<'_>>, Error> {
+    pub fn type_units(&self) -> Result<Vec<Piece<'_>>, Cause> {
         self.rows(&DebugTuIndex::from(self.sections.tables().reader(&self.type_index)).index()?)
     }
 
-    fn rows(&self, index: &UnitIndex<Reader<'_>>) -> Result<Vec<Piece<'_>>, Error> {
+    fn rows(&self, index: &UnitIndex<Reader<'_>>) -> Result<Vec<Piece<'_>>, Cause> {
         (1..=index.unit_count()).map(|row| self.row(index, row)).collect()
     }
 
-    fn row(&self, index: &UnitIndex<Reader<'_>>, row: u32) -> Result<Piece<'_>, Error> {
+    fn row(&self, index: &UnitIndex<Reader<'_>>, row: u32) -> Result<Piece<'_>, Cause> {
         let mut piece =
             Piece { kind: SectionId::DebugInfo, bytes: &[], tables: self.sections.tables() };
         for part in index.sections(row)? {
@@ -98,10 +99,10 @@ impl<'a> Split<'a> {
             let within =
                 bytes.get(part.offset as usize..).and_then(|rest| rest.get(..part.size as usize));
             *bytes = within
-                .ok_or_else(|| Error::Damaged("the index of a .dwp points outside it".into()))?;
+                .ok_or_else(|| Cause::Damaged("the index of a .dwp points outside it".into()))?;
         }
         match piece.bytes.is_empty() {
-            true => Err(Error::Damaged("a row of a .dwp index has no unit".into())),
+            true => Err(Cause::Damaged("a row of a .dwp index has no unit".into())),
             false => Ok(piece),
         }
     }

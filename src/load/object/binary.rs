@@ -8,8 +8,9 @@ use object::{
 };
 
 use super::addresses::Addresses;
-use super::{Bytes, Error, Inflater, Mapped, machine, relocate};
+use super::{Bytes, Inflater, Mapped, machine, recognise, relocate};
 use crate::abi::Machine;
+use crate::problem::Cause;
 
 /// A section of debug information.
 #[derive(Clone, Copy, Debug)]
@@ -36,12 +37,12 @@ pub struct Binary<'a> {
 
 impl<'a> Binary<'a> {
     /// Parses `bytes`, which lie in `mapped`.
-    pub fn parse(path: &'a Path, mapped: &'a Mapped, bytes: &'a [u8]) -> Result<Self, Error> {
+    pub fn parse(path: &'a Path, mapped: &'a Mapped, bytes: &'a [u8]) -> Result<Self, Cause> {
         // A COFF object has no magic number, so an unrelated file may look like a broken one.
         let file = match (FileKind::parse(bytes), File::parse(bytes)) {
             (_, Ok(file)) => file,
             (Err(_) | Ok(FileKind::Coff | FileKind::CoffImport | FileKind::Archive), _) => {
-                return Err(Error::foreign(path, bytes));
+                return Err(recognise::unreadable(path, bytes));
             }
             (_, Err(error)) => return Err(error.into()),
         };
@@ -92,20 +93,20 @@ impl<'a> Binary<'a> {
     }
 
     /// Why it has no DWARF.
-    pub fn why_no_units(&self) -> Error {
+    pub fn why_no_units(&self) -> Cause {
         let has = |name| self.file.section_by_name(name).is_some();
         if has(".stab") {
-            Error::Stabs
+            Cause::Stabs
         } else if has(".debug$T")
             || matches!(self.file.pdb_info(), Ok(Some(pdb)) if !pdb.path().is_empty())
         {
-            Error::CodeView
+            Cause::CodeView
         } else if has(".llvm.lto") {
-            Error::Bitcode
+            Cause::Bitcode
         } else if self.file.format() == BinaryFormat::MachO && !self.is_relocatable() {
-            Error::NoBundle
+            Cause::NoBundle
         } else {
-            Error::Stripped
+            Cause::Stripped
         }
     }
 
@@ -119,7 +120,7 @@ impl<'a> Binary<'a> {
     }
 
     /// A section's contents, inflated and relocated.
-    pub fn load(&self, section: DebugSection<'_>) -> Result<Bytes<'a>, Error> {
+    pub fn load(&self, section: DebugSection<'_>) -> Result<Bytes<'a>, Cause> {
         let section = self.file.section_by_index(section.index)?;
         let stored = section.compressed_data()?;
         let needs_patching = self.is_relocatable() && relocate::is_needed(&self.file, &section);
@@ -142,7 +143,7 @@ impl<'a> Binary<'a> {
     }
 
     /// A section that can be read while it inflates: one that is compressed and needs no relocation.
-    pub fn stream(&self, section: DebugSection<'_>) -> Result<Option<Inflater<'a>>, Error> {
+    pub fn stream(&self, section: DebugSection<'_>) -> Result<Option<Inflater<'a>>, Cause> {
         let stored = self.file.section_by_index(section.index)?.compressed_data()?;
         (stored.format != CompressionFormat::None && !self.is_relocatable())
             .then(|| Inflater::new(self.mapped, stored))

@@ -7,7 +7,7 @@ use object::FileKind;
 use object::read::archive::ArchiveFile;
 use object::read::macho::{FatArch, MachOFatFile32, MachOFatFile64};
 
-use super::Error;
+use crate::problem::Cause;
 use crate::text::clean;
 
 /// One object file.
@@ -21,7 +21,7 @@ pub enum ObjectFile<'a> {
 }
 
 /// The objects in a file.
-pub fn object_files<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<ObjectFile<'a>>, Error> {
+pub fn object_files<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<ObjectFile<'a>>, Cause> {
     let slices = match FileKind::parse(bytes) {
         Ok(FileKind::MachOFat32) => slices(MachOFatFile32::parse(bytes)?.arches(), bytes)?,
         Ok(FileKind::MachOFat64) => slices(MachOFatFile64::parse(bytes)?.arches(), bytes)?,
@@ -48,9 +48,9 @@ pub fn object_files<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<ObjectFile<'
     Ok(members)
 }
 
-fn slices<'a>(architectures: &[impl FatArch], bytes: &'a [u8]) -> Result<Vec<&'a [u8]>, Error> {
+fn slices<'a>(architectures: &[impl FatArch], bytes: &'a [u8]) -> Result<Vec<&'a [u8]>, Cause> {
     if architectures.len() > 32 {
-        return Err(Error::NotABinary);
+        return Err(Cause::NotABinary);
     }
     Ok(architectures
         .iter()

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use object::{CompressedData, CompressionFormat};
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
-use super::{Error, Mapped};
+use super::Mapped;
+use crate::problem::Cause;
 
 /// A section may claim to inflate to this many times its size, plus [`ALLOWANCE`]. Real ones stay under 30.
 const MOST_RATIO: u64 = 200;
@@ -22,19 +23,19 @@ pub struct Inflater<'a> {
 }
 
 impl<'a> Inflater<'a> {
-    pub(super) fn new(mapped: &'a Mapped, section: CompressedData<'a>) -> Result<Self, Error> {
+    pub(super) fn new(mapped: &'a Mapped, section: CompressedData<'a>) -> Result<Self, Cause> {
         let (packed, claimed) = (section.data.len() as u64, section.uncompressed_size);
         let remaining =
             usize::try_from(claimed).ok().filter(|_| claimed <= packed * MOST_RATIO + ALLOWANCE);
         let remaining = remaining.ok_or_else(|| {
-            Error::Damaged(format!(
+            Cause::Damaged(format!(
                 "a compressed section of {packed} bytes claims to hold {claimed}"
             ))
         })?;
         let stream: Box<dyn Read + Send> = match section.format {
             CompressionFormat::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(section.data)),
             CompressionFormat::Zstandard => Box::new(Frames { rest: section.data, frame: None }),
-            _ => return Err(Error::Damaged("a section is compressed in an unknown format".into())),
+            _ => return Err(Cause::Damaged("a section is compressed in an unknown format".into())),
         };
         Ok(Inflater { stream, remaining, mapped, stored: section.data })
     }
@@ -45,9 +46,9 @@ impl<'a> Inflater<'a> {
     }
 
     /// Fills `buffer`, which is no longer than what remains.
-    pub fn fill(&mut self, buffer: &mut [u8]) -> Result<(), Error> {
+    pub fn fill(&mut self, buffer: &mut [u8]) -> Result<(), Cause> {
         let damaged =
-            |cause: &dyn std::fmt::Display| Error::Damaged(format!("a compressed section {cause}"));
+            |cause: &dyn std::fmt::Display| Cause::Damaged(format!("a compressed section {cause}"));
         let unreadable = |error: io::Error| {
             damaged(&format_args!("does not inflate as its header says ({error})"))
         };

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use object::Object;
 
-use super::{Binary, Error, Mapped, ObjectFile, object_files, resolve_bundle};
+use super::{Binary, Mapped, ObjectFile, object_files, resolve_bundle};
+use crate::problem::Cause;
 use crate::text::{clean, shown};
 
 /// Where distributions install debug files.
@@ -20,11 +21,11 @@ pub struct Found {
 
 impl Found {
     /// The object file that it is.
-    pub fn binary(&self) -> Result<Binary<'_>, Error> {
+    pub fn binary(&self) -> Result<Binary<'_>, Cause> {
         let parsed = object_files(&self.path, &self.mapped).and_then(|members| {
             match members.get(self.member) {
                 Some(&ObjectFile::Whole(bytes)) => Binary::parse(&self.path, &self.mapped, bytes),
-                _ => Err(Error::NotABinary),
+                _ => Err(Cause::NotABinary),
             }
         });
         parsed.map_err(|error| error.within(&self.path))
@@ -40,7 +41,7 @@ pub struct DebugSearch<'a> {
 
 impl DebugSearch<'_> {
     /// The file that holds the DWARF of a binary that has none.
-    pub fn debug_file(&self, binary: &Binary<'_>) -> Result<Found, Error> {
+    pub fn debug_file(&self, binary: &Binary<'_>) -> Result<Found, Cause> {
         let file = &binary.file;
         if let Some(uuid) = file.mach_uuid()? {
             let places = self
@@ -68,13 +69,13 @@ impl DebugSearch<'_> {
         };
         match (first_match(self.by_build_id(id).chain(linked), is_same_build)?, link) {
             (Some(found), _) => Ok(found),
-            (None, Some((name, _))) => Err(Error::Missing(clean(name).into_owned())),
+            (None, Some((name, _))) => Err(Cause::Missing(clean(name).into_owned())),
             (None, None) => Err(binary.why_no_units()),
         }
     }
 
     /// The file that dwz moved shared entries to, if it did.
-    pub fn supplement(&self, binary: &Binary<'_>) -> Result<Option<Found>, Error> {
+    pub fn supplement(&self, binary: &Binary<'_>) -> Result<Option<Found>, Cause> {
         let standard = supplement_link(binary)?;
         let (name, id) = match (binary.file.gnu_debugaltlink()?, &standard) {
             (Some((name, id)), _) => (path_of(name), id),
@@ -95,11 +96,11 @@ impl DebugSearch<'_> {
             other.file.build_id() == Ok(Some(id))
                 || matches!(supplement_link(other), Ok(Some((_, other))) if other == id)
         };
-        first_match(places, is_it)?.map(Some).ok_or_else(|| Error::Missing(shown(&name)))
+        first_match(places, is_it)?.map(Some).ok_or_else(|| Cause::Missing(shown(&name)))
     }
 
     /// The `.dwp` package of a binary.
-    pub fn package(&self, binary: &Binary<'_>) -> Result<Option<Found>, Error> {
+    pub fn package(&self, binary: &Binary<'_>) -> Result<Option<Found>, Cause> {
         first_match(self.beside(binary, &with_suffix(binary.path, ".dwp")), |_| true)
     }
 
@@ -110,7 +111,7 @@ impl DebugSearch<'_> {
         folder: &[u8],
         name: &[u8],
         is_it: impl Fn(&Binary<'_>) -> bool,
-    ) -> Result<Found, Error> {
+    ) -> Result<Found, Cause> {
         let name = path_of(name);
         let recorded = path_of(folder).join(&name);
         let home = binary.path.with_file_name("");
@@ -119,7 +120,7 @@ impl DebugSearch<'_> {
             .chain(self.folders.iter().map(|folder| folder.join(&name)))
             .chain(self.beside(binary, &name));
         first_match(places, is_it)?
-            .ok_or_else(|| Error::Missing(format!("a .dwo file ({})", shown(&recorded))))
+            .ok_or_else(|| Cause::Missing(format!("a .dwo file ({})", shown(&recorded))))
     }
 
     fn roots(&self) -> impl Iterator<Item = &Path> {
@@ -145,7 +146,7 @@ impl DebugSearch<'_> {
 fn first_match(
     places: impl Iterator<Item = PathBuf>,
     is_it: impl Fn(&Binary<'_>) -> bool,
-) -> Result<Option<Found>, Error> {
+) -> Result<Option<Found>, Cause> {
     let mut failure = None;
     for path in places.filter(|path| path.is_file()) {
         let mut found = Found {
@@ -160,7 +161,7 @@ fn first_match(
             match verdict {
                 Ok((true, _)) => {}
                 Ok((_, true)) => return Ok(Some(found)),
-                Ok((_, false)) => failure = failure.or(Some(Error::Stale(shown(&found.path)))),
+                Ok((_, false)) => failure = failure.or(Some(Cause::Stale(shown(&found.path)))),
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
@@ -169,13 +170,13 @@ fn first_match(
 }
 
 /// The name and checksum in DWARF 5's `.debug_sup`: a version, a flag, a name, a length and the checksum.
-fn supplement_link(binary: &Binary<'_>) -> Result<Option<(PathBuf, Vec<u8>)>, Error> {
+fn supplement_link(binary: &Binary<'_>) -> Result<Option<(PathBuf, Vec<u8>)>, Cause> {
     let Some(section) = binary.section("sup", false) else { return Ok(None) };
     let bytes = binary.load(section)?;
     let mut parts = bytes.get(3..).unwrap_or_default().splitn(2, |&byte| byte == 0);
     match (parts.next(), parts.next()) {
         (Some(name), Some([_, checksum @ ..])) => Ok(Some((path_of(name), checksum.to_vec()))),
-        _ => Err(Error::Damaged(".debug_sup is cut short".into())),
+        _ => Err(Cause::Damaged(".debug_sup is cut short".into())),
     }
 }
 

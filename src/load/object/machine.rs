@@ -6,16 +6,16 @@ use object::{
     elf,
 };
 
-use super::Error;
 use crate::abi::Abi;
+use crate::problem::Cause;
 
 /// Refuses the processors whose DWARF does not count in 8-bit bytes.
-pub fn refuse_wide_bytes(file: &File<'_>) -> Result<(), Error> {
+pub fn refuse_wide_bytes(file: &File<'_>) -> Result<(), Cause> {
     let File::Elf32(file) = file else { return Ok(()) };
     match file.elf_header().e_machine(file.endian()) {
-        elf::EM_TI_C2000 => Err(Error::WideBytes("TI C2000")),
-        elf::EM_TI_C5500 => Err(Error::WideBytes("TI C5500")),
-        elf::EM_DSPIC30F => Err(Error::WideBytes("Microchip XC16")),
+        elf::EM_TI_C2000 => Err(Cause::WideBytes("TI C2000")),
+        elf::EM_TI_C5500 => Err(Cause::WideBytes("TI C5500")),
+        elf::EM_DSPIC30F => Err(Cause::WideBytes("Microchip XC16")),
         _ => Ok(()),
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use memmap2::{Mmap, MmapMut};
 
-use super::Error;
+use crate::problem::Cause;
 
 /// The most that is read from a pipe.
 const MOST_PIPED: u64 = 1 << 30;
@@ -23,12 +23,12 @@ pub enum Mapped {
 
 impl Mapped {
     /// Opens a file that the user named, which may be a pipe.
-    pub fn open_named(path: &Path) -> Result<Mapped, Error> {
+    pub fn open_named(path: &Path) -> Result<Mapped, Cause> {
         #[cfg(unix)]
         if std::os::unix::fs::FileTypeExt::is_fifo(&fs::metadata(path)?.file_type()) {
             let mut bytes = Vec::new();
             if File::open(path)?.take(MOST_PIPED).read_to_end(&mut bytes)? as u64 == MOST_PIPED {
-                return Err(Error::NotAFile("a pipe that carries 1 GiB or more"));
+                return Err(Cause::NotAFile("a pipe that carries 1 GiB or more"));
             }
             return Ok(Mapped::Pipe(bytes));
         }
@@ -36,10 +36,10 @@ impl Mapped {
     }
 
     /// Opens a regular file.
-    pub fn open(path: &Path) -> Result<Mapped, Error> {
+    pub fn open(path: &Path) -> Result<Mapped, Cause> {
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() {
-            return Err(Error::NotAFile(if metadata.is_dir() {
+            return Err(Cause::NotAFile(if metadata.is_dir() {
                 "a directory"
             } else {
                 "not a regular file"
@@ -109,14 +109,14 @@ impl Bytes<'_> {
     /// A buffer of `length` bytes that `fill` writes.
     pub fn filled(
         length: usize,
-        fill: impl FnOnce(&mut [u8]) -> Result<(), Error>,
-    ) -> Result<Self, Error> {
+        fill: impl FnOnce(&mut [u8]) -> Result<(), Cause>,
+    ) -> Result<Self, Cause> {
         if length < HUGE_PAGE {
             let mut bytes = vec![0; length];
             return fill(&mut bytes).map(|()| Bytes::Small(bytes));
         }
         let mut map = MmapMut::map_anon(length)
-            .map_err(|_| Error::Limit(format!("a section of {length} bytes")))?;
+            .map_err(|_| Cause::Limit(format!("a section of {length} bytes")))?;
         fill(&mut map).map(|()| Bytes::Large(map))
     }
 }

@@ -3,18 +3,19 @@
 mod addresses;
 mod binary;
 mod container;
-mod error;
+
 mod image;
 mod inflate;
 mod locate;
 mod machine;
 mod map;
+mod recognise;
 mod relocate;
 
 pub use addresses::Address;
 pub use binary::{Binary, DebugSection};
 pub use container::{ObjectFile, object_files, resolve_bundle};
-pub use error::Error;
+
 pub use image::Image;
 pub use inflate::Inflater;
 pub use locate::{DebugSearch, Found};

@@ -5,7 +5,8 @@ use object::{
     RelocationFlags, RelocationKind, RelocationTarget, Section, SymbolIndex, SymbolKind,
 };
 
-use super::{Binary, Error};
+use super::Binary;
+use crate::problem::Cause;
 
 const DW_OP_CONST8U: u8 = 0x0e;
 
@@ -38,7 +39,7 @@ pub fn apply(
     binary: &Binary<'_>,
     section: &Section<'_, '_>,
     bytes: &mut [u8],
-) -> Result<(), Error> {
+) -> Result<(), Cause> {
     let (architecture, big_endian) = (binary.file.architecture(), binary.is_big_endian());
     let mut recent = [(SymbolIndex(usize::MAX), Referent::default()); 16];
     for (offset, relocation) in section.relocations() {
@@ -59,14 +60,14 @@ pub fn apply(
                 })
             }
             None if referent.debug => {
-                return Err(Error::Relocation(format!("{:?}", relocation.flags())));
+                return Err(Cause::Relocation(format!("{:?}", relocation.flags())));
             }
             None => continue,
         };
         let (Patch::Set(width) | Patch::Add(width) | Patch::Subtract(width)) = patch;
         let place = bytes.get_mut(offset..).and_then(|rest| rest.get_mut(..width));
         let place =
-            place.ok_or_else(|| Error::Damaged("a relocation lies outside its section".into()))?;
+            place.ok_or_else(|| Cause::Damaged("a relocation lies outside its section".into()))?;
         let symbol = if relocation.kind() == RelocationKind::SectionOffset {
             referent.offset
         } else {
@@ -95,7 +96,7 @@ pub fn number_in(bytes: &[u8], big_endian: bool) -> u128 {
     if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) }
 }
 
-fn referent(binary: &Binary<'_>, index: SymbolIndex) -> Result<Referent, Error> {
+fn referent(binary: &Binary<'_>, index: SymbolIndex) -> Result<Referent, Cause> {
     let symbol = binary.file.symbol_by_index(index)?;
     let address = binary.addresses.of_symbol(&symbol);
     let is_debug = |index| {

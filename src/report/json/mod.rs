@@ -107,7 +107,7 @@ impl Answer<'_, '_> {
                     .map(|(verdict, count)| (verdict.as_str(), count))
                     .collect(),
             );
-            document.problems = &audit.program.problems;
+            document.problems = audit.program.problems.iter().map(ToString::to_string).collect();
         }
         document
     }

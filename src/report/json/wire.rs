@@ -24,7 +24,7 @@ pub struct Document<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdicts: Option<BTreeMap<&'static str, u64>>,
     /// What could not be read. If there is any, the exit status is 2.
-    pub problems: &'a [String],
+    pub problems: Vec<String>,
     /// What verify or the gate found.
     pub findings: Vec<Finding<'a>>,
     /// For diff and check, the types that differ, root causes first.

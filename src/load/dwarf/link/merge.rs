@@ -11,6 +11,7 @@ use super::Linker;
 use crate::load::dwarf::object::Scanned;
 use crate::load::dwarf::unit::ScannedUnit;
 use crate::model::{Encoding, Keyword, MAX_DEPTH, Naming, Program, RecordId, Role, Type, TypeId};
+use crate::problem::Problem;
 use crate::text::shortened;
 
 impl Linker {
@@ -169,9 +170,7 @@ fn find_depths(program: &mut Program) {
     }
     if let Some(id) = damaged {
         let name = shortened(&program[id].name, 200);
-        program.problems.push(format!(
-            "{name} holds itself, or types nested more than {MAX_DEPTH} deep. Rebuild the file or fetch it again"
-        ));
+        program.problems.push(Problem::Nesting { record: name.into(), limit: MAX_DEPTH });
     }
 }
 

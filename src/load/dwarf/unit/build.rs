@@ -10,11 +10,11 @@ use super::index::At;
 use super::kind::EntryKind;
 use crate::abi::Scalar;
 use crate::load::dwarf::store::{Node, Place};
-use crate::load::object::Error;
 use crate::model::{
     Argument, Encoding, Enum, Extent, Function, Keyword, Language, Name, PointerKind, Qualifier,
     Source, Type, TypeId,
 };
+use crate::problem::Cause;
 use crate::text::clean;
 use crate::units::{Align, Bits};
 
@@ -46,8 +46,8 @@ impl<'a> Scanner<'a> {
         &mut self,
         key: u64,
         at: At,
-        build: impl FnOnce(&mut Self) -> Result<Node, Error>,
-    ) -> Result<TypeId, Error> {
+        build: impl FnOnce(&mut Self) -> Result<Node, Cause>,
+    ) -> Result<TypeId, Cause> {
         if let Some(&id) = self.seen.get(&key) {
             return Ok(id);
         }
@@ -66,12 +66,12 @@ impl<'a> Scanner<'a> {
         Ok(id)
     }
 
-    pub fn foreign(&mut self, place: Place) -> Result<TypeId, Error> {
+    pub fn foreign(&mut self, place: Place) -> Result<TypeId, Cause> {
         self.found.references.push(place);
         self.intern(self.place_key(place), 0, |this| Ok(Node::Foreign(this.rank.object, place)))
     }
 
-    pub fn referent(&mut self, reference: Reference, view: View) -> Result<TypeId, Error> {
+    pub fn referent(&mut self, reference: Reference, view: View) -> Result<TypeId, Cause> {
         match reference {
             Reference::Local(at) => self.type_at(at, view),
             Reference::Foreign(place) => self.foreign(place),
@@ -84,11 +84,11 @@ impl<'a> Scanner<'a> {
         &mut self,
         attributes: &EntryAttributes<'a, '_>,
         view: View,
-    ) -> Result<TypeId, Error> {
+    ) -> Result<TypeId, Cause> {
         self.referent(self.entries.reference(attributes.get(dw::DW_AT_type)), view)
     }
 
-    pub fn type_at(&mut self, at: At, view: View) -> Result<TypeId, Error> {
+    pub fn type_at(&mut self, at: At, view: View) -> Result<TypeId, Cause> {
         let (view, key) = (self.narrow(at, view), self.key(at, view, 0)?);
         if view == View::Whole && self.open_records.contains(&at) {
             return Ok(TypeId::UNKNOWN);
@@ -109,7 +109,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    pub fn name(&mut self, at: At) -> Result<Name, Error> {
+    pub fn name(&mut self, at: At) -> Result<Name, Cause> {
         let (named, _, scope) = self.naming(at, &self.outline(at)?)?;
         let own = self
             .entries
@@ -133,7 +133,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    fn arguments(&mut self, at: At, arguments: &mut Vec<Argument>) -> Result<(), Error> {
+    fn arguments(&mut self, at: At, arguments: &mut Vec<Argument>) -> Result<(), Cause> {
         let entries = self.entries;
         for child in entries
             .index
@@ -167,7 +167,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    fn build(&mut self, at: At, view: View, key: u64) -> Result<Type, Error> {
+    fn build(&mut self, at: At, view: View, key: u64) -> Result<Type, Cause> {
         let (tag, attributes) = (self.entries.tag(at), self.entries.attributes(at));
         let name = self.entries.name(&attributes)?;
         let reference = self.entries.reference(attributes.get(dw::DW_AT_type));
@@ -283,7 +283,7 @@ impl<'a> Scanner<'a> {
         at: At,
         attributes: &EntryAttributes<'a, '_>,
         target: TypeId,
-    ) -> Result<Type, Error> {
+    ) -> Result<Type, Cause> {
         let mut values = Vec::new();
         let (entries, mut offset) = (self.entries, self.entries.entry(at).offset as usize);
         let mut next = || entries.decoder.entry(&mut offset);
@@ -310,7 +310,7 @@ impl<'a> Scanner<'a> {
         at: At,
         attributes: &EntryAttributes<'a, '_>,
         result: TypeId,
-    ) -> Result<Type, Error> {
+    ) -> Result<Type, Cause> {
         let prototyped = attributes.has(dw::DW_AT_prototyped);
         let mut function = Function { result, parameters: Vec::new(), variadic: false, prototyped };
         let entries = self.entries;
@@ -333,7 +333,7 @@ impl<'a> Scanner<'a> {
         attributes: &EntryAttributes<'a, '_>,
         mut element: TypeId,
         key: u64,
-    ) -> Result<Type, Error> {
+    ) -> Result<Type, Cause> {
         let entries = self.entries;
         let ranges = entries
             .index

@@ -9,7 +9,7 @@ use super::entries::{Reference, Strings};
 use super::fields::{Part, weight};
 use super::fingerprint::mix;
 use super::index::At;
-use crate::load::object::Error;
+use crate::problem::Cause;
 
 /// The attributes of one entry that identify a type.
 #[derive(Clone, Copy, Default)]
@@ -34,12 +34,12 @@ impl Digest {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn digest(&self, at: At) -> Result<Digest, Error> {
+    pub fn digest(&self, at: At) -> Result<Digest, Cause> {
         self.usual_digest(at).map_or_else(|| self.decode_digest(at), Ok)
     }
 
     /// As much of it as says where an entry's name and definition are. Its `name` only tells whether there is one.
-    pub fn outline(&self, at: At) -> Result<Digest, Error> {
+    pub fn outline(&self, at: At) -> Result<Digest, Cause> {
         let plan = self.entries.plan(at);
         let usual =
             |_| Digest { name: plan.named.into(), declaration: plan.declares, ..Digest::default() };
@@ -83,7 +83,7 @@ impl<'a> Scanner<'a> {
 
     /// The same digest, for an entry in any form.
     #[inline(never)]
-    pub fn decode_digest(&self, at: At) -> Result<Digest, Error> {
+    pub fn decode_digest(&self, at: At) -> Result<Digest, Cause> {
         let decoder = self.entries.decoder;
         let (specs, mut raw) = (
             decoder.plans.attributes(self.entries.plan(at)),
@@ -122,14 +122,14 @@ impl<'a> Scanner<'a> {
 
     /// A linker stores each string once, so its offset tells it from the others without reading it.
     #[inline(always)]
-    fn string_key(&self, offset: usize) -> Result<u64, Error> {
+    fn string_key(&self, offset: usize) -> Result<u64, Cause> {
         match self.string_salt {
             Some(salt) => Ok(salt.wrapping_add(offset as u64)),
             None => Strings::at(self.entries.strings.tables.strings, offset).map(xxh3_64),
         }
     }
 
-    fn text_key(&self, value: Value<'a>) -> Result<u64, Error> {
+    fn text_key(&self, value: Value<'a>) -> Result<u64, Cause> {
         match self.entries.strings.direct(value)? {
             AttributeValue::DebugStrRef(offset) => self.string_key(offset.0),
             value => self.entries.strings.get(value).map(xxh3_64),

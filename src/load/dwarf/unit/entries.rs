@@ -9,7 +9,7 @@ use super::kind::EntryKind;
 use super::plan::Plan;
 use crate::load::dwarf::sections::Tables;
 use crate::load::dwarf::store::Place;
-use crate::load::object::Error;
+use crate::problem::Cause;
 
 /// What an attribute refers to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,9 +42,9 @@ pub struct Strings<'a> {
 }
 
 impl<'a> Strings<'a> {
-    pub fn at(table: &'a [u8], offset: usize) -> Result<&'a [u8], Error> {
+    pub fn at(table: &'a [u8], offset: usize) -> Result<&'a [u8], Cause> {
         let text = table.get(offset..).and_then(|rest| Some(&rest[..memchr::memchr(0, rest)?]));
-        text.ok_or_else(|| Error::Damaged("a name lies outside the string table".into()))
+        text.ok_or_else(|| Cause::Damaged("a name lies outside the string table".into()))
     }
 
     /// An indexed string as a direct reference; any other value as it is.
@@ -56,7 +56,7 @@ impl<'a> Strings<'a> {
             .map(AttributeValue::DebugStrRef)
     }
 
-    pub fn get(&self, value: Value<'a>) -> Result<&'a [u8], Error> {
+    pub fn get(&self, value: Value<'a>) -> Result<&'a [u8], Cause> {
         match self.direct(value)? {
             AttributeValue::String(text) => Ok(text.slice()),
             AttributeValue::DebugStrRef(offset) => Self::at(self.tables.strings, offset.0),
@@ -64,7 +64,7 @@ impl<'a> Strings<'a> {
                 Self::at(self.tables.shared_strings, offset.0)
             }
             AttributeValue::DebugLineStrRef(offset) => Self::at(self.tables.line_strings, offset.0),
-            _ => Err(Error::Damaged("a name is not a string".into())),
+            _ => Err(Cause::Damaged("a name is not a string".into())),
         }
     }
 }
@@ -117,7 +117,7 @@ impl<'a> Entries<'a> {
     }
 
     /// The name, or nothing.
-    pub fn name(&self, attributes: &EntryAttributes<'a, '_>) -> Result<&'a [u8], Error> {
+    pub fn name(&self, attributes: &EntryAttributes<'a, '_>) -> Result<&'a [u8], Cause> {
         attributes.get(dw::DW_AT_name).map_or(Ok(&[]), |value| self.strings.get(value))
     }
 

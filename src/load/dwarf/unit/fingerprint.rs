@@ -11,8 +11,8 @@ use super::entries::Reference;
 use super::index::At;
 use super::kind::EntryKind;
 use crate::load::dwarf::store::Place;
-use crate::load::object::Error;
 use crate::model::MAX_DEPTH;
+use crate::problem::Cause;
 
 /// How much of a type matters.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,7 +68,7 @@ impl Scanner<'_> {
         reference: Reference,
         view: View,
         owner: u64,
-    ) -> Result<u64, Error> {
+    ) -> Result<u64, Cause> {
         match reference {
             Reference::Local(at) => self.key(at, view, owner),
             Reference::Foreign(place) => Ok(self.place_key(place)),
@@ -79,7 +79,7 @@ impl Scanner<'_> {
 
     /// The fingerprint of an entry. `owner` tells a type without a name from its lookalikes elsewhere.
     #[inline(always)]
-    pub fn key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Error> {
+    pub fn key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Cause> {
         let view = self.narrow(at, view);
         match self.keys[at as usize][usize::from(view != View::Whole)] {
             0 => self.compute_key(at, view, owner),
@@ -88,7 +88,7 @@ impl Scanner<'_> {
     }
 
     #[inline(never)]
-    fn compute_key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Error> {
+    fn compute_key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Cause> {
         let slot = usize::from(view != View::Whole);
         self.keys[at as usize][slot] = OPEN;
         self.descend()?;
@@ -103,7 +103,7 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn key_of(&mut self, at: At, view: View, owner: u64, digest: &Digest) -> Result<u64, Error> {
+    fn key_of(&mut self, at: At, view: View, owner: u64, digest: &Digest) -> Result<u64, Cause> {
         match self.resolve(at, view, digest)? {
             (_, Some(place)) => Ok(self.place_key(place)),
             (View::Name, _) if view == View::Whole => self.key(at, View::Name, owner),
@@ -112,10 +112,10 @@ impl Scanner<'_> {
         }
     }
 
-    pub fn descend(&mut self) -> Result<(), Error> {
+    pub fn descend(&mut self) -> Result<(), Cause> {
         self.depth += 1;
         match self.depth > MAX_DEPTH {
-            true => Err(Error::Limit(format!(
+            true => Err(Cause::Limit(format!(
                 "types refer to themselves, or nest more than {MAX_DEPTH} deep"
             ))),
             false => Ok(()),
@@ -129,7 +129,7 @@ impl Scanner<'_> {
         at: At,
         view: View,
         digest: &Digest,
-    ) -> Result<(View, Option<Place>), Error> {
+    ) -> Result<(View, Option<Place>), Cause> {
         let (kind, mut origin) = (self.entries.kind(at), digest.origin);
         for _ in 0..MOST_ORIGINS {
             let Reference::Local(next) = origin else { break };
@@ -147,7 +147,7 @@ impl Scanner<'_> {
 
     /// The entry that has the name and the entry that has the scope, which a definition leaves to its declaration.
     #[inline(always)]
-    pub fn naming(&self, at: At, digest: &Digest) -> Result<(At, u64, At), Error> {
+    pub fn naming(&self, at: At, digest: &Digest) -> Result<(At, u64, At), Cause> {
         let (mut named, mut name, mut scoped, mut origin) = (at, digest.name, at, digest.origin);
         for _ in 0..MOST_ORIGINS {
             let Reference::Local(next) = origin else { break };
@@ -161,7 +161,7 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    pub fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Error> {
+    pub fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Cause> {
         let (named, name, scope) = self.naming(at, digest)?;
         let mut key = mix(
             mix(self.entries.tag(at).0.into(), name),
@@ -175,7 +175,7 @@ impl Scanner<'_> {
 
     /// Whether it is a template instance whose name leaves out the arguments, as `-gsimple-template-names` does.
     #[inline]
-    pub fn lacks_arguments(&self, at: At, named: At) -> Result<bool, Error> {
+    pub fn lacks_arguments(&self, at: At, named: At) -> Result<bool, Cause> {
         let entries = &self.entries;
         if !self.may_shorten_names
             || !entries
@@ -193,7 +193,7 @@ impl Scanner<'_> {
         Ok(name.is_some_and(|name| !name.ends_with(b">")))
     }
 
-    fn arguments_key(&mut self, at: At, mut key: u64) -> Result<u64, Error> {
+    fn arguments_key(&mut self, at: At, mut key: u64) -> Result<u64, Cause> {
         self.descend()?;
         let entries = self.entries;
         for child in entries
@@ -235,7 +235,7 @@ impl Scanner<'_> {
         view: View,
         mut owner: u64,
         digest: &Digest,
-    ) -> Result<u64, Error> {
+    ) -> Result<u64, Cause> {
         let kind = self.entries.kind(at);
         let mut key = digest.name.wrapping_add(self.entries.tag(at).0.into());
         if kind.has_identity() {
@@ -257,7 +257,7 @@ impl Scanner<'_> {
         if self.entries.entry(at).end > at + 1 { self.children_key(at, key) } else { Ok(key) }
     }
 
-    fn children_key(&mut self, at: At, mut key: u64) -> Result<u64, Error> {
+    fn children_key(&mut self, at: At, mut key: u64) -> Result<u64, Cause> {
         let (index, owner) = (self.entries.index, key);
         for child in index.children(at) {
             let kind = self.entries.kind(child);
@@ -271,7 +271,7 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn member_key(&mut self, key: u64, owner: u64, digest: &Digest) -> Result<u64, Error> {
+    fn member_key(&mut self, key: u64, owner: u64, digest: &Digest) -> Result<u64, Cause> {
         let target = match digest.ty {
             _ if digest.declaration => return Ok(key),
             Reference::Local(ty) => {
@@ -288,7 +288,7 @@ impl Scanner<'_> {
     }
 
     #[inline(never)]
-    fn child_key(&mut self, child: At, key: u64, owner: u64) -> Result<u64, Error> {
+    fn child_key(&mut self, child: At, key: u64, owner: u64) -> Result<u64, Cause> {
         let digest = self.digest(child)?;
         let target = match self.entries.kind(child) {
             EntryKind::Member => return self.member_key(key, owner, &digest),

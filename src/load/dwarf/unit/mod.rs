@@ -32,8 +32,9 @@ use self::root::Root;
 use super::split::Piece;
 use super::store::{Built, Declaration, Node, Place, Rank, Store};
 use crate::abi::{Abi, Compiler, Machine};
-use crate::load::object::{Address, Error};
+use crate::load::object::Address;
 use crate::model::{Language, Member, TypeId, Unit, UnitId};
+use crate::problem::Cause;
 use crate::text::clean;
 use crate::units::Bits;
 
@@ -155,7 +156,7 @@ pub fn split_id(piece: Piece<'_>) -> Option<u64> {
     Root::read(piece, &header, &plans, true).ok()?.split_id
 }
 
-pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Error> {
+pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Cause> {
     let (piece, tables) = (scan.piece, scan.piece.tables);
     let header = root::header(piece)?;
     let plans = scratch.tables.get(piece, &header)?;
@@ -187,7 +188,7 @@ impl<'a> Scanner<'a> {
         root: Root<'a>,
         entries: Entries<'a>,
         known: &'a mut Known,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, Cause> {
         let Known { keys, seen, latest, spare_ids } = known;
         make_room(keys, entries.index.len());
         keys.clear();
@@ -252,7 +253,7 @@ impl<'a> Scanner<'a> {
 }
 
 /// A unit's rules. On Windows, clang names MinGW and MSVC alike, but their `long double` differs.
-fn refine(machine: Machine, producer: &str, entries: &Entries<'_>) -> Result<Option<Abi>, Error> {
+fn refine(machine: Machine, producer: &str, entries: &Entries<'_>) -> Result<Option<Abi>, Cause> {
     let abi = machine.abi_for(producer);
     let undecided = abi.filter(|abi| abi.compiler == Compiler::Clang && !machine.forced);
     if let Some(family) = undecided.and_then(|abi| abi.name.strip_suffix("-mingw")) {

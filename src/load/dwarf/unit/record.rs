@@ -12,12 +12,12 @@ use super::fingerprint::{View, mix};
 use super::index::At;
 use super::kind::EntryKind;
 use crate::abi::{Compiler, Pod};
-use crate::load::object::Error;
 use crate::model::{Keyword, Language, Member, Naming, Record, Role, Variant};
+use crate::problem::Cause;
 use crate::units::Bits;
 
 impl<'a> Scanner<'a> {
-    pub fn record(&mut self, at: At) -> Result<Record, Error> {
+    pub fn record(&mut self, at: At) -> Result<Record, Cause> {
         let attributes = self.entries.attributes(at);
         let digest = self.outline(at)?;
         let (_, name, scope) = self.naming(at, &digest)?;
@@ -74,7 +74,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    fn members(&mut self, at: At, record: &mut Record, variant: Option<u32>) -> Result<(), Error> {
+    fn members(&mut self, at: At, record: &mut Record, variant: Option<u32>) -> Result<(), Cause> {
         let entries = self.entries;
         for child in entries.index.children(at) {
             match entries.tag(child) {
@@ -119,7 +119,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn member(&mut self, at: At, attributes: &EntryAttributes<'a, '_>) -> Result<Member, Error> {
+    fn member(&mut self, at: At, attributes: &EntryAttributes<'a, '_>) -> Result<Member, Cause> {
         let name = self.entries.name(attributes)?;
         let role = match self.entries.tag(at) {
             dw::DW_TAG_inheritance
@@ -215,7 +215,7 @@ impl<'a> Scanner<'a> {
         &mut self,
         at: At,
         class: &EntryAttributes<'a, '_>,
-    ) -> Result<bool, Error> {
+    ) -> Result<bool, Cause> {
         let entries = self.entries;
         let stem = |name: &'a [u8]| name.split(|&byte| byte == b'<').next().unwrap_or(name);
         let class = stem(entries.name(class)?);

@@ -10,19 +10,19 @@ use super::entries::Strings;
 use super::plan::Plans;
 use crate::load::dwarf::Reader;
 use crate::load::dwarf::split::Piece;
-use crate::load::object::Error;
 use crate::model::Language;
+use crate::problem::Cause;
 
-pub fn header(piece: Piece<'_>) -> Result<UnitHeader<Reader<'_>>, Error> {
+pub fn header(piece: Piece<'_>) -> Result<UnitHeader<Reader<'_>>, Cause> {
     if u32::try_from(piece.bytes.len()).is_err() {
-        return Err(Error::Limit("a single unit is larger than 4 GiB".into()));
+        return Err(Cause::Limit("a single unit is larger than 4 GiB".into()));
     }
     let bytes = piece.tables.reader(piece.bytes);
     let header = match piece.kind {
         SectionId::DebugTypes => DebugTypes::from(bytes).units().next()?,
         _ => DebugInfo::from(bytes).units().next()?,
     };
-    header.ok_or_else(|| Error::Damaged("it is empty".into()))
+    header.ok_or_else(|| Cause::Damaged("it is empty".into()))
 }
 
 /// What a unit's first entry says.
@@ -47,11 +47,11 @@ impl<'a> Root<'a> {
         header: &UnitHeader<Reader<'a>>,
         plans: &Plans,
         split: bool,
-    ) -> Result<Root<'a>, Error> {
+    ) -> Result<Root<'a>, Cause> {
         let decoder =
             Decoder { bytes: piece.tables.reader(piece.bytes), encoding: header.encoding(), plans };
         let attributes = decoder.entry(&mut header.header_size())?;
-        let attributes = attributes.ok_or_else(|| Error::Damaged("it has no entry".into()))?;
+        let attributes = attributes.ok_or_else(|| Cause::Damaged("it has no entry".into()))?;
         let offset = |names: &[_]| {
             names.iter().find_map(|&name| attributes.number(name)).map(|offset| offset as usize)
         };

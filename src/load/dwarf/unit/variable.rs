@@ -7,7 +7,8 @@ use super::entries::Reference;
 use super::fingerprint::{MOST_ORIGINS, View};
 use super::index::At;
 use crate::load::dwarf::store::Declaration;
-use crate::load::object::{Address, Error};
+use crate::load::object::Address;
+use crate::problem::Cause;
 
 impl Scanner<'_> {
     /// The address of a variable that lies whole at one place for the whole run.
@@ -43,7 +44,7 @@ impl Scanner<'_> {
     }
 
     /// The type of a variable, fingerprinted as its own if it has no name.
-    pub fn variable_type(&mut self, mut at: At) -> Result<Reference, Error> {
+    pub fn variable_type(&mut self, mut at: At) -> Result<Reference, Cause> {
         for _ in 0..MOST_ORIGINS {
             let digest = self.digest(at)?;
             match (digest.ty, digest.origin) {
@@ -59,7 +60,7 @@ impl Scanner<'_> {
     }
 
     /// A variable's name and source, gathered from the entries that its definition completes.
-    pub fn declaration(&mut self, mut at: At, ty: Reference) -> Result<Declaration, Error> {
+    pub fn declaration(&mut self, mut at: At, ty: Reference) -> Result<Declaration, Cause> {
         let mut declaration = Declaration { name: self.name(at)?, ..Declaration::default() };
         declaration.ty =
             (ty != Reference::Absent).then(|| self.referent(ty, View::Whole)).transpose()?;

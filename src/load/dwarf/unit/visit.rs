@@ -8,8 +8,8 @@ use super::index::At;
 use super::kind::EntryKind;
 use super::{Home, Scan, Scanner};
 use crate::load::dwarf::store::{Node, Place};
-use crate::load::object::Error;
 use crate::model::TypeId;
+use crate::problem::Cause;
 
 impl<'a> Scanner<'a> {
     pub fn visit(
@@ -17,7 +17,7 @@ impl<'a> Scanner<'a> {
         scan: &Scan<'a>,
         kind: UnitType<usize>,
         is_partial: bool,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Cause> {
         if scan.wanted.is_none() || scan.home == Home::Shared {
             self.roots()?;
         }
@@ -39,7 +39,7 @@ impl<'a> Scanner<'a> {
     ///
     /// All are fingerprinted before any is built. A type without a name goes by what reaches it first, which must not
     /// depend on what other threads have built already.
-    fn roots(&mut self) -> Result<(), Error> {
+    fn roots(&mut self) -> Result<(), Cause> {
         let entries = self.entries;
         self.found.has_types = entries
             .all()
@@ -96,7 +96,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The typedefs inside classes and functions are many, and matter only where they name a record without a tag.
-    fn may_name_record(&self, at: At) -> Result<bool, Error> {
+    fn may_name_record(&self, at: At) -> Result<bool, Cause> {
         let entries = &self.entries;
         let parent = entries.entry(at).parent;
         let is_global = parent == 0 || entries.kind(parent) == EntryKind::Namespace;
@@ -113,7 +113,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Makes every type, and the other entries at `wanted`, known to the units that refer to them.
-    fn export(&mut self, wanted: &[u64]) -> Result<(), Error> {
+    fn export(&mut self, wanted: &[u64]) -> Result<(), Cause> {
         let entries = self.entries;
         for at in entries.all() {
             let offset = entries.start + u64::from(entries.entry(at).offset);

@@ -1,14 +1,46 @@
-//! Why a file cannot be read, and what to do about it.
+//! What could not be read, as values. They become sentences only when they are printed.
+//!
+//! Every message gives the cause and then the remedy.
 
 use std::io;
 use std::path::Path;
 
 use crate::text::shown;
 
-/// A file that cannot be read. Each message gives the cause and the remedy; the caller adds the file's name.
+/// Something that leaves a [`Program`](crate::model::Program) short of the whole truth.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs)]
-pub enum Error {
+#[non_exhaustive]
+pub enum Problem {
+    /// A file, or a part of one, could not be read.
+    #[error("{file} {cause}")]
+    Unreadable {
+        /// The file as the user named it. An archive's member follows in parentheses.
+        file: String,
+        /// Why.
+        cause: Cause,
+    },
+    /// A record holds itself or nests too deeply, so one of its members has no type.
+    #[error(
+        "{record} holds itself, or types nested more than {limit} deep. Rebuild the file or fetch it again"
+    )]
+    Nesting {
+        /// The record's name.
+        record: String,
+        /// How deeply types may nest.
+        limit: usize,
+    },
+}
+
+/// No type at all could be read. It holds the problem with each input.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
+pub struct LoadError(pub Vec<Problem>);
+
+/// Why a file cannot be read. Each message continues a sentence that starts with the file's name.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages are the documentation")]
+#[non_exhaustive]
+pub enum Cause {
     #[error("cannot be opened: {0}. Check the path and its permissions")]
     Open(#[from] io::Error),
     #[error("is {0}. Name a binary built with -g")]
@@ -67,56 +99,17 @@ pub enum Error {
     Limit(String),
     #[error("is damaged: {0}. Rebuild it or fetch it again")]
     Damaged(String),
+    #[error("cannot be read, since no thread can be started: {0}. Lower RAYON_NUM_THREADS")]
+    Threads(String),
     #[error("has {0} more units that cannot be read")]
     More(usize),
     #[error("needs {0}, which {1}")]
-    In(String, Box<Error>),
+    In(String, Box<Cause>),
 }
 
-impl From<object::Error> for Error {
-    fn from(error: object::Error) -> Error {
-        Error::Damaged(error.to_string())
-    }
-}
-
-impl Error {
+impl Cause {
     /// The same error, met in a file that the one being read refers to.
-    pub fn within(self, path: &Path) -> Error {
-        Error::In(shown(path), Box::new(self))
-    }
-
-    /// Names a file that is in no format that holes reads.
-    pub(super) fn foreign(path: &Path, bytes: &[u8]) -> Error {
-        let image = |kind| {
-            let sibling = ["elf", "axf", "out"].map(|extension| path.with_extension(extension));
-            let sibling = sibling.iter().find(|sibling| sibling.is_file() && *sibling != path);
-            Error::FlashImage {
-                kind,
-                sibling: sibling.map_or(String::new(), |path| format!(": {}", shown(path))),
-            }
-        };
-        let is_hex =
-            |digits: &[u8]| digits.len() > 6 && digits[..6].iter().all(u8::is_ascii_hexdigit);
-        match bytes {
-            [] => Error::NotAFile("empty"),
-            [0x7f, b'E', b'L', b'F', ..] => {
-                Error::Damaged("its ELF header is cut short or corrupt".into())
-            }
-            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Error::Bitcode,
-            [0x1f, 0x8b, ..] => Error::Compressed("gzip"),
-            [0xfd, b'7', b'z', b'X', b'Z', ..] => Error::Compressed("xz"),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => Error::Compressed("zstd"),
-            [0xc2, 0, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, 0x9d, 0, ..] => {
-                Error::WideBytes("TI C2000")
-            }
-            [b':', rest @ ..] if is_hex(rest) => image("an Intel HEX image"),
-            [b'S', b'0'..=b'3', rest @ ..] if is_hex(rest) => image("an S-record image"),
-            [b'U', b'F', b'2', b'\n', ..] => image("a UF2 image"),
-            _ if bytes.starts_with(b"Microsoft C/C++ MSF") => Error::CodeView,
-            _ if path.extension().is_some_and(|e| e.eq_ignore_ascii_case("bin")) => {
-                image("a raw flash image")
-            }
-            _ => Error::NotABinary,
-        }
+    pub fn within(self, path: &Path) -> Cause {
+        Cause::In(shown(path), Box::new(self))
     }
 }
