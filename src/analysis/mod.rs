@@ -20,6 +20,7 @@ pub use self::memory::{Cost, Footprint, Freed, Live, Memory};
 pub use self::query::{
     Filter, NoSuchType, Patterns, Ranking, RankingOptions, Sort, find, is_toolchain,
 };
+use self::waste::is_volatile_typedef;
 pub use self::waste::{Best, Packed, moved};
 use crate::model::{Program, RecordId};
 
@@ -47,7 +48,9 @@ pub struct Audit<'p> {
     /// The settings.
     pub settings: Settings,
     predicted: Option<Layouts<'p>>,
+    /// By body.
     best: Vec<OnceLock<Option<Box<Best>>>>,
+    /// By record.
     costs: Vec<OnceLock<Box<Cost>>>,
     footprint: OnceLock<Footprint<'p>>,
     instances: OnceLock<Instances>,
@@ -59,8 +62,8 @@ impl<'p> Audit<'p> {
         let recorded = Layouts::recorded(program);
         let predicted = (settings.scenario != Scenario::default())
             .then(|| recorded.predicted(settings.scenario));
-        let (best, costs) =
-            program.record_ids().map(|_| (OnceLock::new(), OnceLock::new())).unzip();
+        let best = program.bodies.iter().map(|_| OnceLock::new()).collect();
+        let costs = program.record_ids().map(|_| OnceLock::new()).collect();
         Audit {
             program,
             recorded,
@@ -88,10 +91,14 @@ impl<'p> Audit<'p> {
 
     /// A record's smallest order, if that is smaller.
     pub fn best(&self, id: RecordId) -> Option<&Best> {
-        let original = self.program.original(id);
-        let find = || self.layouts().best(original, self.settings.keep_first).map(Box::new);
-        let best = self.best[original.index()].get_or_init(find).as_deref();
-        best.filter(|_| !self.settings.keep_order.matches(self.program, id))
+        // What a declaration's name or typedef rules out must not reach the others with its body.
+        if self.settings.keep_order.matches(self.program, id)
+            || is_volatile_typedef(self.program, id)
+        {
+            return None;
+        }
+        let find = || self.layouts().best(id, self.settings.keep_first).map(Box::new);
+        self.best[self.program[id].body.index()].get_or_init(find).as_deref()
     }
 
     /// The indices of a record's members in that order.

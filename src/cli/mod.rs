@@ -21,7 +21,7 @@ use clap::Parser;
 
 use self::args::{Cli, Command};
 use self::session::Session;
-use crate::load::dwarf::STACK_SIZE;
+use crate::load::STACK_SIZE;
 
 const LOCK_FILE: &str = "holes.lock";
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::load::dwarf::Progress;
+use crate::load::Progress;
 
 /// Runs `work`, and shows a bar on a terminal once it has taken a second.
 pub fn with_progress<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {

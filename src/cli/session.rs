@@ -13,8 +13,8 @@ use super::progress::with_progress;
 use crate::analysis::{Audit, NoSuchType, Settings, find};
 use crate::compare::Snapshot;
 use crate::gate::Config;
-use crate::load::dwarf::{self, Options, Progress};
 use crate::load::object::Mapped;
+use crate::load::{self, Options, Progress};
 use crate::model::{Program, Source};
 use crate::problem::{Cause, Problem};
 use crate::report::json::Answer;
@@ -96,7 +96,7 @@ impl<'a> Session<'a> {
 
     /// Reads binaries. The program is never freed: the process ends sooner without.
     pub fn load(&mut self, files: &[PathBuf]) -> Result<&'static Program> {
-        self.load_opened(dwarf::open(files))
+        self.load_opened(load::open(files))
     }
 
     fn load_opened(
@@ -109,7 +109,7 @@ impl<'a> Session<'a> {
             progress: Progress::default(),
         };
         let program = Box::leak(Box::new(with_progress(&options.progress, || {
-            dwarf::load_opened(files, &options)
+            load::load_opened(files, &options)
         })?));
         self.problems.extend(program.problems.iter().map(Shortfall::Unread));
         Ok(program)
@@ -151,7 +151,7 @@ impl<'a> Session<'a> {
 
     /// Reads a snapshot, or takes one of a binary.
     pub fn snapshot_of(&mut self, path: &Path) -> Result<&'static Snapshot> {
-        let files = dwarf::open(&[path]);
+        let files = load::open(&[path]);
         let snapshot = match &files[0].1 {
             Ok(bytes) if Snapshot::is_in(bytes) => Snapshot::parse(path, bytes)?,
             _ => {

@@ -123,7 +123,8 @@ fn type_entry(layouts: &Layouts<'_>, id: RecordId) -> TypeEntry {
             (Role::Field, Some(variant)) => {
                 format!(
                     "{prefix}{}.{}",
-                    program[owner].variants[variant as usize].name, member.name
+                    program.body(owner).variants[variant as usize].name,
+                    member.name
                 )
             }
             (Role::Field, _) if !member.name.is_empty() => prefix + &member.name,
@@ -148,12 +149,12 @@ fn type_entry(layouts: &Layouts<'_>, id: RecordId) -> TypeEntry {
         .map(|best| (best.size.bytes(), layouts.field_names(id, layouts.order(id, &best))));
     TypeEntry {
         name: portable(record.name.to_string()),
-        keyword: record.keyword.as_str().to_owned(),
+        keyword: program.body(id).keyword.as_str().to_owned(),
         size: layout.size.map(Bits::bytes),
         align: layout.align.map(|align| align.bytes()),
         members: layouts.flattened(id).into_iter().map(member).collect(),
         best,
-        origin: Some((id, record.source.clone())),
+        origin: Some((id, program.source(record.place))),
     }
 }
 

@@ -188,7 +188,7 @@ impl Gate<'_, '_> {
                 finding.remedy
             );
         }
-        Some(finding.about(&self.audit.program[id]))
+        Some(finding.about(self.audit.program, id))
     }
 
     fn apply(&mut self, rule: &Rule, id: RecordId) -> Result<(), Error> {
@@ -284,7 +284,9 @@ impl Gate<'_, '_> {
                 }));
             }
         }
-        self.findings.extend(findings.into_iter().flatten().map(|finding| finding.about(record)));
+        self.findings.extend(
+            findings.into_iter().flatten().map(|finding| finding.about(self.audit.program, id)),
+        );
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Static variables and the memory they lie in.
 
-use super::{Source, TypeId, UnitId};
+use super::{Place, TypeId, UnitId};
 use crate::units::Align;
 
 /// The memories that a piece of static data takes.
@@ -35,7 +35,7 @@ pub struct Variable {
     /// The unit that defines it.
     pub unit: UnitId,
     /// Where it is declared.
-    pub source: Option<Source>,
+    pub place: Option<Place>,
 }
 
 /// A data symbol.

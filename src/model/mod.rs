@@ -1,7 +1,12 @@
-//! The immutable type graph: what the debug information says, and nothing that is computed from it.
+//! The immutable type graph: what the debug information says, and nothing computed from it.
+//!
+//! Types, records, units and files lie in flat tables of a [`Program`] and refer to each other by
+//! index. Nothing here depends on the format that they were read from. A figure that the input does
+//! not give is `None` or [`Type::Unknown`], never 0.
 
 mod data;
 mod record;
+mod source;
 mod spell;
 mod types;
 
@@ -11,7 +16,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use data::{Region, Storage, Symbol, Variable};
-pub use record::{Keyword, Member, Naming, Record, RecordId, Role, Source, SourceFile, Variant};
+pub use record::{Access, Body, BodyId, Keyword, Member, Naming, Record, RecordId, Role, Variant};
+pub use source::{FileId, Place, Source, SourceFile};
 pub use spell::Inline;
 pub use types::{
     Argument, Encoding, Enum, Extent, Function, Name, PointerKind, Qualifier, Type, TypeId,
@@ -24,7 +30,7 @@ use crate::problem::Problem;
 pub const MAX_DEPTH: usize = 4096;
 
 /// The source languages whose layouts follow different rules.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Language {
     #[default]
@@ -59,7 +65,7 @@ pub struct Unit {
 pub struct Input {
     /// Its path as given.
     pub path: String,
-    /// The rules of its first unit.
+    /// The rules that most of its units were compiled under.
     pub abi: Option<Abi>,
 }
 
@@ -72,16 +78,18 @@ pub struct Program {
     pub units: Vec<Unit>,
     /// The types, by [`TypeId`]. Their order means nothing.
     pub types: Vec<Type>,
-    /// Each distinct record once, by [`RecordId`]. A record comes after those that it holds by value.
+    /// Each declaration once, by [`RecordId`]. A record comes after those that it holds by value.
     pub records: Vec<Box<Record>>,
+    /// The bodies, by [`BodyId`], in the order in which `records` first uses them.
+    pub(crate) bodies: Vec<Body>,
+    /// The source files, by [`FileId`].
+    pub(crate) files: Vec<Arc<SourceFile>>,
     /// The sections that hold static data, with their variables.
     pub regions: Vec<Region>,
     /// What could not be read, each with its cause and remedy. With any of these, the rest is not the whole truth.
     pub problems: Vec<Problem>,
     /// For each type, the answer of [`Program::elements`], which every analysis asks for again and again.
     elements: Vec<(TypeId, u64)>,
-    /// For each record, the answer of [`Program::original`].
-    originals: Vec<RecordId>,
 }
 
 impl Program {
@@ -90,7 +98,7 @@ impl Program {
         (0..self.records.len() as u32).map(RecordId)
     }
 
-    /// The same, for threads to share.
+    /// The id of every record, as a parallel iterator.
     pub(crate) fn par_record_ids(&self) -> impl IndexedParallelIterator<Item = RecordId> + use<> {
         (0..self.records.len() as u32).into_par_iter().with_min_len(64).map(RecordId)
     }
@@ -108,7 +116,7 @@ impl Program {
         (&self[element], count)
     }
 
-    /// Finds the elements of every type, once no type will change what it holds.
+    /// Fills the table behind [`Program::elements`]. Call it again after changing what a type holds.
     pub(crate) fn index_elements(&mut self) {
         let elements = |mut id: TypeId| {
             let mut count = 1u64;
@@ -131,24 +139,27 @@ impl Program {
             .collect();
     }
 
-    /// The first record that differs from this one only in its name and source, so that one layout serves both.
-    pub(crate) fn original(&self, id: RecordId) -> RecordId {
-        self.originals[id.index()]
+    /// A record's members and size.
+    pub fn body(&self, id: RecordId) -> &Body {
+        &self[self[id].body]
     }
 
-    /// Finds the original of every record, once they have their ids. Only nameless ones in C have any but themselves: a
-    /// typedef can qualify its record, and the rules of C++ tell one class from another.
-    pub(crate) fn index_originals(&mut self) {
-        let mut firsts = foldhash::HashMap::default();
-        let original = |id: RecordId| {
-            let Record { ref members, naming, keyword, size, align, unit, .. } = self[id];
-            let is_nameless = matches!(naming, Naming::Member | Naming::Nameless);
-            if !is_nameless || self.language(id) != Language::C || Arc::strong_count(members) == 1 {
-                return id;
+    /// For each body in turn, the first record that has it.
+    pub(crate) fn first_users(&self) -> Vec<RecordId> {
+        let mut firsts = Vec::with_capacity(self.bodies.len());
+        for id in self.record_ids() {
+            if self[id].body.index() == firsts.len() {
+                firsts.push(id);
             }
-            *firsts.entry((members.as_ptr(), keyword, size, align, unit)).or_insert(id)
-        };
-        self.originals = self.record_ids().map(original).collect();
+        }
+        debug_assert_eq!(firsts.len(), self.bodies.len());
+        firsts
+    }
+
+    /// A place with the path of its file.
+    pub fn source(&self, place: Option<Place>) -> Option<Source> {
+        let Place { file, line, column } = place?;
+        Some(Source { file: Arc::clone(&self.files[file.index()]), line, column })
     }
 
     /// The record that a type is or is an array of, and how many of it there are.
@@ -165,7 +176,8 @@ impl Program {
             .take(MAX_DEPTH)
     }
 
-    /// The type that a declarator starts from, and whether it declares that type itself, not an array or a pointer.
+    /// The type that a declaration starts with, such as `struct s` in `const struct s *p[4]`. The
+    /// flag says whether `id` is that very type, and not an array of it or a pointer to it.
     pub fn specifier(&self, mut id: TypeId) -> (TypeId, bool) {
         let mut itself = true;
         for _ in 0..MAX_DEPTH {
@@ -185,7 +197,7 @@ impl Program {
         let (mut pending, mut seen) = (vec![id], foldhash::HashSet::default());
         std::iter::from_fn(move || {
             let next = pending.pop()?;
-            let inner = self[next].members.iter().filter_map(|member| self.held(member.ty));
+            let inner = self.body(next).members.iter().filter_map(|member| self.held(member.ty));
             pending.extend(inner.map(|(inner, _)| inner).filter(|&inner| seen.insert(inner)));
             Some(next)
         })
@@ -235,6 +247,20 @@ impl Index<RecordId> for Program {
     type Output = Record;
     fn index(&self, id: RecordId) -> &Record {
         &self.records[id.index()]
+    }
+}
+
+impl Index<BodyId> for Program {
+    type Output = Body;
+    fn index(&self, id: BodyId) -> &Body {
+        &self.bodies[id.index()]
+    }
+}
+
+impl Index<FileId> for Program {
+    type Output = SourceFile;
+    fn index(&self, id: FileId) -> &SourceFile {
+        &self.files[id.index()]
     }
 }
 

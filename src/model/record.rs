@@ -1,9 +1,11 @@
 //! Structs, classes and unions as the compiler recorded them.
+//!
+//! A record has two halves. The [`Record`] is the *declaration*: a name and a place in the source.
+//! Instances are counted against it, because one edit there changes them all. The [`Body`] is the
+//! recorded *layout*: the members with their offsets. Declarations may share a body, so that a
+//! generated file with thousands of like tables is analysed once.
 
-use std::fmt;
-use std::sync::Arc;
-
-use super::{TypeId, UnitId};
+use super::{Place, TypeId, UnitId};
 use crate::abi::Pod;
 use crate::units::{Align, Bits};
 
@@ -12,8 +14,18 @@ use crate::units::{Align, Bits};
 pub struct RecordId(pub u32);
 
 impl RecordId {
-    /// Its place in a table with one row to a record.
+    /// The row of this record in a table that has one row for each.
     pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The index of a [`Body`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BodyId(pub(crate) u32);
+
+impl BodyId {
+    pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -26,7 +38,7 @@ pub enum Keyword {
     Struct,
     Class,
     Union,
-    /// As a record: one with variants, such as a Rust enum.
+    /// An enumeration. A record with this keyword is an enum with data, as in Rust.
     Enum,
 }
 
@@ -42,44 +54,6 @@ impl Keyword {
     }
 }
 
-/// A source file.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct SourceFile {
-    /// Its whole path, as far as it was recorded.
-    pub path: String,
-    /// Where the part below the compilation's directory starts in `path`; 0 if it lies elsewhere.
-    pub relative_from: usize,
-}
-
-/// Where something is declared.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Source {
-    /// The file.
-    pub file: Arc<SourceFile>,
-    /// The line, from 1.
-    pub line: u32,
-    /// The column, or 0.
-    pub column: u32,
-}
-
-impl Source {
-    /// The path, relative to the compilation's directory if it lies below that.
-    pub fn path(&self) -> &str {
-        &self.file.path[self.file.relative_from..]
-    }
-
-    /// Whether it comes later in the same file.
-    pub fn follows(&self, other: &Source) -> bool {
-        self.file.path == other.file.path && (self.line, self.column) > (other.line, other.column)
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.path(), self.line)
-    }
-}
-
 /// What a member is to its record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
@@ -88,7 +62,7 @@ pub enum Role {
     Base,
     VirtualBase,
     VtablePointer,
-    /// What tells the variants apart.
+    /// The value that says which variant of a Rust enum is in use.
     Tag,
 }
 
@@ -110,6 +84,15 @@ impl Role {
     }
 }
 
+/// Which code may use a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Access {
+    Public,
+    Protected,
+    Private,
+}
+
 /// A member that takes room: static members are left out.
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -117,15 +100,17 @@ pub struct Member {
     pub name: Box<str>,
     /// Its type.
     pub ty: TypeId,
-    /// What it is.
+    /// Whether it is a field, a base, or something that the compiler added.
     pub role: Role,
+    /// Its access. Every member is public in a language that records none.
+    pub access: Access,
     /// Its offset in memory order, unless that is known only at run time.
     pub offset: Option<Bits>,
     /// Its width, if it is a bitfield.
     pub width: Option<Bits>,
-    /// Its recorded alignment.
+    /// The alignment that the compiler recorded for it, which most do only if the source gives one.
     pub align: Option<Align>,
-    /// The index of the variant that it belongs to.
+    /// In a Rust enum, the index of the variant that it belongs to.
     pub variant: Option<u32>,
     /// Whether it is the tail of an unsized Rust type, which is recorded as one element.
     pub unsized_tail: bool,
@@ -143,57 +128,63 @@ pub struct Variant {
 /// Where a record's name comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Naming {
-    /// Its tag, a [`Type::Named`](super::Type::Named).
+    /// Its tag. The type is a [`Type::Named`](super::Type::Named).
     Tag(TypeId),
-    /// The typedef that it is declared in.
+    /// The typedef that declares it, as in `typedef struct {...} name`.
     Typedef(TypeId),
     /// The member of another record that it is declared in.
     Member,
-    /// A variable, a pointer typedef or its scope.
+    /// None of the above. It is described by its variable, a typedef of a pointer to it, or its scope.
     #[default]
     Nameless,
 }
 
-/// A struct, class, union or Rust enum.
+/// One declaration of a struct, class, union or Rust enum.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     /// Its qualified tag, else its typedef, else a description such as `packet.header`.
     pub name: Box<str>,
-    /// Which of those it is.
+    /// Where `name` comes from.
     pub naming: Naming,
-    /// The scope of a record without a tag.
+    /// For a record without a tag, the namespace, class or function that it is declared in.
     pub scope: Option<TypeId>,
-    /// Its kind.
-    pub keyword: Keyword,
-    /// Its size, unless that is known only at run time.
-    pub size: Option<Bits>,
-    /// Its recorded alignment.
-    pub align: Option<Align>,
-    /// Its members in order of declaration. Records that are declared alike may share them.
-    pub members: Arc<[Member]>,
-    /// Its variants.
-    pub variants: Vec<Variant>,
-    /// What its declaration says about being a POD.
-    pub pod: Pod,
+    /// Its members and size. [`Program::body`](super::Program::body) looks them up.
+    pub body: BodyId,
     /// Where it is declared.
-    pub source: Option<Source>,
-    /// The first unit that defines it.
+    pub place: Option<Place>,
+    /// Where each of the body's members is declared, in the same order.
+    pub member_places: Box<[Option<Place>]>,
+    /// A unit with the language and rules that it was compiled under. Which of several such units
+    /// it is means nothing.
     pub unit: UnitId,
-    /// Every unit that defines it, if another layout has the same name and source; otherwise empty.
+    /// Every unit that defines it, by name, if another record has the same name and line. Otherwise
+    /// it is empty.
     pub rival_units: Vec<UnitId>,
-    /// The typedefs of it, and of pointers to it and arrays of it.
+    /// The typedefs of it, and of pointers to it and arrays of it, in order of declaration.
     pub typedefs: Vec<TypeId>,
-    /// How many levels of records it holds by value.
-    pub depth: u32,
 }
 
-impl Record {
-    /// Its members, to change for this record alone.
-    pub(crate) fn members_mut(&mut self) -> &mut [Member] {
-        Arc::make_mut(&mut self.members)
-    }
+/// The members and size of a record, as the compiler recorded them.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    /// `struct`, `class`, `union` or `enum`.
+    pub keyword: Keyword,
+    /// The size, unless that is known only at run time.
+    pub size: Option<Bits>,
+    /// The alignment, if the compiler recorded one.
+    pub align: Option<Align>,
+    /// The members, in order of declaration.
+    pub members: Box<[Member]>,
+    /// The variants of a Rust enum.
+    pub variants: Box<[Variant]>,
+    /// Whether any unit shows that a C++ class is no POD.
+    pub(crate) pod: Pod,
+    /// How many levels of records it holds by value.
+    pub(crate) depth: u32,
+}
 
-    /// The index of one of its own members.
+impl Body {
+    /// The index of `member`, if it is a reference into this body's own list.
     pub fn index_of(&self, member: &Member) -> Option<usize> {
         let distance =
             std::ptr::from_ref(member).addr().checked_sub(self.members.as_ptr().addr())?;

@@ -145,7 +145,7 @@ impl Speller<'_, '_> {
             }
             Type::Record(record) => match program[*record].naming {
                 Naming::Tag(name) | Naming::Typedef(name) => self.whole(name, out),
-                _ => _ = write!(out, "{} {{...}}", program[*record].keyword.as_str()),
+                _ => _ = write!(out, "{} {{...}}", program.body(*record).keyword.as_str()),
             },
             Type::Qualified { qualifier, target } => self.qualified(*qualifier, *target, out),
             Type::Array { element, extent, .. } if self.language == Language::Rust => {

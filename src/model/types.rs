@@ -1,6 +1,6 @@
 //! The types that members and variables have.
 
-use super::{Keyword, RecordId, Source};
+use super::{Keyword, Place, RecordId};
 use crate::abi::Scalar;
 use crate::units::{Align, Bits};
 
@@ -106,7 +106,7 @@ pub struct Enum {
     /// Its constants.
     pub values: Vec<(Box<str>, i128)>,
     /// Where it is declared.
-    pub source: Option<Source>,
+    pub place: Option<Place>,
 }
 
 /// A function type.
@@ -134,6 +134,8 @@ pub enum Type {
         size: Bits,
         encoding: Encoding,
         class: Scalar,
+        /// Whether the most significant byte comes first. An attribute can set this against the target.
+        big_endian: bool,
     },
     /// A pointer. The size of a member function pointer is twice `size`.
     Pointer {
@@ -149,6 +151,8 @@ pub enum Type {
         name: Box<Name>,
         target: TypeId,
         align: Option<Align>,
+        /// Where it is declared. It is kept only where it can decide the name of a record without a tag.
+        place: Option<Place>,
     },
     /// An array, or a vector of the size in `vector`.
     Array {

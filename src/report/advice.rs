@@ -32,15 +32,17 @@ pub fn no_better_order(audit: &Audit<'_>, id: RecordId) -> String {
     let layouts = audit.layouts();
     if let Some(reason) = audit
         .why_not_reordered(id)
-        .filter(|_| !audit.program[id].overlays() || layouts.packed(id).is_none())
+        .filter(|_| !audit.program.body(id).overlays() || layouts.packed(id).is_none())
     {
         return format!("No order is suggested: {reason}.");
     }
     let Some((packed, size)) = layouts.packed(id).zip(layouts[id].size) else {
         return "No order is smaller.".into();
     };
-    let names =
-        packed.misaligned.iter().map(|&index| layouts.label(&audit.program[id].members[index]));
+    let names = packed
+        .misaligned
+        .iter()
+        .map(|&index| layouts.label(&audit.program.body(id).members[index]));
     let cost = if packed.misaligned.is_empty() { "no member".into() } else { listed(names, 6) };
     format!(
         "No order is smaller. packed would save {}, and misalign {cost}.",
@@ -64,7 +66,7 @@ pub fn caution(language: Language) -> &'static str {
 /// `move valid after channel`, for each member that moves.
 pub fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
     let layouts = audit.layouts();
-    let name = |index: usize| layouts.label(&audit.program[id].members[index]);
+    let name = |index: usize| layouts.label(&audit.program.body(id).members[index]);
     let describe = |(member, after): (usize, Option<usize>)| {
         format!(
             "move {} {}",

@@ -16,8 +16,8 @@ pub fn rows<'a>(
     id: RecordId,
     layout: &'a Layout<'a>,
 ) -> impl Iterator<Item = Row<'a>> + use<'a> {
-    let record = &layouts.program[id];
-    let keeps_order = layouts.program[record.unit].language != Language::Rust;
+    let body = layouts.program.body(id);
+    let keeps_order = layouts.program.language(id) != Language::Rust;
     let mut members: Vec<_> = layout
         .slots
         .iter()
@@ -34,7 +34,7 @@ pub fn rows<'a>(
     }
     members.sort_by_key(|&(place, _, slot)| (slot.member.variant, place));
     let holes =
-        if record.variants.is_empty() { layouts.explained_holes(id, layout) } else { Vec::new() };
+        if body.variants.is_empty() { layouts.explained_holes(id, layout) } else { Vec::new() };
     let (mut members, mut holes) = (members.into_iter().peekable(), holes.into_iter().peekable());
     std::iter::from_fn(move || {
         let member = members

@@ -36,7 +36,7 @@ pub fn suggestions(audit: &Audit<'_>, records: &[RecordId]) -> Vec<Finding> {
                 message,
                 format!("To get there, {}", listed(moves(audit, id), 12)),
             )
-            .about(&audit.program[id]),
+            .about(audit.program, id),
         )
     };
     records.iter().filter_map(suggestion).collect()

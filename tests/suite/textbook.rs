@@ -44,7 +44,7 @@ fn shape(program: &Program, abi: &Abi, ty: TypeId) -> Shape {
 
 /// The names in the textbook say what DWARF does not.
 fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
-    let (record, name) = (&program[id], &*program[id].name);
+    let (body, name) = (program.body(id), &*program[id].name);
     let pack = name
         .strip_prefix('p')
         .and_then(|rest| rest.split_once('_')?.0.parse().ok())
@@ -53,9 +53,9 @@ fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
         .and_then(Align::new)
         .map_or(if name == "attr_packed" { Packing::Packed } else { Packing::None }, Packing::Pack);
     let attributes = RecordAttributes {
-        union: record.keyword == Keyword::Union,
+        union: body.keyword == Keyword::Union,
         packing,
-        aligned: record.align.filter(|_| name == "attr_aligned32"),
+        aligned: body.align.filter(|_| name == "attr_aligned32"),
         ..RecordAttributes::default()
     };
     let field = |member: &holes::model::Member| {
@@ -64,7 +64,7 @@ fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
             .map_or(FieldKind::Plain, |width| FieldKind::Bitfield { width, named: true });
         Field { kind, aligned: member.align, ..Field::new(shape(program, abi, member.ty)) }
     };
-    let mut fields: Vec<Field> = record.members.iter().map(field).collect();
+    let mut fields: Vec<Field> = body.members.iter().map(field).collect();
     let unnamed =
         [("bits_zero_width", 0), ("bits_unnamed", 2)].into_iter().find(|(known, _)| *known == name);
     let unit = Shape::new(Bits::new(32), abi.align_of(Scalar::Fixed, Bits::new(32)));
@@ -92,7 +92,8 @@ fn the_engine_reproduces_the_table() {
         let [name, target, ..] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let id = find(&program, name).unwrap()[0];
         let placed = place(&program, &abi(target), id);
-        let offsets: Vec<_> = program[id]
+        let offsets: Vec<_> = program
+            .body(id)
             .members
             .iter()
             .zip(&placed.offsets)

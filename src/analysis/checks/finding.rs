@@ -1,6 +1,6 @@
 //! Something to tell the user about, from `verify` or from the gate.
 
-use crate::model::{Record, Source};
+use crate::model::{Program, RecordId, Source};
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,7 +65,12 @@ impl Finding {
     }
 
     /// The same, about a record.
-    pub fn about(self, record: &Record) -> Finding {
-        Finding { type_name: Some(record.name.to_string()), source: record.source.clone(), ..self }
+    pub fn about(self, program: &Program, id: RecordId) -> Finding {
+        let record = &program[id];
+        Finding {
+            type_name: Some(record.name.to_string()),
+            source: program.source(record.place),
+            ..self
+        }
     }
 }

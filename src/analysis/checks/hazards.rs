@@ -46,7 +46,7 @@ impl Audit<'_> {
                     self.cache_line(id).into_iter().flat_map(|line| cache_notes(layouts, id, line)),
                 );
             }
-            findings.into_iter().map(move |finding| finding.about(&layouts.program[id]))
+            findings.into_iter().map(move |finding| finding.about(layouts.program, id))
         };
         let mut findings: Vec<Finding> = records.par_iter().flat_map_iter(of_record).collect();
         findings.extend(conflicts(&self.recorded, records));
@@ -99,18 +99,12 @@ fn conflicts(layouts: &Layouts<'_>, records: &[RecordId]) -> Vec<Finding> {
         let is_local = ["(anonymous", "<lambda", "(lambda", "<unnamed", "(unnamed"]
             .iter()
             .any(|word| record.name.contains(word));
-        if let Some(source) = record
-            .source
-            .as_ref()
+        if let Some(place) = record
+            .place
             .filter(|_| !is_local && matches!(record.naming, Naming::Tag(_) | Naming::Typedef(_)))
         {
             groups
-                .entry((
-                    &record.name,
-                    &source.file.path,
-                    source.line,
-                    layouts.abi(id).map(|abi| abi.title),
-                ))
+                .entry((&record.name, place.file, place.line, layouts.abi(id).map(|abi| abi.title)))
                 .or_default()
                 .push(id);
         }
@@ -129,7 +123,8 @@ fn conflicts(layouts: &Layouts<'_>, records: &[RecordId]) -> Vec<Finding> {
         let is_alike =
             |id: RecordId| layouts[id].size == layouts[first].size && places(id).eq(places(first));
         let is_known = |id: RecordId| {
-            !program[id].hides_members() && layouts[id].slots.iter().all(|slot| slot.size.is_some())
+            !program.body(id).hides_members()
+                && layouts[id].slots.iter().all(|slot| slot.size.is_some())
         };
         let shares_a_unit =
             program[other].rival_units.iter().any(|unit| program[first].rival_units.contains(unit));
@@ -161,7 +156,7 @@ fn conflicts(layouts: &Layouts<'_>, records: &[RecordId]) -> Vec<Finding> {
             rivals.iter().map(describe).collect::<Vec<_>>().join("; ")
         );
         let remedy = "Build these units alike: look for a #pragma pack left open, a stray -D, or -fshort-enums";
-        Some(Finding::new(CONFLICT, Level::Warning, message, remedy).about(&program[first]))
+        Some(Finding::new(CONFLICT, Level::Warning, message, remedy).about(program, first))
     };
     groups.into_values().filter_map(conflict).collect()
 }
@@ -269,7 +264,7 @@ fn misaligned_variable(layouts: &Layouts<'_>, live: &Live<'_>) -> Option<Finding
     Some(Finding {
         type_name,
         detail: variable.name.to_string(),
-        source: variable.source.clone(),
+        source: program.source(variable.place),
         ..finding
     })
 }
@@ -278,7 +273,7 @@ fn large_variant(layouts: &Layouts<'_>, id: RecordId) -> Option<Finding> {
     let (index, next) = layouts.dominant_variant(id)?;
     let message = format!(
         "{} holds {}, and no other variant more than {next}",
-        layouts.program[id].variants[index].name,
+        layouts.program.body(id).variants[index].name,
         counted(layouts.variants(id)[index].payload, "byte")
     );
     Some(Finding::new(LARGE_VARIANT, Level::Note, message, "Put its fields in a Box"))
@@ -311,7 +306,7 @@ fn cache_notes(layouts: &Layouts<'_>, id: RecordId, line: u64) -> Vec<Finding> {
                 ..Finding::new(STRADDLE, Level::Note, message, "Move it to an aligned offset")
             });
         }
-        if !program[id].overlays() && is_contended(layouts, slot) {
+        if !program.body(id).overlays() && is_contended(layouts, slot) {
             contended.entry(first).or_default().push(layouts.label(slot.member));
         }
     }

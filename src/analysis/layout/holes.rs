@@ -132,13 +132,13 @@ impl Layouts<'_> {
             let alignment = |slot: &&Slot<'_>| {
                 rules
                     .as_ref()
-                    .zip(self.program[id].index_of(slot.member))
+                    .zip(self.program.body(id).index_of(slot.member))
                     .map(|((placer, fields), index)| placer.alignment(&fields[index]))
             };
             let next = there
                 .map(|&(_, index)| &layout.slots[index])
                 .min_by_key(|slot| (Reverse(alignment(slot)), slot.covers == Bits::ZERO));
-            match (&rules, next.map(|slot| (slot, self.program[id].index_of(slot.member)))) {
+            match (&rules, next.map(|slot| (slot, self.program.body(id).index_of(slot.member)))) {
                 _ if layout.hollow || layout.slots.is_empty() && rules.is_some() => {
                     "an empty type still takes room".to_owned()
                 }
@@ -235,7 +235,7 @@ impl Layouts<'_> {
         let mut uses =
             vec![
                 VariantUse { payload: 0, unused: layout.size.unwrap_or_default().bytes() };
-                self.program[id].variants.len()
+                self.program.body(id).variants.len()
             ];
         let mut tag_is_data = vec![false; uses.len()];
         for slot in &layout.slots {

@@ -7,7 +7,7 @@ mod padding;
 mod predict;
 mod shapes;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
@@ -147,7 +147,8 @@ pub struct Layouts<'p> {
     pub scenario: Scenario,
     /// The rules of each unit.
     abis: Vec<Option<Abi>>,
-    rows: Vec<Arc<Layout<'p>>>,
+    /// By body: records that share one have the same layout.
+    rows: Vec<Layout<'p>>,
 }
 
 impl<'p> Layouts<'p> {
@@ -159,17 +160,12 @@ impl<'p> Layouts<'p> {
     ) -> Self {
         let abis = program.units.iter().map(|unit| scenario.abi_for(unit)).collect();
         let mut layouts =
-            Layouts { program, scenario, abis, rows: Vec::with_capacity(program.records.len()) };
-        for level in program.records.chunk_by(|a, b| a.depth == b.depth) {
-            let ids = layouts.rows.len() as u32..(layouts.rows.len() + level.len()) as u32;
-            let own = |id| (program.original(id) == id).then(|| Arc::new(lay_out(&layouts, id)));
+            Layouts { program, scenario, abis, rows: Vec::with_capacity(program.bodies.len()) };
+        let firsts = program.first_users();
+        for level in firsts.chunk_by(|&a, &b| program.body(a).depth == program.body(b).depth) {
             let done: Vec<_> =
-                ids.clone().into_par_iter().with_min_len(64).map(RecordId).map(own).collect();
-            for (id, own) in ids.map(RecordId).zip(done) {
-                layouts.rows.push(
-                    own.unwrap_or_else(|| Arc::clone(&layouts.rows[program.original(id).index()])),
-                );
-            }
+                level.par_iter().with_min_len(64).map(|&id| lay_out(&layouts, id)).collect();
+            layouts.rows.extend(done);
         }
         layouts
     }
@@ -192,6 +188,6 @@ impl<'p> Layouts<'p> {
 impl<'p> std::ops::Index<RecordId> for Layouts<'p> {
     type Output = Layout<'p>;
     fn index(&self, id: RecordId) -> &Layout<'p> {
-        &self.rows[id.index()]
+        &self.rows[self.program[id].body.index()]
     }
 }

@@ -95,9 +95,9 @@ impl<'p> Layouts<'p> {
     }
 
     fn find_in_record(&self, id: RecordId, offset: Bits, path: String, hits: &mut Vec<Hit>) {
-        let (record, layout) = (&self.program[id], &self[id]);
+        let (record, body, layout) = (&self.program[id], self.program.body(id), &self[id]);
         let before = hits.len();
-        let open = record.members.last().filter(|_| self.ends_open(id));
+        let open = body.members.last().filter(|_| self.ends_open(id));
         for slot in &layout.slots {
             let runs_on = open.is_some_and(|last| std::ptr::eq(last, slot.member));
             let Some(start) = slot.offset.filter(|&start| {
@@ -108,8 +108,7 @@ impl<'p> Layouts<'p> {
             if hits.len() >= MOST_HITS {
                 return;
             }
-            let variant =
-                slot.member.variant.map(|variant| &*record.variants[variant as usize].name);
+            let variant = slot.member.variant.map(|variant| &*body.variants[variant as usize].name);
             let name = if slot.member.role == Role::Tag { "(tag)" } else { &slot.member.name };
             let steps =
                 [&*path, variant.unwrap_or(""), name].into_iter().filter(|step| !step.is_empty());

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::analysis::{Layout, Layouts, Slot};
-use crate::model::{Language, Record, RecordId, Role, Type, TypeId};
+use crate::model::{Body, Language, RecordId, Role, Type, TypeId};
 use crate::units::{Bits, total};
 
 /// How many steps finding the bytes that are padding in every member of one union may take. Past it, they count as used.
@@ -69,10 +69,10 @@ impl Layout<'_> {
 impl<'p> Layouts<'p> {
     /// Works out what each member covers, and from that the padding.
     pub(crate) fn measure(&self, id: RecordId, layout: &mut Layout<'p>) {
-        let record = &self.program[id];
-        let in_cpp = self.program[record.unit].language == Language::Cpp;
-        layout.open_ended = record.hides_members();
-        self.find_cover(record, in_cpp, layout);
+        let body = self.program.body(id);
+        let in_cpp = self.program.language(id) == Language::Cpp;
+        layout.open_ended = body.hides_members();
+        self.find_cover(body, in_cpp, layout);
         layout.hollow = in_cpp
             && !layout.open_ended
             && layout
@@ -85,7 +85,7 @@ impl<'p> Layouts<'p> {
             layout.class().filter(|_| layout.has_virtual_bases).map(|class| class.base_size);
         layout.data_end =
             as_base.or_else(|| own.filter_map(Slot::end).max()).unwrap_or_default().byte_up();
-        layout.padding = self.padding(record, layout);
+        layout.padding = self.padding(body, layout);
     }
 
     /// The layout of the record that a member is. An array of them does not count.
@@ -99,7 +99,7 @@ impl<'p> Layouts<'p> {
     }
 
     /// Sets what the bases, the classes and the members of unknown size cover. Any other member covers its size.
-    fn find_cover(&self, record: &Record, in_cpp: bool, layout: &mut Layout<'p>) {
+    fn find_cover(&self, body: &Body, in_cpp: bool, layout: &mut Layout<'p>) {
         let mut starts: Option<Vec<Bits>> = None;
         for index in 0..layout.slots.len() {
             let slot = layout.slots[index];
@@ -116,7 +116,7 @@ impl<'p> Layouts<'p> {
             };
             let starts = starts.get_or_insert_with(|| {
                 let solid =
-                    layout.slots.iter().filter(|slot| !self.is_hollow(slot) && !record.overlays());
+                    layout.slots.iter().filter(|slot| !self.is_hollow(slot) && !body.overlays());
                 let mut starts: Vec<_> = solid.filter_map(|slot| slot.offset).collect();
                 starts.sort_unstable();
                 starts
@@ -140,12 +140,12 @@ impl<'p> Layouts<'p> {
         }
     }
 
-    fn padding(&self, record: &Record, layout: &Layout<'_>) -> Padding {
+    fn padding(&self, body: &Body, layout: &Layout<'_>) -> Padding {
         let gaps = layout.gaps();
         let bytes = total(gaps.iter().map(whole_bytes));
         let inside = |slot: &Slot<'_>| self.padding_inside(slot);
         let nested = match layout.size {
-            Some(size) if record.overlays() => {
+            Some(size) if body.overlays() => {
                 self.shared_padding(layout, size).saturating_sub(bytes)
             }
             _ => total(layout.slots.iter().map(inside)),

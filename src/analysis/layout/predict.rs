@@ -47,13 +47,13 @@ impl<'p> Layouts<'p> {
     }
 
     fn predict(&self, id: RecordId, recorded: &Layout<'p>) -> Result<Layout<'p>, String> {
-        let record = &self.program[id];
+        let body = self.program.body(id);
         let mut assessment = recorded.assessment.clone();
         let hypothesis = assessment.hypothesis.as_mut().ok_or_else(|| {
             format!("its recorded layout is {}", recorded.assessment.verdict.as_str())
         })?;
-        let shaper = self.shaper(record.unit);
-        if needs_msvc_class_rules(shaper.abi, record) {
+        let shaper = self.shaper(self.program[id].unit);
+        if needs_msvc_class_rules(shaper.abi, body) {
             return Err(NO_MSVC_CLASS_RULES.into());
         }
         if let Some(limit) = self.scenario.pack {
@@ -64,7 +64,7 @@ impl<'p> Layouts<'p> {
             };
         }
         let fields = shaper.fields(id, hypothesis).ok_or_else(|| {
-            let culprit = record.members.iter().find(|member| shaper.field(member, None).is_none());
+            let culprit = body.members.iter().find(|member| shaper.field(member, None).is_none());
             let too_wide = culprit.is_some_and(|member| member.width.is_some());
             let name = culprit.map_or(String::new(), |member| self.label(member));
             format!(
@@ -73,7 +73,7 @@ impl<'p> Layouts<'p> {
             )
         })?;
         let placed = lay_out(shaper.abi, hypothesis.attributes, &fields);
-        let slots = record.members.iter().zip(&fields).map(|(member, field)| {
+        let slots = body.members.iter().zip(&fields).map(|(member, field)| {
             Slot::new(member, None, member.width.or(Some(field.shape.size)))
         });
         let mut layout = Layout { slots: slots.collect(), assessment, ..Layout::default() };
@@ -83,8 +83,13 @@ impl<'p> Layouts<'p> {
     }
 
     fn unknown(&self, id: RecordId, why: String) -> Layout<'p> {
-        let slots =
-            self.program[id].members.iter().map(|member| Slot::new(member, None, None)).collect();
+        let slots = self
+            .program
+            .body(id)
+            .members
+            .iter()
+            .map(|member| Slot::new(member, None, None))
+            .collect();
         Layout {
             slots,
             assessment: Assessment {
@@ -108,7 +113,7 @@ impl<'p> Layouts<'p> {
 
     /// Why a record's layout is another in `other`: one line for each cause.
     pub fn causes_of_change(&self, other: &Layouts<'_>, id: RecordId) -> Vec<String> {
-        let record = &self.program[id];
+        let body = self.program.body(id);
         let (Some(here), Some(there)) = (self.abi(id), other.abi(id)) else { return Vec::new() };
         if other[id].size.is_none() || self.is_same_in(other, id) {
             return Vec::new();
@@ -127,7 +132,7 @@ impl<'p> Layouts<'p> {
         let has_shifted = |index| gap(&self[id], index) != gap(&other[id], index);
         let is_rounded_anew =
             self[id].align != other[id].align && has_shifted(self[id].slots.len());
-        for (index, member) in record.members.iter().enumerate() {
+        for (index, member) in body.members.iter().enumerate() {
             let matters = is_rounded_anew
                 || has_shifted(index)
                 || member.width.is_some() && has_shifted(index + 1);

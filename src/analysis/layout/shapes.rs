@@ -107,7 +107,7 @@ impl Shaper<'_, '_> {
                 let (size, align) = self.abi.atomic(shape.size, shape.align);
                 Shape { size, align, ..shape }
             }
-            Type::Typedef { ref name, target, align } => {
+            Type::Typedef { ref name, target, align, .. } => {
                 let known = self
                     .origin
                     .and_then(|_| standard_typedef(&name.text))

@@ -115,7 +115,7 @@ impl Instances {
             instances.roots[id.index()].get_or_insert_default().heap = count;
         }
         for outer in program.record_ids().rev() {
-            if instances.has_any(outer) && program[outer].depth > 0 {
+            if instances.has_any(outer) && program.body(outer).depth > 0 {
                 instances.add_edges(layouts, outer);
             }
         }
@@ -123,7 +123,7 @@ impl Instances {
     }
 
     fn add_edges(&mut self, layouts: &Layouts<'_>, outer: RecordId) {
-        let is_union = layouts.program[outer].keyword == Keyword::Union;
+        let is_union = layouts.program.body(outer).keyword == Keyword::Union;
         for (index, Slot { member, .. }) in layouts[outer].slots.iter().enumerate() {
             let Some((inner, count @ 1..)) = layouts.program.held(member.ty) else { continue };
             let alternative = if is_union { index as u32 } else { member.variant.unwrap_or(0) };

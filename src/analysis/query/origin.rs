@@ -46,10 +46,10 @@ pub fn is_toolchain(program: &Program, id: RecordId) -> bool {
                 || !is_domain && GO_PACKAGES.split(' ').any(|known| known == package)
         }
         Language::Cpp if is_in(&CPP_SCOPES) => true,
-        _ => match &record.source {
-            Some(source) => {
-                source.path().ends_with("<built-in>")
-                    || FOLDERS.iter().any(|folder| source.file.path.contains(folder))
+        _ => match record.place.map(|place| &program[place.file]) {
+            Some(file) => {
+                file.path.ends_with("<built-in>")
+                    || FOLDERS.iter().any(|folder| file.path.contains(folder))
             }
             None => record.name.starts_with("__va_list"),
         },

@@ -59,20 +59,19 @@ impl Audit<'_> {
         let has_holes =
             |(gaps, bits): (usize, usize)| gaps >= filter.min_holes && bits >= filter.min_bit_holes;
         let passes = |&id: &RecordId| {
-            let (record, layout) = (&program[id], &layouts[id]);
+            let (record, body, layout) = (&program[id], program.body(id), &layouts[id]);
             layout.size.unwrap_or_default().bytes() >= filter.min_size
                 && layout.padding.bytes >= filter.min_padding
-                && filter.union.is_none_or(|union| union == (record.keyword == Keyword::Union))
+                && filter.union.is_none_or(|union| union == (body.keyword == Keyword::Union))
                 && (filter.names.is_empty() || filter.names.matches(program, id))
                 && !filter.excluded.matches(program, id)
                 && (filter.sources.is_empty()
                     || record
-                        .source
-                        .as_ref()
-                        .is_some_and(|source| filter.sources.is_match(&source.file.path)))
+                        .place
+                        .is_some_and(|place| filter.sources.is_match(&program[place.file].path)))
                 && (has_holes((0, 0)) || has_holes(layouts.count_holes(id)))
                 && (filter.contains.is_empty()
-                    || record.members.iter().any(|member| {
+                    || body.members.iter().any(|member| {
                         program
                             .held(member.ty)
                             .is_some_and(|(inner, _)| filter.contains.contains(&inner))
@@ -99,7 +98,7 @@ impl Audit<'_> {
             Type::Record(record) => names.iter().any(|name| **name == *program[*record].name),
             _ => false,
         };
-        program[id].members.iter().filter(move |member| match *program.elements(member.ty).0 {
+        program.body(id).members.iter().filter(move |member| match *program.elements(member.ty).0 {
             Type::Pointer { target, .. } => is_wanted(program.peel(target)),
             _ => false,
         })

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
-use crate::model::{Name, Record, Source, Type, TypeId, UnitId};
+use crate::model::{Body, FileId, Name, Record, SourceFile, Type, TypeId, UnitId};
 
 const SHARDS: usize = 256;
 /// How many ids a thread takes at a time, so that the types which it builds lie together.
@@ -46,13 +46,13 @@ pub struct Declaration {
     pub ty: Option<TypeId>,
     /// The declaration in another unit that says the rest.
     pub origin: Option<TypeId>,
-    pub source: Option<Source>,
+    pub source: Option<crate::model::Place>,
 }
 
 /// Something that a [`TypeId`] stands for until linking.
 pub enum Node {
     Type(Type),
-    Record(Box<Record>),
+    Record(Box<Record>, Box<Body>),
     Variable(Box<Declaration>),
     /// A reference to be resolved within an object.
     Foreign(u32, Place),
@@ -73,6 +73,7 @@ struct Shard(Mutex<HashMap<u64, (TypeId, Rank)>>);
 pub struct Store {
     shards: Vec<Shard>,
     built: Mutex<Vec<Built>>,
+    pub files: Mutex<HashMap<SourceFile, FileId>>,
     types: AtomicU32,
     units: AtomicU32,
 }
@@ -88,6 +89,7 @@ impl Store {
         Store {
             shards,
             built: Mutex::default(),
+            files: Mutex::default(),
             types: AtomicU32::new(TypeId::UNKNOWN.0 + 1),
             units: AtomicU32::new(0),
         }

@@ -115,7 +115,7 @@ impl Answer<'_, '_> {
     fn record<'a>(&self, audit: &'a Audit<'_>, id: RecordId) -> wire::Type<'a> {
         let (program, layouts) = (audit.program, audit.layouts());
         let (record, layout, cost) = (&program[id], &layouts[id], audit.cost(id));
-        let language = program[record.unit].language;
+        let (body, language) = (program.body(id), program.language(id));
         let member = |slot: &Slot<'a>| wire::Member {
             name: &slot.member.name,
             ty: program.spell(slot.member.ty, language),
@@ -137,7 +137,7 @@ impl Answer<'_, '_> {
             }
         };
         let mut variants: Vec<_> =
-            record.variants.iter().zip(layouts.variants(id)).enumerate().map(variant).collect();
+            body.variants.iter().zip(layouts.variants(id)).enumerate().map(variant).collect();
         let mut members = Vec::with_capacity(layout.slots.len());
         for slot in &layout.slots {
             slot.member
@@ -172,8 +172,11 @@ impl Answer<'_, '_> {
             id: id.0,
             name: &record.name,
             aliases: program.aliases(id),
-            kind: record.keyword.as_str(),
-            source: record.source.as_ref().map(source),
+            kind: body.keyword.as_str(),
+            source: record.place.map(|place| wire::Source {
+                file: program[place.file].relative_path(),
+                line: place.line,
+            }),
             toolchain: is_toolchain(program, id),
             size: layout.size.map(Bits::bytes),
             align: layout.align.map(|align| align.bytes()),
@@ -217,7 +220,7 @@ fn best(audit: &Audit<'_>, id: RecordId) -> Option<wire::Best> {
     let after = layouts.reordered(id, best)?;
     let mut bit_offsets = vec![None; after.slots.len()];
     for (place, slot) in after.slots.iter().enumerate() {
-        bit_offsets[audit.program[id].index_of(slot.member).unwrap_or(place)] =
+        bit_offsets[audit.program.body(id).index_of(slot.member).unwrap_or(place)] =
             slot.offset.map(|offset| offset.get());
     }
     let order = layouts.field_names(id, layouts.order(id, best));

@@ -57,7 +57,7 @@ impl Printer<'_, '_> {
                 if let Some(variant) = member.variant {
                     out.extend([
                         "/* ",
-                        &self.program[line.owner].variants[variant as usize].name,
+                        &self.program.body(line.owner).variants[variant as usize].name,
                         " */ ",
                     ]);
                 }

@@ -14,7 +14,7 @@ use self::printer::Printer;
 use super::Look;
 use super::advice::{caution, moves, no_better_order};
 use crate::analysis::Audit;
-use crate::model::{Language, Naming, Program, RecordId};
+use crate::model::{BodyId, Language, Naming, Program, RecordId};
 use crate::text::listed;
 use crate::units::Align;
 
@@ -57,16 +57,18 @@ pub struct Declarations<'a, 'p> {
     audit: &'a Audit<'p>,
     reorder: bool,
     look: &'a Look,
-    /// The text of each record that others are declared just like.
-    shared: HashMap<RecordId, OnceLock<String>>,
+    /// The text of each body that several records share.
+    shared: HashMap<BodyId, OnceLock<String>>,
 }
 
 impl<'a, 'p> Declarations<'a, 'p> {
     /// With `reorder`, each record is in its best order and has an assertion of its size.
     pub fn new(audit: &'a Audit<'p>, reorder: bool, look: &'a Look) -> Self {
         let program = audit.program;
-        let copies = program.record_ids().filter(|&id| !reorder && program.original(id) != id);
-        let shared = copies.map(|id| (program.original(id), OnceLock::new())).collect();
+        let mut is_used = vec![false; program.bodies.len()];
+        let bodies = program.records.iter().map(|record| record.body).filter(|_| !reorder);
+        let repeated = bodies.filter(|body| std::mem::replace(&mut is_used[body.index()], true));
+        let shared = repeated.map(|body| (body, OnceLock::new())).collect();
         Declarations { audit, reorder, look, shared }
     }
 
@@ -78,8 +80,12 @@ impl<'a, 'p> Declarations<'a, 'p> {
         let best = reorder.then(|| audit.best(id)).flatten();
         let reordered = best.and_then(|best| layouts.reordered(id, best));
         let layout = reordered.as_ref().unwrap_or(&layouts[id]);
-        if let Some(source) = &record.source {
-            comment(&[source.path(), ":", itoa::Buffer::new().format(source.line)], 0, out);
+        if let Some(place) = record.place {
+            comment(
+                &[program[place.file].relative_path(), ":", itoa::Buffer::new().format(place.line)],
+                0,
+                out,
+            );
         }
         if let Some(best) = best {
             let sizes = format!(
@@ -142,7 +148,9 @@ fn unscoped(name: &str, language: Language) -> &str {
 /// How source code refers to a record, if it can.
 fn spelling(program: &Program, id: RecordId, name: &str) -> Option<String> {
     match (program[id].naming, program.language(id)) {
-        (Naming::Tag(_), Language::C) => Some(format!("{} {name}", program[id].keyword.as_str())),
+        (Naming::Tag(_), Language::C) => {
+            Some(format!("{} {name}", program.body(id).keyword.as_str()))
+        }
         (Naming::Tag(_) | Naming::Typedef(_), _) => Some(name.to_owned()),
         _ => None,
     }

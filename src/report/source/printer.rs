@@ -7,9 +7,7 @@ use super::member::Line;
 use super::{Declarations, attribute, comment, indent, unscoped};
 use crate::abi::{Packing, RecordAttributes};
 use crate::analysis::{Audit, HoleKind, Layout, Layouts, Verdict};
-use crate::model::{
-    Enum, Keyword, Language, Naming, Program, RecordId, Role, Source, Type, TypeId,
-};
+use crate::model::{Enum, Keyword, Language, Naming, Place, Program, RecordId, Role, Type, TypeId};
 use crate::report::Look;
 use crate::report::advice::verdict;
 use crate::report::rows::{CacheLines, Row, amount, rows};
@@ -26,7 +24,7 @@ pub struct Printer<'a, 'p> {
     pub(super) language: Language,
     pub(super) lines: CacheLines,
     /// Where the outermost record is declared, if the text is to replace that declaration.
-    replaces: Option<&'p Source>,
+    replaces: Option<Place>,
     /// Its text, if other records have the same.
     shared: Option<&'a OnceLock<String>>,
     /// The types defined inside it so far, each with how to refer to it again.
@@ -42,7 +40,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         let (program, layouts, lines) =
             (audit.program, audit.layouts(), CacheLines::new(audit.cache_line(id)));
         let language = program.language(id);
-        let replaces = program[id].source.as_ref().filter(|_| to_paste && language == Language::C);
+        let replaces = program[id].place.filter(|_| to_paste && language == Language::C);
         Printer {
             audit,
             layouts,
@@ -51,7 +49,7 @@ impl<'a, 'p> Printer<'a, 'p> {
             language,
             lines,
             replaces,
-            shared: shared.get(&program.original(id)),
+            shared: shared.get(&program[id].body),
             defined: Vec::new(),
             open: Vec::new(),
             nested_members: 0,
@@ -82,7 +80,7 @@ impl<'a, 'p> Printer<'a, 'p> {
                 if self.layouts.best(id, 0).is_some() {
                     _ = writeln!(out, "#[repr(C{aligned})]");
                 }
-                _ = writeln!(out, "{} {name} {{", record.keyword.as_str());
+                _ = writeln!(out, "{} {name} {{", program.body(id).keyword.as_str());
                 self.body(id, layout, Some(Bits::ZERO), 1, out);
                 return out.push_str("}\n");
             }
@@ -151,7 +149,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         };
         let is_it = |&(ty, _): &(TypeId, &str)| matches!(program[program.specifier(ty).0], Type::Record(other) if other == id);
         let mut members = program
-            .records
+            .bodies
             .iter()
             .flat_map(|outer| outer.members.iter())
             .map(|member| (member.ty, &*member.name));
@@ -176,7 +174,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         let (program, record) = (self.program, &self.program[id]);
         let mut written = vec![record.name.to_string()];
         for &typedef in &record.typedefs {
-            let Type::Typedef { name, target, align } = &program[typedef] else { continue };
+            let Type::Typedef { name, target, align, .. } = &program[typedef] else { continue };
             let is_direct =
                 !program.layers(*target).any(|layer| matches!(layer, Type::Typedef { .. }));
             if is_direct
@@ -209,10 +207,10 @@ impl<'a, 'p> Printer<'a, 'p> {
         depth: usize,
         out: &mut String,
     ) {
-        let record = &self.program[id];
-        out.extend([record.keyword.as_str(), " ", tag, if tag.is_empty() { "" } else { " " }]);
+        let body = self.program.body(id);
+        out.extend([body.keyword.as_str(), " ", tag, if tag.is_empty() { "" } else { " " }]);
         for (index, member) in
-            record.members.iter().filter(|member| member.role.is_base()).enumerate()
+            body.members.iter().filter(|member| member.role.is_base()).enumerate()
         {
             let virtuality = if member.role == Role::VirtualBase { "virtual " } else { "" };
             out.truncate(out.len() - usize::from(index > 0));
@@ -244,8 +242,8 @@ impl<'a, 'p> Printer<'a, 'p> {
         depth: usize,
         out: &mut String,
     ) {
-        let record = &self.program[id];
-        let has_attributes = record.members.iter().any(|member| member.align.is_some())
+        let body = self.program.body(id);
+        let has_attributes = body.members.iter().any(|member| member.align.is_some())
             || layout.assessment.verdict == Verdict::Inferred;
         let fields = (has_attributes && self.language != Language::Rust)
             .then(|| self.layouts.declaration(id))
@@ -257,7 +255,7 @@ impl<'a, 'p> Printer<'a, 'p> {
                 Row::Member(_, slot) => {
                     let field = fields
                         .as_ref()
-                        .zip(record.index_of(slot.member))
+                        .zip(body.index_of(slot.member))
                         .map(|(fields, index)| &fields[index]);
                     let offset = slot.offset_from(base);
                     self.member(&Line { owner: id, slot, field, offset, depth }, out);
@@ -306,7 +304,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         let program = self.program;
         let expand = self.look.expand && offset.is_some();
         let node = if expand { program.peel(ty) } else { &program[ty] };
-        let (keyword, tag, source) = match node {
+        let (keyword, tag, place) = match node {
             Type::Record(id) if self.open.contains(id) || self.nested_members > MOST_NESTED => {
                 return false;
             }
@@ -314,16 +312,16 @@ impl<'a, 'p> Printer<'a, 'p> {
                 return false;
             }
             Type::Record(id) => (
-                program[*id].keyword,
+                program.body(*id).keyword,
                 if matches!(program[*id].naming, Naming::Tag(_)) {
                     &*program[*id].name
                 } else {
                     ""
                 },
-                &program[*id].source,
+                program[*id].place,
             ),
             Type::Enum(enumeration) if !expand => {
-                (Keyword::Enum, &*enumeration.name.text, &enumeration.source)
+                (Keyword::Enum, &*enumeration.name.text, enumeration.place)
             }
             _ => return false,
         };
@@ -334,13 +332,13 @@ impl<'a, 'p> Printer<'a, 'p> {
             return true;
         }
         // A type held by value is complete before its use, so one that starts later is defined inside.
-        let is_inside =
-            source.as_ref().zip(self.replaces).is_some_and(|(inner, outer)| inner.follows(outer));
+        let is_inside = place.zip(self.replaces).is_some_and(|(inner, outer)| inner.follows(outer));
         if !tag.is_empty() && !is_inside && !expand {
             return false;
         }
         // Defined twice it would be two types, so one that several members share gets a tag.
-        let users = program[owner]
+        let users = program
+            .body(owner)
             .members
             .iter()
             .filter(|member| std::ptr::eq(program.elements(member.ty).0, node));
@@ -358,7 +356,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         match node {
             Type::Enum(enumeration) => self.enumeration(enumeration, tag, owner, out),
             &Type::Record(id) => {
-                self.nested_members += program[id].members.len() + 1;
+                self.nested_members += program.body(id).members.len() + 1;
                 self.define(id, tag, &self.layouts[id], offset.or(Some(Bits::ZERO)), depth, out);
             }
             _ => {}

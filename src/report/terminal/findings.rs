@@ -109,7 +109,7 @@ pub fn verification(
             let record = &audit.program[id];
             let first = format!(
                 "{}: {}",
-                subject(Some(&record.name), record.source.as_ref()),
+                subject(Some(&record.name), audit.program.source(record.place).as_ref()),
                 verdict(&audit.layouts()[id])
             );
             [first].into_iter().chain(differences(audit, id)).collect()

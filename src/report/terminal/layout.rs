@@ -20,11 +20,12 @@ pub(super) fn heading(layouts: &Layouts<'_>, id: RecordId, look: &Look, out: &mu
     let (record, layout) = (&layouts.program[id], &layouts[id]);
     let size = layout.size.map_or("size unknown".into(), |size| counted(size.bytes(), "byte"));
     let align = layout.align.map_or(String::new(), |align| format!(", aligned to {align}"));
-    let source = record.source.as_ref().map_or(String::new(), |source| format!(" · {source}"));
+    let source =
+        layouts.program.source(record.place).map_or(String::new(), |source| format!(" · {source}"));
     let name = shortened(&record.name, look.width.saturating_mul(3));
     look.prose(
         STRONG,
-        &format!("{} {name} · {size}{align}{source}", record.keyword.as_str()),
+        &format!("{} {name} · {size}{align}{source}", layouts.program.body(id).keyword.as_str()),
         "  ",
         out,
     );
@@ -108,10 +109,10 @@ impl MemberTable<'_, '_> {
         out: &mut String,
     ) {
         let (program, look) = (self.layouts.program, self.look);
-        let record = &program[id];
+        let body = program.body(id);
         let indent = (2 * depth).min(24);
         let mut variants =
-            record.variants.iter().zip(self.layouts.variants(id)).enumerate().peekable();
+            body.variants.iter().zip(self.layouts.variants(id)).enumerate().peekable();
         let mut start_variants = |up_to: Option<usize>, out: &mut String| {
             while let Some((_, (variant, usage))) =
                 variants.next_if(|(index, _)| Some(*index) <= up_to)
@@ -136,7 +137,7 @@ impl MemberTable<'_, '_> {
                     start_variants(slot.member.variant.map(|variant| variant as usize), out);
                     self.member(
                         id,
-                        record.index_of(slot.member).unwrap_or(index),
+                        body.index_of(slot.member).unwrap_or(index),
                         slot,
                         base,
                         depth,
@@ -235,7 +236,7 @@ fn totals(audit: &Audit<'_>, id: RecordId) -> String {
 fn map(audit: &Audit<'_>, id: RecordId, layout: &Layout<'_>, look: &Look, out: &mut String) {
     byte_map::draw(
         layout,
-        &|index, slot| audit.program[id].index_of(slot.member).unwrap_or(index),
+        &|index, slot| audit.program.body(id).index_of(slot.member).unwrap_or(index),
         look,
         out,
     );
@@ -243,7 +244,7 @@ fn map(audit: &Audit<'_>, id: RecordId, layout: &Layout<'_>, look: &Look, out: &
 
 /// A layout with its holes. With `detail`, also its byte map, its variables and what a fix would free.
 pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &mut String) {
-    let (layouts, record) = (audit.layouts(), &audit.program[id]);
+    let (layouts, body) = (audit.layouts(), audit.program.body(id));
     heading(layouts, id, look, out);
     MemberTable::write(audit, id, &layouts[id], detail, look, out);
     if detail && layouts[id].size > Some(Bits::ZERO) {
@@ -255,7 +256,7 @@ pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &m
     if let Some((index, next)) = layouts.dominant_variant(id) {
         let text = format!(
             "{} dwarfs the other variants, which hold at most {}: a Box would shrink the enum.",
-            record.variants[index].name,
+            body.variants[index].name,
             counted(next, "byte")
         );
         look.prose(WASTE, &text, "  ", out);

@@ -134,7 +134,8 @@ fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
             grouped(layout.padding.bytes),
             grouped(cost.instances),
         ];
-        let source = record.source.as_ref().map_or(String::new(), ToString::to_string);
+        let source =
+            audit.program.source(record.place).map_or(String::new(), |source| source.to_string());
         figures
             .into_iter()
             .chain(freed_cells(cost.freed, grouped(cost.heap_instances)))

@@ -10,15 +10,15 @@ use crate::units::{Align, Bits};
 impl Layouts<'_> {
     /// Which bytes the rules do not explain, and the likeliest cause.
     pub(crate) fn guess(&self, inference: &Inference<'_, '_>, natural: &Placement) -> String {
-        let record = inference.record;
+        let body = inference.body;
         let differing = inference.first_difference(&natural.offsets);
         let (what, expected, recorded) = match differing {
             Some(index) => (
-                format!("{} is at", self.label(&record.members[index])),
+                format!("{} is at", self.label(&body.members[index])),
                 natural.offsets[index],
-                record.members[index].offset,
+                body.members[index].offset,
             ),
-            None => ("it ends at".to_owned(), natural.shape.size, record.size),
+            None => ("it ends at".to_owned(), natural.shape.size, body.size),
         };
         let recorded = recorded.unwrap_or_default();
         let realigned = |align: Align| {
@@ -31,7 +31,7 @@ impl Layouts<'_> {
                 None => attributes.aligned = Some(align),
             }
             let placed = lay_out(inference.shaper.abi, attributes, &fields);
-            Some(placed.shape.size) == record.size
+            Some(placed.shape.size) == body.size
                 && inference.first_difference(&placed.offsets).is_none()
         };
         let aligned =
@@ -60,11 +60,11 @@ impl Layouts<'_> {
 
     /// What makes a layout impossible.
     pub(crate) fn contradiction(&self, id: RecordId, layout: &Layout<'_>) -> Option<String> {
-        let (record, unit) = (&self.program[id], &self.program[self.program[id].unit]);
+        let (body, unit) = (self.program.body(id), &self.program[self.program[id].unit]);
         let size = layout.size.filter(|_| {
             !(unit.language == Language::Go && layout.assessment.verdict == Verdict::Unspecified)
         })?;
-        if let Some(align) = record.align.filter(|&align| !size.is_aligned(align)) {
+        if let Some(align) = body.align.filter(|&align| !size.is_aligned(align)) {
             return Some(format!(
                 "its size of {} is no multiple of its recorded alignment of {align}",
                 counted(size.bytes(), "byte")
@@ -101,7 +101,7 @@ impl Layouts<'_> {
                 || self.held(slot.member.ty).is_some_and(|inner| inner.hollow || inner.open_ended)
         };
         placed.retain(|(_, slot)| {
-            record.keyword != Keyword::Union && slot.covers > Bits::ZERO && !may_overlap(slot)
+            body.keyword != Keyword::Union && slot.covers > Bits::ZERO && !may_overlap(slot)
         });
         placed.sort_by_key(|&(offset, slot)| (slot.member.variant, offset));
         let (first, second) = placed

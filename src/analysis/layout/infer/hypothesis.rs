@@ -57,7 +57,7 @@ impl Shaper<'_, '_> {
     /// The reading that assumes nothing.
     pub fn plain_hypothesis(&self, id: RecordId) -> Hypothesis {
         let program = self.layouts.program;
-        let record = &program[id];
+        let body = program.body(id);
         let is_reference = |member: &Member| {
             matches!(
                 program.peel(member.ty),
@@ -65,12 +65,12 @@ impl Shaper<'_, '_> {
             )
         };
         let class = (self.language == Language::Cpp).then(|| {
-            (id.0, if record.members.iter().any(is_reference) { Pod::No } else { record.pod })
+            (id.0, if body.members.iter().any(is_reference) { Pod::No } else { body.pod })
         });
         Hypothesis {
             attributes: RecordAttributes {
-                union: record.keyword == Keyword::Union,
-                aligned: record.align,
+                union: body.keyword == Keyword::Union,
+                aligned: body.align,
                 class,
                 ..RecordAttributes::default()
             },
@@ -133,7 +133,7 @@ impl Shaper<'_, '_> {
 
     /// A record's members under a reading.
     pub fn fields(&self, id: RecordId, hypothesis: &Hypothesis) -> Option<Vec<Field>> {
-        let members = &self.layouts.program[id].members;
+        let members = &self.layouts.program.body(id).members;
         let mut fields = Vec::with_capacity(members.len());
         for (index, member) in members.iter().enumerate() {
             // In place, since copying a field that was just written stalls the processor.

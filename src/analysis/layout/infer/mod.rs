@@ -13,7 +13,7 @@ pub use self::hypothesis::Hypothesis;
 use self::search::Inference;
 use crate::abi::{Abi, Class, Packing, Placement, Shape, lay_out};
 use crate::analysis::{Assessment, Layout, Layouts, Scenario, Slot, Verdict};
-use crate::model::{Keyword, Language, Member, Program, Record, RecordId, Role};
+use crate::model::{Body, Keyword, Language, Member, Program, RecordId, Role};
 use crate::units::{Align, Bits};
 
 impl<'p> Layouts<'p> {
@@ -29,7 +29,7 @@ impl<'p> Layouts<'p> {
             Verdict::Natural | Verdict::Inferred | Verdict::Unexplained | Verdict::Mismatch
         );
         let inference = Inference::new(self, id)
-            .filter(|inference| is_checked && inference.record.keyword != Keyword::Enum)?;
+            .filter(|inference| is_checked && inference.body.keyword != Keyword::Enum)?;
         Some(lay_out(self.abi(id)?, inference.plain.attributes, &inference.fields))
     }
 
@@ -39,8 +39,8 @@ impl<'p> Layouts<'p> {
             (_, Role::VtablePointer) => "the vtable pointer".into(),
             (_, Role::Tag) => "the tag".into(),
             ("", Role::Field) => {
-                match self.program.held(member.ty).map(|(id, _)| &self.program[id]) {
-                    Some(record) => format!("the anonymous {}", record.keyword.as_str()),
+                match self.program.held(member.ty).map(|(id, _)| self.program.body(id)) {
+                    Some(body) => format!("the anonymous {}", body.keyword.as_str()),
                     None => "an unnamed member".into(),
                 }
             }
@@ -50,7 +50,7 @@ impl<'p> Layouts<'p> {
     }
 
     fn verify(&self, id: RecordId) -> Layout<'p> {
-        let record = &self.program[id];
+        let (record, body) = (&self.program[id], self.program.body(id));
         let inference = Inference::new(self, id);
         let shaper = self.shaper(record.unit);
         let slot = |(index, member): (usize, &'p Member)| {
@@ -61,9 +61,9 @@ impl<'p> Layouts<'p> {
             Slot::new(member, member.offset, member.width.or(size))
         };
         let mut layout = Layout {
-            size: record.size,
-            align: record.align,
-            slots: record.members.iter().enumerate().map(slot).collect(),
+            size: body.size,
+            align: body.align,
+            slots: body.members.iter().enumerate().map(slot).collect(),
             ..Layout::default()
         };
         let excuse = self.excuse(id, &layout);
@@ -74,7 +74,7 @@ impl<'p> Layouts<'p> {
                 for (index, choice) in
                     fit.hypothesis.choices.iter().filter(|(_, choice)| choice.atomic)
                 {
-                    let member = &record.members[*index];
+                    let member = &body.members[*index];
                     layout.slots[*index] = Slot::new(
                         member,
                         None,
@@ -91,7 +91,7 @@ impl<'p> Layouts<'p> {
                     ..Assessment::default()
                 };
                 layout.shape =
-                    record.size.map(|size| unexplained_shape(&layout, size, natural.shape));
+                    body.size.map(|size| unexplained_shape(&layout, size, natural.shape));
             }
             (None, excuse, _) => {
                 let (verdict, note) =
@@ -99,7 +99,7 @@ impl<'p> Layouts<'p> {
                 layout.assessment =
                     Assessment { verdict, note: Some(note), ..Assessment::default() };
                 layout.shape =
-                    record.size.map(|size| Shape::new(size, record.align.unwrap_or_default()));
+                    body.size.map(|size| Shape::new(size, body.align.unwrap_or_default()));
             }
         }
         self.measure(id, &mut layout);
@@ -142,11 +142,12 @@ impl<'p> Layouts<'p> {
 
     /// Why the rules cannot be applied to a record.
     fn excuse(&self, id: RecordId, layout: &Layout<'_>) -> Option<(Verdict, String)> {
-        let (record, unit) = (&self.program[id], &self.program[self.program[id].unit]);
-        if record.size.is_none() {
+        let (record, body) = (&self.program[id], self.program.body(id));
+        let unit = &self.program[record.unit];
+        if body.size.is_none() {
             return Some((Verdict::Incomplete, "its size is known only at run time".into()));
         }
-        if record.hides_members() {
+        if body.hides_members() {
             return Some((
                 Verdict::Incomplete,
                 "its members are not recorded, as gcc does for a transparent union".into(),
@@ -171,14 +172,13 @@ impl<'p> Layouts<'p> {
             ));
         };
         let inner_unchecked = || {
-            record
-                .members
+            body.members
                 .iter()
                 .filter_map(|member| self.held(member.ty))
                 .any(|inner| inner.assessment.verdict == Verdict::Unchecked)
         };
         match unit.language {
-            _ if record.keyword == Keyword::Enum => {
+            _ if body.keyword == Keyword::Enum => {
                 Some((Verdict::Unspecified, "the compiler lays out its variants".into()))
             }
             Language::Other => {
@@ -188,7 +188,7 @@ impl<'p> Layouts<'p> {
             Language::Go if record.name.contains('<') => {
                 Some((Verdict::Unspecified, "the Go linker made it up".into()))
             }
-            _ if needs_msvc_class_rules(&abi, record) || inner_unchecked() => {
+            _ if needs_msvc_class_rules(&abi, body) || inner_unchecked() => {
                 Some((Verdict::Unchecked, NO_MSVC_CLASS_RULES.into()))
             }
             _ => None,
@@ -204,7 +204,7 @@ impl<'p> Layouts<'p> {
         };
         assumes.extend(attributes.ms_struct.then(|| "ms_struct".to_owned()));
         for (index, choice) in &fit.hypothesis.choices {
-            let member = &self.program[id].members[*index];
+            let member = &self.program.body(id).members[*index];
             let inner =
                 || self.program.held(member.ty).map_or("", |(inner, _)| &self.program[inner].name);
             let assumption = match choice {
@@ -240,7 +240,7 @@ impl<'p> Layouts<'p> {
         let mut choices = fit.into_iter().flat_map(|fit| &fit.hypothesis.choices);
         choices.any(|(index, choice)| {
             choice.overlapping
-                || self.assumes_overlap_within(&self.program[inner].members[*index], choice)
+                || self.assumes_overlap_within(&self.program.body(inner).members[*index], choice)
         })
     }
 }
@@ -249,8 +249,8 @@ pub(crate) const NO_MSVC_CLASS_RULES: &str =
     "Microsoft's rules for bases and vtables are not known";
 
 /// Whether a record has a base or a vtable on a target that does not follow the Itanium ABI.
-pub(crate) fn needs_msvc_class_rules(abi: &Abi, record: &Record) -> bool {
-    abi.msvc && record.members.iter().any(|member| member.role != Role::Field)
+pub(crate) fn needs_msvc_class_rules(abi: &Abi, body: &Body) -> bool {
+    abi.msvc && body.members.iter().any(|member| member.role != Role::Field)
 }
 
 /// The best guess at the shape of a record that the rules do not explain.

@@ -11,7 +11,7 @@ use crate::abi::{
 };
 use crate::analysis::layout::Shaper;
 use crate::analysis::{Layouts, Verdict};
-use crate::model::{Language, Record, RecordId, Role};
+use crate::model::{Body, Language, RecordId, Role, UnitId};
 use crate::units::{Align, Bits};
 
 /// The largest n of `#pragma pack(n)`.
@@ -33,25 +33,26 @@ enum Freedom {
 /// One record, and its members as recorded.
 pub(crate) struct Inference<'a, 'p> {
     pub shaper: Shaper<'a, 'p>,
-    pub record: &'p Record,
+    pub body: &'p Body,
+    unit: UnitId,
     pub plain: Hypothesis,
     pub fields: Vec<Field>,
 }
 
 impl<'a, 'p> Inference<'a, 'p> {
     pub fn new(layouts: &'a Layouts<'p>, id: RecordId) -> Option<Self> {
-        let record = &layouts.program[id];
-        let shaper = layouts.shaper(record.unit);
+        let (body, unit) = (layouts.program.body(id), layouts.program[id].unit);
+        let shaper = layouts.shaper(unit);
         let plain = shaper.plain_hypothesis(id);
-        Some(Inference { fields: shaper.fields(id, &plain)?, shaper, record, plain })
+        Some(Inference { fields: shaper.fields(id, &plain)?, shaper, body, unit, plain })
     }
 
     fn chosen(&self, index: usize, choice: &Choice) -> Field {
-        choice.applied(&self.fields[index], &self.record.members[index], self.shaper.abi)
+        choice.applied(&self.fields[index], &self.body.members[index], self.shaper.abi)
     }
 
     fn is_at(&self, index: usize, offset: Bits) -> bool {
-        self.record.members[index].offset.is_none_or(|recorded| recorded == offset)
+        self.body.members[index].offset.is_none_or(|recorded| recorded == offset)
     }
 
     /// The first member that `offsets` puts elsewhere.
@@ -62,8 +63,8 @@ impl<'a, 'p> Inference<'a, 'p> {
     /// Lays the record out under a reading, and keeps the result if it is the recorded one.
     fn check(&self, hypothesis: Hypothesis, fields: &[Field]) -> Option<Fit> {
         let placed = lay_out(self.shaper.abi, hypothesis.attributes, fields);
-        let agrees = Some(placed.shape.size) == self.record.size
-            && self.record.align.is_none_or(|align| align == placed.shape.align)
+        let agrees = Some(placed.shape.size) == self.body.size
+            && self.body.align.is_none_or(|align| align == placed.shape.align)
             && self.first_difference(&placed.offsets).is_none();
         agrees.then_some(Fit { hypothesis, shape: placed.shape, offsets: placed.offsets })
     }
@@ -128,7 +129,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         let natural = self.plain.attributes;
         // clang records the alignment that a `#pragma pack` leaves.
         let hinted = self
-            .record
+            .body
             .align
             .filter(|&align| self.shaper.abi.compiler == Compiler::Clang && align <= MOST_PACK);
         let limits = MOST_PACK.and_below().filter(move |&limit| Some(limit) != hinted);
@@ -142,7 +143,7 @@ impl<'a, 'p> Inference<'a, 'p> {
 
     fn ms_struct(&self) -> Option<RecordAttributes> {
         let applies = self.shaper.abi.dialect != Dialect::Microsoft
-            && self.record.members.iter().any(|member| member.width.is_some());
+            && self.body.members.iter().any(|member| member.width.is_some());
         applies.then_some(RecordAttributes { ms_struct: true, ..self.plain.attributes })
     }
 
@@ -155,7 +156,7 @@ impl<'a, 'p> Inference<'a, 'p> {
             (0..self.fields.len()).max_by_key(|&index| self.fields[index].shape.align);
         let suspects = misplaced
             .or(most_aligned)
-            .filter(|&index| self.record.members[index].role == Role::Field);
+            .filter(|&index| self.body.members[index].role == Role::Field);
         let packed = Choice { packed: true, ..Choice::default() };
         suspects.into_iter().filter_map(move |index| {
             self.check_choices(self.plain.attributes, vec![(index, packed.clone())])
@@ -165,7 +166,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     /// Before DWARF 5, a member that `_Atomic` enlarges or aligns shows only in where it and the next one lie.
     fn with_an_atomic_member(&self) -> Option<Fit> {
         let program = self.shaper.layouts.program;
-        let unit = &program[self.record.unit];
+        let unit = &program[self.unit];
         let misplaced = self.first_difference(
             &lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets,
         );
@@ -174,7 +175,7 @@ impl<'a, 'p> Inference<'a, 'p> {
             .filter(|_| !unit.records_atomics && unit.language == Language::C)?;
         let can_be = |&index: &usize| {
             self.fields[index].kind == FieldKind::Plain
-                && program.elements(self.record.members[index].ty).1 == 1
+                && program.elements(self.body.members[index].ty).1 == 1
         };
         let atomic = Choice { atomic: true, ..Choice::default() };
         (last.saturating_sub(1)..=last).rev().filter(can_be).find_map(|index| {
@@ -187,7 +188,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         let attributes = fit.hypothesis.attributes;
         let may_be_implied = matches!(attributes.packing, Packing::Pack(_))
             || self
-                .record
+                .body
                 .members
                 .iter()
                 .zip(&self.fields)
@@ -205,7 +206,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     fn choices(&self, freedom: Freedom) -> Vec<Vec<Choice>> {
         let layouts = self.shaper.layouts;
         let of_member = |(index, field): (usize, &Field)| {
-            let member = &self.record.members[index];
+            let member = &self.body.members[index];
             let mut choices = vec![Choice::default()];
             if let Some((inner, _)) = layouts
                 .program

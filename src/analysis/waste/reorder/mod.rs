@@ -9,7 +9,7 @@ pub use self::moves::moved;
 use self::search::Reordering;
 use crate::abi::{Packing, Placement, RecordAttributes, Shape, lay_out};
 use crate::analysis::{Layouts, Verdict};
-use crate::model::{Keyword, Language, Member, Naming, Qualifier, Record, RecordId, Role, Type};
+use crate::model::{Keyword, Language, Member, Naming, Program, Qualifier, RecordId, Role, Type};
 use crate::units::Bits;
 
 /// A smaller order.
@@ -35,15 +35,21 @@ pub struct Packed {
     pub misaligned: Vec<usize>,
 }
 
+/// Whether a record is declared as in `typedef volatile struct {...} name`.
+pub fn is_volatile_typedef(program: &Program, id: RecordId) -> bool {
+    matches!(program[id].naming, Naming::Typedef(typedef) if program.is_qualified(typedef, Qualifier::Volatile))
+}
+
 impl Layouts<'_> {
     /// Why a record's members should stay in their order.
     pub fn why_not_reordered(&self, id: RecordId) -> Option<&'static str> {
         let (program, record) = (self.program, &self.program[id]);
+        let body = program.body(id);
         let untagged = !matches!(record.naming, Naming::Tag(_) | Naming::Typedef(_));
         let generated = match program[record.unit].language {
             Language::Cpp if untagged => {
-                record.keyword == Keyword::Class
-                    || record.members.iter().all(|member| member.name.starts_with("__"))
+                body.keyword == Keyword::Class
+                    || body.members.iter().all(|member| member.name.starts_with("__"))
             }
             Language::Cpp => record.name.rsplit("::").next().is_some_and(|last| {
                 last.starts_with("<lambda")
@@ -53,12 +59,12 @@ impl Layouts<'_> {
             Language::Rust => {
                 record.name.starts_with(['(', '&', '*'])
                     || record.name.contains("_env#")
-                    || record.members.iter().any(|member| &*member.name == "__0")
+                    || body.members.iter().any(|member| &*member.name == "__0")
             }
             _ => false,
         };
         match self[id].assessment.verdict {
-            _ if record.overlays() => {
+            _ if body.overlays() => {
                 Some("its members overlay each other, so their order does not matter")
             }
             Verdict::Unspecified => Some("the compiler picks its order"),
@@ -66,22 +72,22 @@ impl Layouts<'_> {
                 Some("the rules do not explain its layout, so no size can be promised")
             }
             _ if generated => Some("the compiler declares it"),
-            _ if self.is_register_block(record) => {
+            _ if self.is_register_block(id) => {
                 Some("its members are volatile, as hardware registers are")
             }
             _ => None,
         }
     }
 
-    fn is_register_block(&self, record: &Record) -> bool {
-        let program = self.program;
+    fn is_register_block(&self, id: RecordId) -> bool {
+        let (program, body) = (self.program, self.program.body(id));
         let is_filler = |member: &Member| {
             ["res", "rsv", "rfu", "pad", "unused", "dummy"]
                 .iter()
                 .any(|word| member.name.trim_start_matches('_').to_lowercase().starts_with(word))
         };
         let is_volatile = |member: &Member| {
-            let inner = program.held(member.ty).map(|(inner, _)| &program[inner].members);
+            let inner = program.held(member.ty).map(|(inner, _)| &program.body(inner).members);
             program.is_qualified(member.ty, Qualifier::Volatile)
                 || inner.is_some_and(|members| {
                     !members.is_empty()
@@ -90,21 +96,21 @@ impl Layouts<'_> {
                             .all(|member| program.is_qualified(member.ty, Qualifier::Volatile))
                 })
         };
-        matches!(record.naming, Naming::Typedef(typedef) if program.is_qualified(typedef, Qualifier::Volatile))
-            || record.members.iter().any(is_volatile)
-                && record.members.iter().all(|member| is_volatile(member) || is_filler(member))
+        is_volatile_typedef(program, id)
+            || body.members.iter().any(is_volatile)
+                && body.members.iter().all(|member| is_volatile(member) || is_filler(member))
     }
 
     /// Whether a record's last member is, or ends in, an array that runs past its end.
     pub(crate) fn ends_open(&self, mut record: RecordId) -> bool {
-        while let Some(last) = self.program[record].members.last() {
+        while let Some(last) = self.program.body(record).members.last() {
             match *self.program.peel(last.ty) {
                 _ if last.unsized_tail => return true,
                 Type::Array { extent, .. } => {
                     return extent.count() == Some(0)
                         && self.program.language(record) != Language::Go;
                 }
-                Type::Record(inner) if self.program[inner].overlays() => {
+                Type::Record(inner) if self.program.body(inner).overlays() => {
                     let open = |member: &Member| {
                         self.program.elements(member.ty).1 == 0
                             || self
@@ -112,7 +118,7 @@ impl Layouts<'_> {
                                 .held(member.ty)
                                 .is_some_and(|(inner, _)| self[inner].size == Some(Bits::ZERO))
                     };
-                    return self.program[inner].members.iter().any(open);
+                    return self.program.body(inner).members.iter().any(open);
                 }
                 Type::Record(inner) => record = inner,
                 _ => break,
@@ -123,10 +129,10 @@ impl Layouts<'_> {
 
     fn reordering(&self, id: RecordId, keep_first: usize) -> Option<Reordering> {
         let (record, layout) = (&self.program[id], &self[id]);
-        let shaper = self.shaper(record.unit);
+        let (body, shaper) = (self.program.body(id), self.shaper(record.unit));
         let hypothesis = layout.assessment.hypothesis.as_ref()?;
-        let mut movable: Vec<usize> = (0..record.members.len())
-            .filter(|&index| record.members[index].role == Role::Field)
+        let mut movable: Vec<usize> = (0..body.members.len())
+            .filter(|&index| body.members[index].role == Role::Field)
             .skip(keep_first)
             .collect();
         // rustc keeps last a field of a generic type that may be unsized.
@@ -137,13 +143,12 @@ impl Layouts<'_> {
         let is_sure = |member: &Member| {
             self.held(member.ty).is_none_or(|inner| inner.assessment.verdict == Verdict::Natural)
         };
-        let others = if layout.assessment.verdict == Verdict::Natural
-            && record.members.iter().all(is_sure)
-        {
-            &[]
-        } else {
-            self.fits(id)
-        };
+        let others =
+            if layout.assessment.verdict == Verdict::Natural && body.members.iter().all(is_sure) {
+                &[]
+            } else {
+                self.fits(id)
+            };
         let hypotheses = [hypothesis]
             .into_iter()
             .chain(others.iter().map(|fit| &fit.hypothesis).filter(|other| *other != hypothesis));
@@ -158,9 +163,11 @@ impl Layouts<'_> {
         let layout = &self[id];
         let size = layout.size?;
         let has_slack = layout.padding.unused_bits >= layout.align?.bits().get()
-            || self.program[id].members.iter().any(|member| member.role.is_base())
+            || self.program.body(id).members.iter().any(|member| member.role.is_base())
             || layout.padding.unused_bits >= 8 && layout.align?.bytes() <= 2;
-        if !has_slack || self.program[id].members.len() < 2 || self.why_not_reordered(id).is_some()
+        if !has_slack
+            || self.program.body(id).members.len() < 2
+            || self.why_not_reordered(id).is_some()
         {
             return None;
         }
@@ -182,7 +189,7 @@ impl Layouts<'_> {
             Some(reordering) => {
                 reordering.whole(&moves::gentlest(&reordering, &best.found, best.size))
             }
-            None => (0..self.program[id].members.len()).collect(),
+            None => (0..self.program.body(id).members.len()).collect(),
         })
     }
 
@@ -192,7 +199,7 @@ impl Layouts<'_> {
         let fields: Vec<usize> = order
             .iter()
             .copied()
-            .filter(|&index| self.program[id].members[index].role == Role::Field)
+            .filter(|&index| self.program.body(id).members[index].role == Role::Field)
             .collect();
         moves::moved(&fields)
             .into_iter()
@@ -202,7 +209,7 @@ impl Layouts<'_> {
 
     /// The names of a record's fields in an order of its members.
     pub fn field_names(&self, id: RecordId, order: &[usize]) -> Vec<String> {
-        let members = order.iter().map(|&index| &self.program[id].members[index]);
+        let members = order.iter().map(|&index| &self.program.body(id).members[index]);
         members
             .filter(|member| member.role == Role::Field)
             .map(|member| self.label(member))
@@ -269,7 +276,7 @@ impl Layouts<'_> {
         // In an array, every other element is out of line too.
         let is_off = |index: &usize| {
             let align = fields[*index].shape.align;
-            self.program[id].members[*index].width.is_none()
+            self.program.body(id).members[*index].width.is_none()
                 && !(placed.offsets[*index].is_aligned(align)
                     && placed.shape.size.is_aligned(align))
         };

@@ -46,7 +46,9 @@ fn choose(program: &Program, candidates: &[RecordId], input: Option<usize>) -> O
     let agreed = |wanted: &dyn Fn(RecordId) -> bool| {
         let mut candidates = candidates.iter().copied().filter(|&record| wanted(record));
         let first = candidates.next()?;
-        candidates.all(|other| program[other].size == program[first].size).then_some(first)
+        candidates
+            .all(|other| program.body(other).size == program.body(first).size)
+            .then_some(first)
     };
     agreed(&|record| Some(program[program[record].unit].input) == input)
         .or_else(|| agreed(&|_| true))
@@ -78,10 +80,10 @@ impl Linker {
             else {
                 continue;
             };
-            let Program { records, regions, types, .. } = &mut self.program;
+            let Program { bodies, regions, types, .. } = &mut self.program;
             let held = match holder {
                 Holder::Member(record, index) => {
-                    Some(&mut records[record.index()].members_mut()[index].ty)
+                    Some(&mut bodies[record.index()].members[index].ty)
                 }
                 Holder::Variable(region, index) => Some(&mut regions[region].variables[index].ty),
                 Holder::Type(id) => types[id.0 as usize].inner_mut(),
@@ -95,7 +97,7 @@ impl Linker {
         let program = &self.program;
         let by_members = program.par_record_ids().flat_map_iter(|id| {
             let (members, input) =
-                (program[id].members.iter(), Some(program[program[id].unit].input));
+                (program.body(id).members.iter(), Some(program[program[id].unit].input));
             members.enumerate().filter_map(move |(at, member)| {
                 use_by(program, Holder::Member(id, at), member.ty, input)
             })

@@ -4,14 +4,17 @@ use rayon::prelude::*;
 
 use super::{Linker, MOST_HOPS};
 use crate::load::dwarf::object::Scanned;
-use crate::load::dwarf::store::{Node, Store};
-use crate::model::{Naming, RecordId, Type, TypeId};
+use crate::load::dwarf::store::{Node, Store, lock};
+use crate::model::{BodyId, Naming, RecordId, Type, TypeId};
 
 impl Linker {
     /// Of the copies of a node, takes that of the lowest unit.
     pub(super) fn gather(store: Store, objects: &mut [Scanned]) -> Linker {
+        let mut files: Vec<_> = lock(&store.files).drain().collect();
+        files.sort_by_key(|&(_, id)| id);
         let (count, built) = store.into_built();
         let mut linker = Linker::default();
+        linker.program.files = files.into_iter().map(|(file, _)| file.into()).collect();
         let mut types = vec![Type::Unknown; count];
         types[TypeId::VOID.0 as usize] = Type::Void;
         let mut targets: Vec<Option<TypeId>> = vec![None; count];
@@ -26,7 +29,9 @@ impl Linker {
                     linker.typedefs.extend(matches!(ty, Type::Typedef { .. }).then_some(id));
                     types[index] = ty;
                 }
-                Node::Record(record) => {
+                Node::Record(mut record, body) => {
+                    record.body = BodyId(linker.nodes.len() as u32);
+                    linker.program.bodies.push(*body);
                     types[index] = Type::Record(RecordId(linker.nodes.len() as u32));
                     linker.nodes.push(id);
                     linker.program.records.push(record);
@@ -54,13 +59,15 @@ impl Linker {
             *id = hops.find(|id| target(id).is_none()).unwrap_or(TypeId::UNKNOWN);
         };
         self.program.types.par_iter_mut().for_each(|ty| ty.each_reference(&mut &redirect));
-        self.program.records.par_iter_mut().for_each(|record| {
-            record.members_mut().iter_mut().for_each(|member| redirect(&mut member.ty));
-            record.scope.iter_mut().for_each(redirect);
-            if let Naming::Tag(tag) = &mut record.naming {
-                redirect(tag);
-            }
-        });
+        self.program.records.par_iter_mut().zip(&mut self.program.bodies).for_each(
+            |(record, body)| {
+                body.members.iter_mut().for_each(|member| redirect(&mut member.ty));
+                record.scope.iter_mut().for_each(redirect);
+                if let Naming::Tag(tag) = &mut record.naming {
+                    redirect(tag);
+                }
+            },
+        );
         let sighted = objects
             .iter_mut()
             .flat_map(|object| &mut object.units)

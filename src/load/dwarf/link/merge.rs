@@ -10,7 +10,9 @@ use rayon::prelude::*;
 use super::Linker;
 use crate::load::dwarf::object::Scanned;
 use crate::load::dwarf::unit::ScannedUnit;
-use crate::model::{Encoding, Keyword, MAX_DEPTH, Naming, Program, RecordId, Role, Type, TypeId};
+use crate::model::{
+    BodyId, Encoding, Keyword, MAX_DEPTH, Naming, Program, RecordId, Role, Type, TypeId,
+};
 use crate::problem::Problem;
 use crate::text::shortened;
 
@@ -26,20 +28,20 @@ impl Linker {
             let records = &mut self.program.records;
             let (typedefs, source) = (
                 std::mem::take(&mut records[copy.index()].typedefs),
-                records[copy.index()].source.take(),
+                records[copy.index()].place.take(),
             );
             let first = &mut records[firsts[copy.index()].index()];
             first.typedefs.extend(typedefs);
-            first.source = first.source.take().or(source);
+            first.place = first.place.take().or(source);
         }
         namesakes.retain(is_kept);
         let declaration = |id: RecordId| {
-            Some((self.name_keys[id.index()], self.program[id].source.as_ref()?.line))
+            Some((self.name_keys[id.index()], self.program.source(self.program[id].place)?.line))
         };
         let rivals = self.repeated(namesakes.into_iter(), declaration);
         self.list_units(&rivals, &firsts, objects);
         let kept = self.program.record_ids().filter(is_kept);
-        let kept = kept.map(|id| (self.program[id].depth, id)).collect();
+        let kept = kept.map(|id| (self.program.body(id).depth, id)).collect();
         self.renumber(kept, &firsts)
     }
 
@@ -127,7 +129,11 @@ impl Linker {
         let mut records: Vec<_> =
             std::mem::take(&mut program.records).into_iter().map(Some).collect();
         program.records = kept.iter().filter_map(|(_, id)| records[id.index()].take()).collect();
-        program.index_originals();
+        let mut bodies = std::mem::take(&mut program.bodies);
+        for record in &mut program.records {
+            program.bodies.push(std::mem::take(&mut bodies[record.body.index()]));
+            record.body = BodyId(program.bodies.len() as u32 - 1);
+        }
         program
     }
 }
@@ -147,8 +153,8 @@ fn find_depths(program: &mut Program) {
         stack.extend((visits[start.index()] == Visit::New).then_some((start, 0, 0)));
         'record: while let Some((id, from, mut depth)) = stack.pop() {
             visits[id.index()] = Visit::Open;
-            for index in from..program[id].members.len() {
-                let Some((inner, _)) = program.held(program[id].members[index].ty) else {
+            for index in from..program.body(id).members.len() {
+                let Some((inner, _)) = program.held(program.body(id).members[index].ty) else {
                     continue;
                 };
                 match visits[inner.index()] {
@@ -160,12 +166,12 @@ fn find_depths(program: &mut Program) {
                         depth = depth.max(within + 1)
                     }
                     _ => {
-                        program.records[id.index()].members_mut()[index].ty = TypeId::UNKNOWN;
+                        program.bodies[id.index()].members[index].ty = TypeId::UNKNOWN;
                         damaged.get_or_insert(id);
                     }
                 }
             }
-            (program.records[id.index()].depth, visits[id.index()]) = (depth, Visit::Done(depth));
+            (program.bodies[id.index()].depth, visits[id.index()]) = (depth, Visit::Done(depth));
         }
     }
     if let Some(id) = damaged {
@@ -179,16 +185,15 @@ fn layout_key(program: &Program, id: RecordId, known: &[OnceLock<u64>]) -> u64 {
     if let Some(&key) = known[id.index()].get() {
         return key;
     }
-    let record = &program[id];
+    let body = program.body(id);
     let mut hasher = FixedState::default().build_hasher();
     // gcc repeats a member's alignment on its record, and clang does not.
-    let align = record.members.iter().map(|member| member.align).fold(record.align, Option::max);
-    (record.keyword == Keyword::Union, record.size, align, record.depth).hash(&mut hasher);
-    record
-        .variants
+    let align = body.members.iter().map(|member| member.align).fold(body.align, Option::max);
+    (body.keyword == Keyword::Union, body.size, align, body.depth).hash(&mut hasher);
+    body.variants
         .iter()
         .for_each(|variant| (&variant.name, variant.discriminant).hash(&mut hasher));
-    for member in record.members.iter() {
+    for member in body.members.iter() {
         let name = if member.role == Role::Field { &*member.name } else { "" };
         (name, member.role, member.offset, member.width, member.variant).hash(&mut hasher);
         for layer in program.layers(member.ty) {

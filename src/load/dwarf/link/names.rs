@@ -81,7 +81,7 @@ impl Linker {
                 ));
         }
         for outer in program.record_ids() {
-            for (index, member) in program[outer].members.iter().enumerate() {
+            for (index, member) in program.body(outer).members.iter().enumerate() {
                 let Some((id, _)) = declared(member.ty) else { continue };
                 owners[id] = owners[id].min(Owner::Member(outer, index));
             }
@@ -130,7 +130,7 @@ impl Linker {
 fn label(program: &Program, owners: &[Owner], mut id: RecordId) -> String {
     let mut path = String::new();
     loop {
-        let (record, keyword) = (&program[id], program[id].keyword.as_str());
+        let (record, keyword) = (&program[id], program.body(id).keyword.as_str());
         let spelled = |ty| program.spell(ty, program[record.unit].language);
         return match owners[id.index()] {
             _ if matches!(record.naming, Naming::Tag(_)) => [&*record.name, &path].concat(),
@@ -140,7 +140,7 @@ fn label(program: &Program, owners: &[Owner], mut id: RecordId) -> String {
                 ["typeof(", &program.regions[at].variables[index].name, ")", &path].concat()
             }
             Owner::Member(parent, index) if path.len() < MOST_LABEL => {
-                path = match &*program[parent].members[index].name {
+                path = match &*program.body(parent).members[index].name {
                     "" => [".(", keyword, ")", &path].concat(),
                     name => [".", &shortened(name, MOST_LABEL), &path].concat(),
                 };

@@ -17,7 +17,7 @@ impl Linker {
             if let Naming::Tag(tag) = self.program[id].naming {
                 by_tag.entry(tag).or_default().push(id);
             }
-            if self.program[id].keyword == Keyword::Enum {
+            if self.program.body(id).keyword == Keyword::Enum {
                 self.absorb_variants(id, &mut absorbed);
             }
         }
@@ -37,10 +37,10 @@ impl Linker {
 
     fn absorb_variants(&mut self, id: RecordId, absorbed: &mut [bool]) {
         let mut members = Vec::new();
-        for member in std::mem::take(&mut self.program.records[id.index()].members).iter() {
+        for member in std::mem::take(&mut self.program.bodies[id.index()].members).iter() {
             let (variant, fields) = match (member.variant, &self.program[member.ty]) {
                 (Some(variant), &Type::Record(fields))
-                    if self.program[fields].keyword != Keyword::Enum =>
+                    if self.program.body(fields).keyword != Keyword::Enum =>
                 {
                     (variant, fields)
                 }
@@ -55,15 +55,15 @@ impl Linker {
                 offset: field.offset.zip(member.offset).map(|(a, b)| a + b),
                 ..field.clone()
             };
-            members.extend(self.program[fields].members.iter().map(placed));
-            self.program.records[id.index()].variants[variant as usize].name = member.name.clone();
+            members.extend(self.program.body(fields).members.iter().map(placed));
+            self.program.bodies[id.index()].variants[variant as usize].name = member.name.clone();
         }
-        self.program.records[id.index()].members = members.into();
+        self.program.bodies[id.index()].members = members.into();
     }
 
     /// What a wide pointer points to, unless it is a slice, whose elements are sized.
     fn unsized_pointee(&self, record: &Record) -> Option<TypeId> {
-        let [data, length] = &record.members[..] else { return None };
+        let [data, length] = &self.program[record.body].members[..] else { return None };
         let Type::Pointer { target, .. } = *self.program.peel(data.ty) else { return None };
         let pointee = self.program.spell(target, Language::Rust);
         let is_wide = (&*data.name, &*length.name) == ("data_ptr", "length");
@@ -76,7 +76,7 @@ impl Linker {
     fn mark_tail(&mut self, mut id: RecordId) {
         for _ in 0..MAX_DEPTH {
             let name = self.program[id].name.clone();
-            let Some(last) = self.program[id].members.last() else { return };
+            let Some(last) = self.program.body(id).members.last() else { return };
             // The tail is a record with a tail of its own, unless the name shows a slice of that record.
             match *self.program.peel(last.ty) {
                 Type::Record(inner)
@@ -86,7 +86,7 @@ impl Linker {
                     id = inner
                 }
                 _ => {
-                    let members = self.program.records[id.index()].members_mut();
+                    let members = &mut self.program.bodies[id.index()].members;
                     members[members.len() - 1].unsized_tail = true;
                     return;
                 }
@@ -96,9 +96,9 @@ impl Linker {
 
     /// Whether a record's last member is marked, or runs past its end, or has a slice in its name.
     fn has_tail(&self, id: RecordId) -> bool {
-        let record = &self.program[id];
-        let runs_out = |last: &Member| last.unsized_tail || last.offset >= record.size;
-        record.members.last().is_some_and(runs_out)
+        let (record, body) = (&self.program[id], self.program.body(id));
+        let runs_out = |last: &Member| last.unsized_tail || last.offset >= body.size;
+        body.members.last().is_some_and(runs_out)
             || record.name.contains("<[")
             || record.name.contains("<str")
     }

@@ -40,7 +40,7 @@ impl Linker {
                 whole.name = earlier.name.clone();
             }
             whole.ty = whole.ty.or(earlier.ty);
-            whole.source = whole.source.or_else(|| earlier.source.clone());
+            whole.source = whole.source.or(earlier.source);
         }
         let Declaration { name, ty, source, .. } = whole;
         // clang describes string literals as variables without a name, and gcc does not.
@@ -49,6 +49,6 @@ impl Linker {
         let is_plain = name.scope.is_none() && name.arguments.is_none();
         let name =
             if is_plain { name.text } else { self.program.qualified(&name, Language::Cpp).into() };
-        Some((region, Variable { name, ty: ty?, address, unit, source }))
+        Some((region, Variable { name, ty: ty?, address, unit, place: source }))
     }
 }

@@ -12,7 +12,7 @@ use crate::abi::Scalar;
 use crate::load::dwarf::store::{Node, Place};
 use crate::model::{
     Argument, Encoding, Enum, Extent, Function, Keyword, Language, Name, PointerKind, Qualifier,
-    Source, Type, TypeId,
+    Type, TypeId,
 };
 use crate::problem::Cause;
 use crate::text::clean;
@@ -103,7 +103,7 @@ impl<'a> Scanner<'a> {
                 name: Box::new(this.name(at)?),
             })),
             _ if this.entries.kind(at) == EntryKind::Record => {
-                this.record(at).map(|record| Node::Record(Box::new(record)))
+                this.record(at).map(|(record, body)| Node::Record(Box::new(record), Box::new(body)))
             }
             _ => this.build(at, view, key).map(Node::Type),
         })
@@ -157,11 +157,11 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    pub fn source(&mut self, attributes: &EntryAttributes<'a, '_>) -> Option<Source> {
+    pub fn source(&mut self, attributes: &EntryAttributes<'a, '_>) -> Option<crate::model::Place> {
         let number = |name| attributes.number(name).and_then(|number| u32::try_from(number).ok());
         let line = number(dw::DW_AT_decl_line)?;
-        Some(Source {
-            file: self.files.get(attributes.number(dw::DW_AT_decl_file)?)?,
+        Some(crate::model::Place {
+            file: self.files.get(attributes.number(dw::DW_AT_decl_file)?, self.store)?,
             line,
             column: number(dw::DW_AT_decl_column).unwrap_or(0),
         })
@@ -184,6 +184,7 @@ impl<'a> Scanner<'a> {
                     size: pointer_size,
                     encoding: Encoding::Unsigned,
                     class: Scalar::Pointer,
+                    big_endian: self.is_big_endian(&attributes),
                 });
             }
             dw::DW_TAG_unspecified_type if name == b"void" => return Ok(Type::Void),
@@ -193,6 +194,7 @@ impl<'a> Scanner<'a> {
                     name: Box::new(self.name(at)?),
                     target,
                     align: alignment(&attributes),
+                    place: None,
                 });
             }
             dw::DW_TAG_const_type | dw::DW_TAG_immutable_type => qualified(Qualifier::Const),
@@ -203,6 +205,7 @@ impl<'a> Scanner<'a> {
                 name: Box::new(Name { text: "__packed".into(), ..Name::default() }),
                 target,
                 align: Some(Align::BYTE),
+                place: None,
             },
             dw::DW_TAG_array_type => self.array(at, &attributes, target, key)?,
             // A Go function value is a pointer.
@@ -233,6 +236,7 @@ impl<'a> Scanner<'a> {
             name: Box::new(Name { text: text(name), ..Name::default() }),
             target,
             align: None,
+            place: None,
         })
     }
 
@@ -275,7 +279,17 @@ impl<'a> Scanner<'a> {
             _ if has("long") == 0 && (has("int") == 1 || &*name == "unsigned") => Scalar::Int,
             _ => Scalar::Fixed,
         };
-        Type::Scalar { name, size, encoding, class }
+        Type::Scalar { name, size, encoding, class, big_endian: self.is_big_endian(attributes) }
+    }
+
+    fn is_big_endian(&self, attributes: &EntryAttributes<'a, '_>) -> bool {
+        match attributes.number(dw::DW_AT_endianity) {
+            Some(1) => true,
+            Some(2) => false,
+            _ => {
+                gimli::Endianity::is_big_endian(gimli::Reader::endian(&self.entries.decoder.bytes))
+            }
+        }
     }
 
     fn enumeration(
@@ -301,7 +315,7 @@ impl<'a> Scanner<'a> {
             underlying: (target != TypeId::VOID).then_some(target),
             scoped: attributes.has(dw::DW_AT_enum_class),
             values,
-            source: self.source(attributes),
+            place: self.source(attributes),
         })))
     }
 

@@ -1,12 +1,11 @@
 //! The source files that a unit's line table names.
 
-use std::sync::Arc;
-
 use gimli::{DebugLine, DebugLineOffset, IncompleteLineProgram, constants as dw};
 
 use super::root::Root;
 use crate::load::dwarf::Reader;
-use crate::model::SourceFile;
+use crate::load::dwarf::store::{Store, lock};
+use crate::model::{FileId, SourceFile};
 use crate::text::clean;
 
 /// The source files of a unit. Its line table is read when the first is needed.
@@ -16,7 +15,7 @@ pub struct Files<'a> {
     folder: &'a [u8],
     name: &'a [u8],
     header: Option<Option<IncompleteLineProgram<Reader<'a>>>>,
-    known: foldhash::HashMap<u64, Option<Arc<SourceFile>>>,
+    known: foldhash::HashMap<u64, Option<FileId>>,
 }
 
 impl<'a> Files<'a> {
@@ -29,12 +28,16 @@ impl<'a> Files<'a> {
     }
 
     /// The file with that number. A table that cannot be read leaves the source unknown, and the layouts right.
-    pub fn get(&mut self, number: u64) -> Option<Arc<SourceFile>> {
+    pub fn get(&mut self, number: u64, store: &Store) -> Option<FileId> {
         if let Some(known) = self.known.get(&number) {
-            return known.clone();
+            return *known;
         }
-        let file = self.read(number).map(Arc::new);
-        self.known.entry(number).or_insert(file).clone()
+        let file = self.read(number).map(|file| {
+            let mut files = lock(&store.files);
+            let next = FileId::new(files.len());
+            *files.entry(file).or_insert(next)
+        });
+        *self.known.entry(number).or_insert(file)
     }
 
     fn read(&mut self, number: u64) -> Option<SourceFile> {

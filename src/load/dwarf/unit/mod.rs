@@ -17,7 +17,6 @@ mod visit;
 
 use std::hash::BuildHasher;
 use std::ops::Range;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use gimli::{UnitType, constants as dw};
@@ -140,7 +139,7 @@ pub struct Scanner<'a> {
     /// Their members so far.
     open_members: Vec<Member>,
     /// The members of the nameless records, by likeness.
-    member_lists: HashMap<u64, Arc<[Member]>>,
+    member_lists: HashMap<u64, Box<[Member]>>,
     defined_functions: Option<HashSet<At>>,
     found: ScannedUnit,
 }

@@ -1,7 +1,5 @@
 //! Building a record and its members.
 
-use std::sync::Arc;
-
 use gimli::{AttributeValue, Endianity, Operation, Reader as _, constants as dw};
 
 use super::Scanner;
@@ -12,19 +10,19 @@ use super::fingerprint::{View, mix};
 use super::index::At;
 use super::kind::EntryKind;
 use crate::abi::{Compiler, Pod};
-use crate::model::{Keyword, Language, Member, Naming, Record, Role, Variant};
+use crate::model::{Access, Body, Keyword, Language, Member, Naming, Record, Role, Variant};
 use crate::problem::Cause;
 use crate::units::Bits;
 
 impl<'a> Scanner<'a> {
-    pub fn record(&mut self, at: At) -> Result<Record, Cause> {
+    pub fn record(&mut self, at: At) -> Result<(Record, Body), Cause> {
         let attributes = self.entries.attributes(at);
         let digest = self.outline(at)?;
         let (_, name, scope) = self.naming(at, &digest)?;
         let is_tagged = name != 0 || matches!(digest.origin, Reference::Foreign(_));
         let by_reference = attributes.number(dw::DW_AT_calling_convention)
             == Some(dw::DW_CC_pass_by_reference.0.into());
-        let mut record = Record {
+        let record = Record {
             naming: if is_tagged {
                 Naming::Tag(self.type_at(at, View::Name)?)
             } else {
@@ -33,26 +31,30 @@ impl<'a> Scanner<'a> {
             scope: (!is_tagged && scope != 0)
                 .then(|| self.type_at(scope, View::Name))
                 .transpose()?,
+            place: self.source(&attributes),
+            unit: self.found.id,
+            ..Record::default()
+        };
+        let declaration = record;
+        let mut record = Body {
             keyword: keyword(self.entries.tag(at)).unwrap_or_default(),
             size: byte_size(&attributes),
             align: alignment(&attributes),
             pod: if by_reference { Pod::No } else { Pod::Likely },
-            source: self.source(&attributes),
-            unit: self.found.id,
-            ..Record::default()
+            ..Body::default()
         };
         // Generated tables give each of thousands of variables a nameless type, and few of those differ.
         let likeness =
             (!is_tagged && self.language == Some(Language::C)).then(|| self.likeness(at)).flatten();
         if let Some(members) = likeness.and_then(|likeness| self.member_lists.get(&likeness)) {
-            return Ok(Record { members: Arc::clone(members), ..record });
+            return Ok((declaration, Body { members: members.clone(), ..record }));
         }
         let first = self.open_members.len();
         self.open_records.push(at);
         self.members(at, &mut record, None)?;
         self.open_records.pop();
         record.members = self.open_members.drain(first..).collect();
-        self.member_lists.extend(likeness.map(|likeness| (likeness, Arc::clone(&record.members))));
+        self.member_lists.extend(likeness.map(|likeness| (likeness, record.members.clone())));
         let undecided =
             record.pod == Pod::Likely && record.members.iter().all(|m| m.role == Role::Field);
         if undecided
@@ -61,7 +63,7 @@ impl<'a> Scanner<'a> {
         {
             record.pod = Pod::No;
         }
-        Ok(record)
+        Ok((declaration, record))
     }
 
     /// A key that records of this unit share if their members have the same names and places, and the very same types.
@@ -74,7 +76,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    fn members(&mut self, at: At, record: &mut Record, variant: Option<u32>) -> Result<(), Cause> {
+    fn members(&mut self, at: At, record: &mut Body, variant: Option<u32>) -> Result<(), Cause> {
         let entries = self.entries;
         for child in entries.index.children(at) {
             match entries.tag(child) {
@@ -108,9 +110,12 @@ impl<'a> Scanner<'a> {
                         .get(dw::DW_AT_discr_value)
                         .and_then(integer)
                         .map(|value| value as u128);
-                    record
-                        .variants
-                        .push(Variant { name: text(entries.name(&attributes)?), discriminant });
+                    record.variants = [
+                        &*record.variants,
+                        &[Variant { name: text(entries.name(&attributes)?), discriminant }],
+                    ]
+                    .concat()
+                    .into();
                     self.members(child, record, Some(record.variants.len() as u32 - 1))?;
                 }
                 _ => {}
@@ -156,6 +161,11 @@ impl<'a> Scanner<'a> {
             name: text(name),
             ty: self.type_of(attributes, View::Whole)?,
             role,
+            access: match attributes.number(dw::DW_AT_accessibility) {
+                Some(2) => Access::Protected,
+                Some(3) => Access::Private,
+                _ => Access::Public,
+            },
             offset,
             width,
             align: alignment(attributes),
