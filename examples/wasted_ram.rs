@@ -4,7 +4,7 @@ use holes::analysis::{Audit, Settings, Sort};
 
 fn main() -> Result<(), holes::problem::LoadError> {
     let files: Vec<String> = std::env::args().skip(1).collect();
-    let program = holes::load::dwarf::load(&files, &Default::default())?;
+    let program = holes::load::load(&files, &Default::default())?;
     program.problems.iter().for_each(|problem| eprintln!("{problem}"));
 
     let audit = Audit::new(&program, Settings::default());

@@ -6,7 +6,7 @@
 //! ```
 //! use holes::analysis::{Audit, Settings, find};
 //!
-//! let program = holes::load::dwarf::load(&["testdata/firmware.elf"], &Default::default())?;
+//! let program = holes::load::load(&["testdata/firmware.elf"], &Default::default())?;
 //! let audit = Audit::new(&program, Settings::default());
 //! let sample = find(&program, "sample_t")?[0];
 //! assert_eq!(audit.layouts()[sample].padding.bytes, 16);

@@ -144,6 +144,10 @@ impl Program {
         &self[self[id].body]
     }
 
+    pub(crate) fn body_mut(&mut self, id: RecordId) -> &mut Body {
+        &mut self.bodies[self.records[id.index()].body.index()]
+    }
+
     /// For each body in turn, the first record that has it.
     pub(crate) fn first_users(&self) -> Vec<RecordId> {
         let mut firsts = Vec::with_capacity(self.bodies.len());

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use nonmax::NonMaxU32;
 
 /// Names a source file within one program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FileId(NonMaxU32);
 
 impl FileId {
@@ -33,6 +33,11 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    /// Whether a path from any system starts at the root or with a drive.
+    pub(crate) fn starts_at_root(path: &str) -> bool {
+        path.starts_with(['/', '\\']) || path.get(1..2) == Some(":")
+    }
+
     /// The path as reports show it: relative to the build's folder, if it lies below that.
     pub fn relative_path(&self) -> &str {
         &self.path[self.relative_from..]
@@ -40,7 +45,7 @@ impl SourceFile {
 }
 
 /// Where something is declared. [`Program::source`](super::Program::source) adds the path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     /// The file.
     pub file: FileId,
@@ -53,7 +58,7 @@ pub struct Place {
 impl Place {
     /// Whether this place comes after `other` in the same file.
     pub fn follows(self, other: Place) -> bool {
-        self.file == other.file && self > other
+        self.file == other.file && (self.line, self.column) > (other.line, other.column)
     }
 }
 

@@ -1,4 +1,7 @@
 //! The types that members and variables have.
+//!
+//! A pointer usually leads to a [`Type::Named`] and not to a record. So the graph has no cycles, and
+//! a struct is the same whether or not its unit defines the types that it points to.
 
 use super::{Keyword, Place, RecordId};
 use crate::abi::Scalar;
@@ -20,7 +23,7 @@ impl TypeId {
 pub struct Name {
     /// The namespace, class or function that it is declared in.
     pub scope: Option<TypeId>,
-    /// The name itself; empty if there is none.
+    /// The name itself, which is empty for an anonymous type.
     pub text: Box<str>,
     /// Its template arguments, where the compiler left them out of the text.
     pub arguments: Option<Box<[Argument]>>,
@@ -33,7 +36,7 @@ pub enum Argument {
     Type(TypeId),
     /// A constant of a type.
     Value(TypeId, i128),
-    /// A template.
+    /// A template, by name.
     Text(Box<str>),
 }
 
@@ -49,9 +52,9 @@ pub enum Encoding {
     Complex,
 }
 
+/// The kinds of pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-/// The kinds of pointer.
 pub enum PointerKind {
     Plain,
     Reference,
@@ -61,7 +64,7 @@ pub enum PointerKind {
 }
 
 /// A type qualifier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Qualifier {
     Const,
@@ -103,7 +106,8 @@ pub struct Enum {
     pub underlying: Option<TypeId>,
     /// Whether it is an `enum class`.
     pub scoped: bool,
-    /// Its constants.
+    /// Its constants, with their values as its type reads them. They are missing only if no unit
+    /// defines the enum.
     pub values: Vec<(Box<str>, i128)>,
     /// Where it is declared.
     pub place: Option<Place>,
@@ -127,7 +131,7 @@ pub struct Function {
 #[allow(missing_docs)]
 pub enum Type {
     Void,
-    /// One that the debug information does not describe.
+    /// A type that the debug information does not describe.
     Unknown,
     Scalar {
         name: Box<str>,
@@ -151,7 +155,7 @@ pub enum Type {
         name: Box<Name>,
         target: TypeId,
         align: Option<Align>,
-        /// Where it is declared. It is kept only where it can decide the name of a record without a tag.
+        /// Where it is declared.
         place: Option<Place>,
     },
     /// An array, or a vector of the size in `vector`.
@@ -163,7 +167,7 @@ pub enum Type {
     Enum(Box<Enum>),
     Function(Box<Function>),
     Record(RecordId),
-    /// One known by name alone: what a pointer points to, a scope, or a record that no unit defines.
+    /// A type known by its name alone: what a pointer points to, a scope, or a record that no unit defines.
     Named {
         keyword: Option<Keyword>,
         name: Box<Name>,
@@ -180,10 +184,11 @@ impl Type {
         }
     }
 
-    pub(crate) fn inner_mut(&mut self) -> Option<&mut TypeId> {
+    /// The type that a qualifier, an array or a pointer is of.
+    pub(crate) fn declarator_target(&mut self) -> Option<&mut TypeId> {
         match self {
             Type::Qualified { target, .. }
-            | Type::Typedef { target, .. }
+            | Type::Pointer { target, .. }
             | Type::Array { element: target, .. } => Some(target),
             _ => None,
         }

@@ -84,8 +84,7 @@ fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
 
 #[test]
 fn the_engine_reproduces_the_table() {
-    let program =
-        holes::load::dwarf::load(&[data("bin/other/textbook.o")], &Default::default()).unwrap();
+    let program = holes::load::load(&[data("bin/other/textbook.o")], &Default::default()).unwrap();
     let table = std::fs::read_to_string(data("textbook.tsv")).unwrap();
     assert_eq!(table.lines().count(), 1 + 60 * 12);
     for line in table.lines().skip(1) {

@@ -104,7 +104,12 @@ fn conflicts(layouts: &Layouts<'_>, records: &[RecordId]) -> Vec<Finding> {
             .filter(|_| !is_local && matches!(record.naming, Naming::Tag(_) | Naming::Typedef(_)))
         {
             groups
-                .entry((&record.name, place.file, place.line, layouts.abi(id).map(|abi| abi.title)))
+                .entry((
+                    &record.name,
+                    &program[place.file].path,
+                    place.line,
+                    layouts.abi(id).map(|abi| abi.title),
+                ))
                 .or_default()
                 .push(id);
         }

@@ -5,11 +5,10 @@ use object::{
     Architecture, BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section,
     SectionKind, SymbolKind, elf,
 };
-use rayon::prelude::*;
 
 use super::Binary;
 use super::addresses::{Address, elf_flags, is_allocated};
-use crate::model::{Region, Storage, Symbol, Variable};
+use crate::model::{Region, Storage, Symbol};
 use crate::units::Align;
 
 /// avr-gcc's linker puts RAM at this address, and clang's 16-bit addresses leave it out.
@@ -246,27 +245,13 @@ impl Image {
         is_live.then_some((area, address.value))
     }
 
-    /// The regions, given each unit's variables with the regions that they were placed in.
-    pub fn into_regions(mut self, units: Vec<Vec<(usize, Variable)>>) -> Vec<Region> {
-        let mut counts = vec![0; self.areas.len()];
-        units.iter().flatten().for_each(|&(area, _)| counts[area] += 1);
-        self.areas
-            .iter_mut()
-            .zip(counts)
-            .for_each(|(area, count)| area.region.variables.reserve_exact(count));
-        units
-            .into_iter()
-            .flatten()
-            .for_each(|(area, variable)| self.areas[area].region.variables.push(variable));
-        let complete = |Area { mut region, code, .. }| {
-            region.variables.sort_by_cached_key(|variable| variable.address);
-            region.variables.dedup_by(|later, first| {
-                (later.address, &later.name) == (first.address, &first.name)
-            });
-            region.all_data |= !code && !region.variables.is_empty();
-            region
-        };
-        self.areas.into_par_iter().map(complete).collect()
+    /// The regions. `used` has the index of each that [`Image::place`] put a variable in.
+    pub fn into_regions(
+        mut self,
+        used: impl Iterator<Item = usize>,
+    ) -> impl Iterator<Item = Region> {
+        used.for_each(|index| self.areas[index].region.all_data |= !self.areas[index].code);
+        self.areas.into_iter().map(|area| area.region)
     }
 }
 

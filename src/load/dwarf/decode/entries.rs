@@ -1,0 +1,175 @@
+//! The entries of an indexed unit: their attributes, and what they refer to (DWARF 5, section
+//! 7.5.5, class `reference`).
+
+use gimli::{AttributeValue, DwTag, constants as dw};
+
+use super::plan::Plan;
+use super::{At, Decoder, Entry, EntryAttributes, EntryKind, Index, Strings, Value};
+use crate::problem::Cause;
+
+/// How many typedefs and qualifiers [`Entries::peel`] looks through.
+const MOST_LAYERS: usize = 64;
+
+/// The file that a unit lies in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Home {
+    Main,
+    /// The supplement, to which dwz moves what several files have in common.
+    Shared,
+    /// A `.dwo` or `.dwp`.
+    Split,
+}
+
+/// An entry in another unit of the same object file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Remote {
+    /// An offset in `.debug_info`.
+    Main(u64),
+    /// An offset in the `.debug_info` of the supplement.
+    Shared(u64),
+    /// The type of the type unit with this signature.
+    Signature(u64),
+}
+
+/// What an attribute refers to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reference {
+    /// There is no such attribute.
+    #[default]
+    Absent,
+    Local(At),
+    Remote(Remote),
+    /// An entry of a kind that holes does not read.
+    Unread,
+}
+
+impl Reference {
+    pub fn remote(self) -> Option<Remote> {
+        if let Reference::Remote(remote) = self { Some(remote) } else { None }
+    }
+
+    pub fn local(self) -> Option<At> {
+        if let Reference::Local(at) = self { Some(at) } else { None }
+    }
+}
+
+/// A unit that has been indexed.
+#[derive(Clone, Copy)]
+pub struct Entries<'a> {
+    pub decoder: &'a Decoder<'a, 'a>,
+    pub index: &'a Index,
+    pub strings: &'a Strings<'a>,
+    pub home: Home,
+    /// The unit's offset in its section.
+    pub start: u64,
+    /// Whether the unit may be C++ from clang, whose names need more work than gcc's.
+    pub may_be_clang_cpp: bool,
+}
+
+impl<'a> Entries<'a> {
+    pub fn all(&self) -> std::ops::Range<At> {
+        0..self.index.len() as At
+    }
+
+    #[inline]
+    pub fn entry(&self, at: At) -> &'a Entry {
+        &self.index.entries[at as usize]
+    }
+
+    #[inline]
+    pub fn plan(&self, at: At) -> &'a Plan {
+        self.decoder.plan(self.entry(at))
+    }
+
+    #[inline]
+    pub fn tag(&self, at: At) -> DwTag {
+        self.plan(at).tag
+    }
+
+    #[inline]
+    pub fn kind(&self, at: At) -> EntryKind {
+        self.entry(at).kind
+    }
+
+    /// The attributes that a type may be built from. Reading any other fails an assertion.
+    #[inline]
+    pub fn parts(&self, at: At) -> EntryAttributes<'a, 'a> {
+        self.decoder.parts(self.entry(at))
+    }
+
+    /// All attributes, for what is not part of a type and so is read again in every unit.
+    #[inline]
+    pub fn attributes(&self, at: At) -> EntryAttributes<'a, 'a> {
+        EntryAttributes { only_parts: false, ..self.parts(at) }
+    }
+
+    /// An entry's name, which is empty if it has none.
+    pub fn name(&self, attributes: &EntryAttributes<'a, '_>) -> Result<&'a [u8], Cause> {
+        attributes.get(dw::DW_AT_name).map_or(Ok(&[]), |value| self.strings.get(value))
+    }
+
+    pub fn template_arguments(&self, at: At) -> impl Iterator<Item = At> + use<'a> {
+        let index = self.index;
+        let is_argument =
+            |&child: &At| index.entries[child as usize].kind == EntryKind::TemplateArgument;
+        index.children(at).filter(is_argument)
+    }
+
+    /// The constants of an enum, which the index leaves out (DWARF 5, section 5.9).
+    pub fn enumerators(&self, at: At) -> impl Iterator<Item = gimli::Result<Entry>> + use<'a> {
+        let is_enumerator = |child: &gimli::Result<Entry>| {
+            child.as_ref().map_or(true, |child| child.kind == EntryKind::Enumerator)
+        };
+        self.decoder.entries_inside(self.entry(at)).take_while(is_enumerator)
+    }
+
+    /// The entry at an offset from the unit's start.
+    #[inline]
+    pub fn local(&self, offset: usize) -> Reference {
+        self.index.find(offset).map_or(Reference::Unread, Reference::Local)
+    }
+
+    /// How other units refer to an offset in this unit's section.
+    pub fn remote(&self, offset: u64) -> Remote {
+        if self.home == Home::Shared { Remote::Shared(offset) } else { Remote::Main(offset) }
+    }
+
+    /// What the value of an attribute refers to.
+    pub fn reference(&self, value: Option<Value<'a>>) -> Reference {
+        let Some(value) = value else { return Reference::Absent };
+        Reference::Remote(match value {
+            AttributeValue::UnitRef(offset) => return self.local(offset.0),
+            AttributeValue::DebugInfoRef(offset) => {
+                let within = (offset.0 as u64).checked_sub(self.start);
+                match within.filter(|&within| within < self.decoder.bytes.len() as u64) {
+                    Some(within) => return self.local(within as usize),
+                    None => self.remote(offset.0 as u64),
+                }
+            }
+            AttributeValue::DebugInfoRefSup(offset) => Remote::Shared(offset.0 as u64),
+            AttributeValue::DebugTypesRef(signature) => Remote::Signature(signature.0),
+            _ => return Reference::Unread,
+        })
+    }
+
+    /// What an entry's `DW_AT_type` refers to.
+    pub fn type_of(&self, attributes: &EntryAttributes<'a, '_>) -> Reference {
+        self.reference(attributes.get(dw::DW_AT_type))
+    }
+
+    /// The entry under any typedefs and qualifiers, if this unit has it.
+    pub fn peel(&self, ty: Reference) -> Option<At> {
+        self.look_through(ty, &[EntryKind::Typedef, EntryKind::Qualifier])
+    }
+
+    /// Follows `DW_AT_type` up to the first entry that is of none of these kinds.
+    pub fn look_through(&self, ty: Reference, kinds: &[EntryKind]) -> Option<At> {
+        let layers = std::iter::successors(ty.local(), |&at| self.type_of(&self.parts(at)).local());
+        layers.take(MOST_LAYERS).find(|&at| !kinds.contains(&self.kind(at)))
+    }
+
+    /// The size in bytes of an entry's type, if that is a scalar or an enum of this unit.
+    pub fn scalar_size(&self, attributes: &EntryAttributes<'a, '_>) -> Option<u64> {
+        self.parts(self.peel(self.type_of(attributes))?).number(dw::DW_AT_byte_size)
+    }
+}

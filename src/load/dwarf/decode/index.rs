@@ -1,0 +1,281 @@
+//! The first pass over a unit: where its entries of interest lie, and how they nest (DWARF 5,
+//! sections 2.3 and 7.5.2).
+//!
+//! Entries have no length field, so the only way to the next is over this one's attributes. That
+//! walk touches every byte of the debug information and is the hottest loop of a run, so it decodes
+//! nothing and avoids branches that depend on the data.
+
+use gimli::{AttributeSpecification, DwForm, Endianity, Reader as _, constants as dw};
+
+use super::plan::{Length, Stride, Varying};
+use super::{Decoder, EntryKind};
+
+/// The index of an entry in its unit's [`Index`]. The unit's own entry is 0.
+pub type At = u32;
+
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    /// Its offset in the unit.
+    pub offset: u32,
+    /// The index of its abbreviation.
+    pub plan: u32,
+    /// The nearest enclosing entry that is in the index.
+    pub parent: At,
+    /// The first later entry that is not inside it.
+    pub end: At,
+    pub kind: EntryKind,
+    is_root: bool,
+    code_length: u8,
+    /// The length of an inline name at its start, with the null. It is 0 without one, and stops at 255.
+    name_length: u8,
+}
+
+impl Entry {
+    #[inline(always)]
+    fn new(
+        at: usize,
+        plan: usize,
+        stride: &Stride,
+        code_length: usize,
+        name_length: usize,
+    ) -> Self {
+        Entry {
+            offset: at as u32,
+            plan: plan as u32,
+            parent: 0,
+            end: 0,
+            kind: stride.kind,
+            is_root: stride.is_root,
+            code_length: code_length as u8,
+            name_length: name_length.min(255) as u8,
+        }
+    }
+
+    /// The offset of its attributes.
+    pub fn attributes(&self) -> usize {
+        self.offset as usize + usize::from(self.code_length)
+    }
+
+    /// The offset of the attributes after an inline name at the start, unless the name is very long.
+    pub fn after_name(&self) -> Option<usize> {
+        (self.name_length < u8::MAX).then(|| self.attributes() + usize::from(self.name_length))
+    }
+}
+
+/// The entries of one unit. A thread reuses its index, so what lies past the counts is left over
+/// from earlier units.
+#[derive(Default)]
+pub struct Index {
+    pub entries: Vec<Entry>,
+    /// The entries that [`Index::roots`] gives, last first.
+    roots: Vec<At>,
+    root_count: usize,
+    /// For each 8 bytes of the unit, the first entry that starts in them, if one does.
+    buckets: Vec<At>,
+    /// For each open level of nesting, the parent outside it.
+    open: Vec<At>,
+}
+
+/// Gives a vector room for `count` items, and may drop those that it holds. Growing it would copy
+/// them for nothing. Room that is never written costs no memory, so it is generous.
+pub fn make_room<T>(items: &mut Vec<T>, count: usize) {
+    if items.capacity() < count {
+        *items = Vec::with_capacity(count.saturating_mul(2).max(1 << 16));
+    }
+}
+
+/// Skips the attributes at `at`. Returns where they end, and the length of an inline name.
+#[inline(always)]
+fn skip(
+    decoder: &Decoder<'_, '_>,
+    stride: &Stride,
+    mut at: usize,
+) -> gimli::Result<(usize, usize)> {
+    let bytes = decoder.bytes.slice();
+    let name_end = || bytes[at..].iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
+    let name = if stride.starts_with_name { 1 + name_end() } else { 0 };
+    at += name;
+    for index in stride.varying.0..stride.varying.1 {
+        let Varying { after, form, length } = decoder.plans.varying[index as usize];
+        at += usize::from(after);
+        at += match (length, bytes.get(at..).unwrap_or_default()) {
+            (Length::Counted, &[count @ ..0x80, ..]) => 1 + usize::from(count),
+            (Length::Leb, rest) => {
+                1 + rest.iter().position(|&byte| byte < 0x80).unwrap_or(rest.len())
+            }
+            _ => length_of(decoder, form, at)?,
+        };
+    }
+    Ok((at + usize::from(stride.size), name))
+}
+
+#[inline(never)]
+fn length_of(decoder: &Decoder<'_, '_>, form: DwForm, at: usize) -> gimli::Result<usize> {
+    let start = at.min(decoder.bytes.len());
+    let mut raw = decoder.raw(start);
+    raw.skip_attributes(&[AttributeSpecification::new(dw::DW_AT_name, form, None)])?;
+    Ok(raw.next_offset().0 - start)
+}
+
+/// Reads the code at `at`. Returns its plan, or `None` for a null entry, and its length.
+#[inline(never)]
+fn read_code(decoder: &Decoder<'_, '_>, at: usize) -> gimli::Result<(Option<usize>, usize)> {
+    let mut reader = decoder.bytes.range_from(at..);
+    let plan =
+        Some(reader.read_uleb128()?).filter(|&code| code > 0).map(|code| decoder.plans.find(code));
+    Ok((plan.transpose()?, decoder.bytes.len() - reader.len() - at))
+}
+
+impl<'a> Decoder<'a, '_> {
+    /// The entries that follow `parent` up to the next null entry, for children that have none of
+    /// their own and that the index leaves out.
+    pub fn entries_inside(&self, parent: &Entry) -> impl Iterator<Item = gimli::Result<Entry>> {
+        let stride = &self.plans.strides[parent.plan as usize];
+        let first = stride.has_children.then(|| skip(self, stride, parent.attributes()));
+        let mut next = first.map(|first| first.map(|(end, _)| end));
+        std::iter::from_fn(move || {
+            let read = next.take()?.and_then(|at| self.entry_at(at)).transpose()?;
+            Some(read.map(|(entry, end)| {
+                next = Some(Ok(end));
+                entry
+            }))
+        })
+    }
+
+    /// The entry at an offset and where it ends, or `None` for a null entry.
+    #[inline(always)]
+    fn entry_at(&self, at: usize) -> gimli::Result<Option<(Entry, usize)>> {
+        let (plan, code_length) = match self.bytes.get(at) {
+            None => return Err(gimli::Error::UnexpectedEof(self.bytes.offset_id())),
+            Some(0) => return Ok(None),
+            Some(&code @ ..0x80) => (Some(self.plans.find(code.into())?), 1),
+            Some(_) => read_code(self, at)?,
+        };
+        let Some(plan) = plan else { return Ok(None) };
+        let stride = &self.plans.strides[plan];
+        let (end, name_length) = skip(self, stride, at + code_length)?;
+        if end > self.bytes.len() {
+            return Err(gimli::Error::UnexpectedEof(self.bytes.offset_id()));
+        }
+        Ok(Some((Entry::new(at, plan, stride, code_length, name_length), end)))
+    }
+}
+
+impl Index {
+    /// Indexes a unit, whose first entry is at the offset `at`.
+    #[inline(never)]
+    pub fn build(&mut self, decoder: &Decoder<'_, '_>, mut at: usize) -> gimli::Result<()> {
+        let (bytes, strides) = (decoder.bytes.slice(), &decoder.plans.strides[..]);
+        let usual_codes = &strides[..decoder.plans.in_order.min(0x7f)];
+        make_room(&mut self.entries, bytes.len() / 8);
+        let mut entries = &mut self.entries[..];
+        self.open.clear();
+        let (mut count, mut parent, mut least_kept) = (0, 0, EntryKind::Other);
+        while let Some(&first) = bytes.get(at) {
+            let usual = usize::from(first).wrapping_sub(1);
+            let (plan, stride, code_length) = match usual_codes.get(usual) {
+                Some(stride) => (usual, stride, 1),
+                None => match if first == 0 { (None, 1) } else { read_code(decoder, at)? } {
+                    (Some(plan), length) => (plan, &strides[plan], length),
+                    (None, length) => {
+                        if let Some(outer) = self.open.pop() {
+                            entries[parent as usize].end = count as At;
+                            (parent, least_kept) = (outer, EntryKind::Member);
+                        }
+                        at += length;
+                        continue;
+                    }
+                },
+            };
+            if count >= entries.len() {
+                self.entries.resize(count + 1024, Entry::default());
+                entries = &mut self.entries[..];
+            }
+            let (end, name_length) = skip(decoder, stride, at + code_length)?;
+            // Every entry is written, and overwritten unless it is kept. That is faster than a
+            // branch which cannot be predicted.
+            let (this, kept) = (count as At, stride.kind >= least_kept);
+            entries[count] = Entry {
+                parent,
+                end: this + 1,
+                ..Entry::new(at, plan, stride, code_length, name_length)
+            };
+            (count, at) = (count + usize::from(kept), end);
+            if stride.has_children {
+                let field = bytes.get(at.wrapping_sub(4)..at).filter(|_| stride.jumps);
+                let sibling = field.map(|field| decoder.bytes.endian().read_u32(field) as usize);
+                if let Some(sibling) =
+                    sibling.filter(|&sibling| sibling > at && sibling <= bytes.len())
+                {
+                    at = sibling;
+                    continue;
+                }
+                self.open.push(parent);
+                parent = if kept { this } else { parent };
+                least_kept = if stride.kind == EntryKind::Function {
+                    EntryKind::Parameter
+                } else {
+                    EntryKind::Member
+                };
+            }
+        }
+        // Some compilers leave out the null entry that ends the unit, but none leaves a type open.
+        if at > bytes.len() || parent != 0 || count == 0 {
+            return Err(gimli::Error::UnexpectedEof(decoder.bytes.offset_id()));
+        }
+        entries[0] =
+            Entry { end: count as At, kind: EntryKind::Other, is_root: false, ..entries[0] };
+        self.list(bytes.len());
+        Ok(())
+    }
+
+    /// Fills the buckets and lists the roots, from the last entry back.
+    fn list(&mut self, unit_length: usize) {
+        let count = self.len();
+        make_room(&mut self.buckets, unit_length / 8 + 1);
+        make_room(&mut self.roots, count);
+        self.buckets.resize(self.buckets.len().max(unit_length / 8 + 1), 0);
+        self.roots.resize(self.roots.len().max(count), 0);
+        let (buckets, roots, mut root_count) = (&mut self.buckets[..], &mut self.roots[..], 0);
+        for (at, entry) in self.entries[..count].iter().enumerate().rev() {
+            buckets[entry.offset as usize / 8] = at as At;
+            roots[root_count] = at as At;
+            root_count += usize::from(entry.is_root);
+        }
+        self.root_count = root_count;
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries[0].end as usize
+    }
+
+    /// The entries to read even if nothing refers to them: the definitions of records, the
+    /// typedefs, the variables that may be static, and the imports.
+    pub fn roots(&self) -> impl ExactSizeIterator<Item = At> {
+        self.roots[..self.root_count].iter().rev().copied()
+    }
+
+    /// The entry that starts at an offset.
+    #[inline(always)]
+    pub fn find(&self, offset: usize) -> Option<At> {
+        let first = *self.buckets.get(offset / 8)? as usize;
+        let entries = &self.entries[..self.len()];
+        // Most entries are the first of their bucket, and nearly all others the second.
+        let start = first + usize::from((entries.get(first)?.offset as usize) < offset);
+        let is_it = |at: &usize| entries[*at].offset as usize == offset;
+        if entries.get(start)?.offset as usize == offset {
+            return Some(start as At);
+        }
+        (start..entries.len()).take(8).find(is_it).map(|at| at as At)
+    }
+
+    #[inline(always)]
+    pub fn children(&self, parent: At) -> impl Iterator<Item = At> + Clone {
+        let (mut next, end) = (parent + 1, self.entries[parent as usize].end);
+        std::iter::from_fn(move || {
+            let child = (next < end).then_some(next)?;
+            next = self.entries[child as usize].end;
+            Some(child)
+        })
+    }
+}
