@@ -12,7 +12,7 @@ use super::output::Output;
 use super::progress::with_progress;
 use crate::analysis::{Audit, NoSuchType, Settings, find};
 use crate::compare::Snapshot;
-use crate::gate::Config;
+use crate::gate::{Config, lockfile};
 use crate::load::object::Mapped;
 use crate::load::{self, Options, Progress};
 use crate::model::{Program, Source};
@@ -153,7 +153,7 @@ impl<'a> Session<'a> {
     pub fn snapshot_of(&mut self, path: &Path) -> Result<&'static Snapshot> {
         let files = load::open(&[path]);
         let snapshot = match &files[0].1 {
-            Ok(bytes) if Snapshot::is_in(bytes) => Snapshot::parse(path, bytes)?,
+            Ok(bytes) if lockfile::is_snapshot(bytes) => lockfile::parse(path, bytes)?,
             _ => {
                 let is_lock = path.extension().is_some_and(|extension| extension == "lock");
                 let unread = |error| {

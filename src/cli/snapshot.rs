@@ -9,7 +9,7 @@ use super::session::Session;
 use super::{Status, args};
 use crate::analysis::Settings;
 use crate::compare::Snapshot;
-use crate::gate::Config;
+use crate::gate::{Config, lockfile};
 use crate::text::{counted, shown};
 
 pub fn run(session: &mut Session<'_>, args: &args::SnapshotArgs) -> Result<Status> {
@@ -22,14 +22,14 @@ pub fn run(session: &mut Session<'_>, args: &args::SnapshotArgs) -> Result<Statu
         Settings::default(),
     )?)));
     match args.output == Path::new("-") {
-        true => snapshot.write(&mut session.out)?,
+        true => lockfile::write(snapshot, &mut session.out)?,
         false => save(snapshot, &args.output)?,
     }
     Ok(Status::Done)
 }
 
 pub fn save(snapshot: &Snapshot, path: &Path) -> Result<()> {
-    snapshot.save(path)?;
+    lockfile::save(snapshot, path)?;
     let (types, variables) = (
         counted(snapshot.types.len() as u64, "type"),
         counted(snapshot.variables.len() as u64, "variable"),

@@ -1,32 +1,49 @@
-//! `holes.toml`.
+//! `holes.toml`: the baseline, limits and rules that a project commits. `docs/gate.md` describes
+//! each key.
+//!
+//! An unknown key is an error, since a misspelt limit would otherwise check nothing and pass.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::Error;
 use crate::abi::Abi;
 use crate::analysis::Patterns;
 use crate::load::object::Mapped;
+use crate::problem::Cause;
 use crate::text::{clean, edited, shown};
+
+/// Why the configuration cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages are the documentation")]
+pub enum ConfigError {
+    #[error("{} {cause}", shown(.path))]
+    Unreadable { path: PathBuf, cause: Cause },
+    #[error("{} {cause}", shown(.path))]
+    NotText { path: PathBuf, cause: &'static str },
+    /// Bad TOML, an unknown key, or a value of the wrong kind.
+    #[error("{} line {line}: {}", shown(.path), clean(.error.message().as_bytes()))]
+    Invalid { path: PathBuf, line: usize, error: Box<toml::de::Error> },
+}
 
 /// A project's settings.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The snapshot or binary to compare with. [`Config::read`] makes it relative to the working directory.
+    /// The snapshot or binary to compare with. In the file, the path is relative to the file
+    /// itself; [`Config::read`] makes it relative to the working directory.
     pub baseline: Option<PathBuf>,
-    /// Globs of the types to leave out.
+    /// Globs of the types to leave out of rules and listings.
     pub ignore: Vec<String>,
     /// Limits on static data.
     pub limits: Limits,
-    /// Instances on the heap or in pools, by type.
+    /// How many instances of each type live on the heap or in pools, which a binary cannot show.
     pub counts: BTreeMap<String, u64>,
     /// Rules about types.
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
-    /// The file that it was read from.
+    /// The file that these settings were read from, or `None` for the defaults.
     #[serde(skip)]
     pub path: Option<PathBuf>,
 }
@@ -44,7 +61,7 @@ pub struct Limits {
     pub max_rom_padding: Option<u64>,
 }
 
-/// What some types must keep to. Sizes are in bytes.
+/// One `[[rule]]` table: what the types that match it must keep to. Sizes are in bytes.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[allow(missing_docs)]
@@ -52,15 +69,15 @@ pub struct Rule {
     /// Globs over names and aliases.
     pub types: Vec<String>,
     pub max_size: Option<u64>,
-    /// The growth allowed, in place of none.
+    /// How much a type may grow since the baseline. Without this key, any growth fails.
     pub max_growth: Option<u64>,
     pub max_cache_lines: Option<u64>,
-    /// Nested padding included.
+    /// The most padding allowed, counting the padding inside members.
     pub max_padding: Option<u64>,
     /// No member may be added, removed, moved or resized.
     #[serde(default)]
     pub frozen: bool,
-    /// The targets on which the layout must be the same.
+    /// The targets on which offsets and sizes must be the same as in this build.
     #[serde(default)]
     pub portable: Vec<Abi>,
     /// Never suggest reordering.
@@ -75,30 +92,29 @@ impl<'de> Deserialize<'de> for Abi {
 }
 
 impl Config {
-    /// Reads a file.
-    pub fn read(path: &Path) -> Result<Config, Error> {
-        let fail = |cause: &dyn std::fmt::Display| Error(format!("{} {cause}", shown(path)));
-        let bytes = Mapped::open_named(path).map_err(|error| fail(&error))?;
-        let text = edited(&bytes).map_err(|cause| fail(&cause))?;
+    /// Reads the settings in the file at `path`.
+    pub fn read(path: &Path) -> Result<Config, ConfigError> {
+        let bytes = Mapped::open_named(path)
+            .map_err(|cause| ConfigError::Unreadable { path: path.into(), cause })?;
+        let text =
+            edited(&bytes).map_err(|cause| ConfigError::NotText { path: path.into(), cause })?;
         let config: Config = toml::from_str(text).map_err(|error| {
-            let line = 1 + text
-                .bytes()
-                .take(error.span().map_or(0, |span| span.start))
-                .filter(|&byte| byte == b'\n')
-                .count();
-            fail(&format_args!("line {line}: {}", clean(error.message().as_bytes())))
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            let line = 1 + before.filter(|&byte| byte == b'\n').count();
+            ConfigError::Invalid { path: path.into(), line, error: Box::new(error) }
         })?;
         let baseline =
             config.baseline.as_ref().map(|baseline| path.with_file_name("").join(baseline));
         Ok(Config { baseline, path: Some(path.to_owned()), ..config })
     }
 
-    /// The types to leave out.
+    /// The types that `ignore` leaves out.
     pub fn ignored(&self) -> Patterns {
         Patterns::new(&self.ignore)
     }
 
-    /// The types for which no order is suggested.
+    /// The types for which no reordering is suggested: the ignored ones, and any under a
+    /// `keep_order` rule.
     pub fn kept_in_order(&self) -> Patterns {
         Patterns::new(
             self.rules

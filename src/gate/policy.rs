@@ -1,10 +1,17 @@
 //! Holding a build to its baseline and to the rules of `holes.toml`.
+//!
+//! Three things fail the gate, and are reported in this order: a type that grew since the baseline,
+//! a type that breaks a `[[rule]]`, and RAM or ROM over one of the `[limits]`. Growth is judged
+//! after the rules have been applied, because a rule's `max_growth` can allow it.
+//!
+//! A rule that cannot be checked is not skipped. It stops the check with a [`PolicyError`].
 
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::{Config, Error, Limits, Rule};
+use super::{Config, Limits, Rule};
+use crate::abi::Abi;
 use crate::analysis::{
     Audit, Code, Finding, Footprint, Layouts, Level, Patterns, Scenario, Verdict,
 };
@@ -17,8 +24,64 @@ const FROZEN: Code = Code { name: "frozen", summary: "The layout of a frozen typ
 const PORTABLE: Code =
     Code { name: "portable", summary: "A type has another layout on another target" };
 const ACCEPT: &str = "To accept the change, run holes check with --update";
+const GIVE_BASELINE: &str =
+    "Run holes snapshot, then give --baseline holes.lock or set baseline in holes.toml";
 
-/// A broken limit, whose code is the key that sets it.
+/// Why the gate can say neither that a build passes nor that it fails.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages are the documentation")]
+pub enum PolicyError {
+    #[error("frozen and the growth limits need a baseline. {GIVE_BASELINE}")]
+    NoBaseline,
+    #[error("there is nothing to check: no baseline, limit or rule. {GIVE_BASELINE}")]
+    NothingToCheck,
+    #[error(
+        "the limits on static data cannot be checked, since this file has no sections of data. \
+         Name the linked program"
+    )]
+    NoStaticData,
+    #[error(
+        "the rule for \"{}\" matches no type that is not ignored. Correct it or remove it",
+        clean(.glob.as_bytes())
+    )]
+    Unmatched { glob: String },
+    #[error(
+        "a rule cannot be checked, since {what} of {record} is unknown: {why}. \
+         Build every unit with -g, or narrow the rule"
+    )]
+    Unmeasured { what: Unknown, record: String, why: String },
+    #[error(
+        "max_cache_lines cannot be checked for {record}, since its target has no cache. \
+         Give the line size with -c"
+    )]
+    NoCache { record: String },
+}
+
+/// What a rule needs to know about a type, and the build does not tell.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages are the documentation")]
+pub enum Unknown {
+    #[error("the size")]
+    Size,
+    #[error("the size of a member")]
+    MemberSize,
+    #[error("the {abi} layout")]
+    Layout { abi: &'static str },
+}
+
+impl Unknown {
+    /// The error for a record, with the reason that its assessment in `layouts` gives.
+    fn of(self, layouts: &Layouts<'_>, id: RecordId) -> PolicyError {
+        PolicyError::Unmeasured {
+            what: self,
+            record: layouts.program[id].name.to_string(),
+            why: layouts[id].assessment.note.as_deref().unwrap_or("").to_owned(),
+        }
+    }
+}
+
+/// The finding for a `value` that is over its `limit`, if a limit is set. `key` is the setting in
+/// `holes.toml`, and becomes the finding's code. `subject` starts the message: `RAM holds`.
 fn over(
     key: &'static str,
     subject: &str,
@@ -42,12 +105,13 @@ fn over(
     ))
 }
 
-/// Everything that fails the gate. It is an error if any part of the question cannot be answered.
+/// Everything that fails the gate; empty if the build passes. `diff` compares the baseline with
+/// this build, if there is a baseline.
 pub fn check(
     audit: &Audit<'_>,
     config: &Config,
     diff: Option<&Diff<'_>>,
-) -> Result<Vec<Finding>, Error> {
+) -> Result<Vec<Finding>, PolicyError> {
     require_answerable(audit, config, diff.is_some())?;
     let (program, ignored) = (audit.program, config.ignored());
     let changes = diff.map_or(&[][..], |diff| &diff.changes);
@@ -63,6 +127,7 @@ pub fn check(
     };
     for rule in &config.rules {
         let mut matched = BTreeSet::new();
+        // An empty `types` is tried as the glob "", so that it is refused for matching nothing.
         for glob in rule.types.iter().map(String::as_str).chain(rule.types.is_empty().then_some(""))
         {
             let pattern = Patterns::new([glob]);
@@ -70,12 +135,11 @@ pub fn check(
                 |&id: &RecordId| pattern.matches(program, id) && !ignored.matches(program, id);
             let found: Vec<_> = program.record_ids().filter(is_matched).collect();
             if found.is_empty() {
-                return Err(Error(format!(
-                    "the rule for \"{}\" matches no type that is not ignored. Correct it or remove it",
-                    clean(glob.as_bytes())
-                )));
+                return Err(PolicyError::Unmatched { glob: glob.into() });
             }
             matched.extend(found);
+            // A removed type has no record to match, so a frozen one is looked for among the
+            // changes.
             let gone = changes.iter().filter(|change| rule.frozen && change.new.is_none());
             gate.findings.extend(gone.filter(|change| pattern.is_match(change.name)).map(
                 |change| Finding {
@@ -101,7 +165,11 @@ pub fn check(
 }
 
 /// Refuses a check that asks nothing, or that lacks the baseline or the data that its limits need.
-fn require_answerable(audit: &Audit<'_>, config: &Config, has_baseline: bool) -> Result<(), Error> {
+fn require_answerable(
+    audit: &Audit<'_>,
+    config: &Config,
+    has_baseline: bool,
+) -> Result<(), PolicyError> {
     let limits = &config.limits;
     let limits_growth = limits.max_ram_growth.or(limits.max_rom_growth).is_some();
     let limits_size = limits
@@ -115,19 +183,12 @@ fn require_answerable(audit: &Audit<'_>, config: &Config, has_baseline: bool) ->
         rule.max_size.or(rule.max_padding).or(rule.max_cache_lines).is_some()
             || !rule.portable.is_empty()
     };
-    let without_baseline = |cause: &str| {
-        Err(Error(format!(
-            "{cause}. Run holes snapshot, then give --baseline holes.lock or set baseline in holes.toml"
-        )))
-    };
     if !has_baseline && (limits_growth || config.rules.iter().any(compares)) {
-        without_baseline("frozen and the growth limits need a baseline")
+        Err(PolicyError::NoBaseline)
     } else if !has_baseline && !limits_size && !config.rules.iter().any(measures) {
-        without_baseline("there is nothing to check: no baseline, limit or rule")
+        Err(PolicyError::NothingToCheck)
     } else if (limits_size || limits_growth) && audit.program.regions.is_empty() {
-        let cause =
-            "the limits on static data cannot be checked, since this file has no sections of data";
-        Err(Error(format!("{cause}. Name the linked program")))
+        Err(PolicyError::NoStaticData)
     } else {
         Ok(())
     }
@@ -155,9 +216,12 @@ fn totals(
         .filter_map(|(key, subject, value, limit)| over(key, subject, value, limit, "byte"))
 }
 
+/// The state of one check while its rules are applied.
 struct Gate<'a, 'p> {
     audit: &'a Audit<'p>,
+    /// How each record differs from the baseline. New and unchanged records are absent.
     changes: HashMap<RecordId, &'a Change<'a>>,
+    /// The layouts on each `portable` target met so far, so that each is computed once.
     predictions: Vec<Layouts<'p>>,
     /// The least `max_growth` of the rules that match each type.
     allowances: HashMap<RecordId, u64>,
@@ -165,6 +229,7 @@ struct Gate<'a, 'p> {
 }
 
 impl Gate<'_, '_> {
+    /// The finding for a type that grew by more than its rules allow.
     fn growth(&self, id: RecordId, change: &Change<'_>) -> Option<Finding> {
         let (old, new) = change.sizes();
         let grew = format!("grew from {} to {} bytes", grouped(old?), grouped(new?));
@@ -191,15 +256,9 @@ impl Gate<'_, '_> {
         Some(finding.about(self.audit.program, id))
     }
 
-    fn apply(&mut self, rule: &Rule, id: RecordId) -> Result<(), Error> {
-        let (record, layout) = (&self.audit.program[id], &self.audit.recorded[id]);
-        let unknown = |what: &str, why: &str| {
-            Error(format!(
-                "a rule cannot be checked, since {what} of {} is unknown: {why}. Build every unit with -g, or narrow the rule",
-                record.name
-            ))
-        };
-        let why = layout.assessment.note.as_deref().unwrap_or("");
+    /// Checks one record against one rule. `max_growth` is only noted here, for [`Gate::growth`].
+    fn apply(&mut self, rule: &Rule, id: RecordId) -> Result<(), PolicyError> {
+        let (recorded, layout) = (&self.audit.recorded, &self.audit.recorded[id]);
         let needs_size = rule.frozen
             || rule
                 .max_size
@@ -208,20 +267,17 @@ impl Gate<'_, '_> {
                 .or(rule.max_padding)
                 .is_some();
         if needs_size && layout.size.is_none() {
-            return Err(unknown("the size", why));
+            return Err(Unknown::Size.of(recorded, id));
         }
         if (rule.frozen || rule.max_padding.is_some())
             && layout.assessment.verdict == Verdict::Incomplete
         {
-            return Err(unknown("the size of a member", why));
+            return Err(Unknown::MemberSize.of(recorded, id));
         }
         let size = layout.size.unwrap_or_default().bytes();
         let line = self.audit.cache_line(id);
         if rule.max_cache_lines.is_some() && line.is_none() {
-            return Err(Error(format!(
-                "max_cache_lines cannot be checked for {}, since its target has no cache. Give the line size with -c",
-                record.name
-            )));
+            return Err(PolicyError::NoCache { record: self.audit.program[id].name.to_string() });
         }
         let mut findings = vec![
             over("max_size", "its size is", size, rule.max_size, "byte"),
@@ -241,7 +297,7 @@ impl Gate<'_, '_> {
                     "cache line",
                 )
             }),
-            rule.frozen.then(|| self.thawed(id)).flatten(),
+            rule.frozen.then(|| self.frozen_change(id)).flatten(),
         ];
         if let Some(limit) = rule.max_growth {
             self.allowances
@@ -250,39 +306,7 @@ impl Gate<'_, '_> {
                 .or_insert(limit);
         }
         for &abi in &rule.portable {
-            let (recorded, target) =
-                (&self.audit.recorded, Scenario { abi: Some(abi), pack: None });
-            let index = self
-                .predictions
-                .iter()
-                .position(|known| known.scenario == target)
-                .unwrap_or(self.predictions.len());
-            self.predictions
-                .extend((index == self.predictions.len()).then(|| recorded.predicted(target)));
-            let predicted = &self.predictions[index];
-            let there = predicted[id].size.ok_or_else(|| {
-                unknown(
-                    &format!("the {} layout", abi.name),
-                    predicted[id].assessment.note.as_deref().unwrap_or(""),
-                )
-            })?;
-            if !recorded.is_same_in(predicted, id) {
-                let causes = listed(recorded.causes_of_change(predicted, id), 4);
-                let message = format!(
-                    "its layout differs on {} ({} bytes there, {} here): {causes}",
-                    abi.name,
-                    grouped(there.bytes()),
-                    grouped(size)
-                );
-                let remedy = format!(
-                    "Use fixed-width members and explicit padding, or take {} out of portable",
-                    abi.name
-                );
-                findings.push(Some(Finding {
-                    detail: abi.name.into(),
-                    ..Finding::new(PORTABLE, Level::Error, message, remedy)
-                }));
-            }
+            findings.push(self.unportable(id, abi)?);
         }
         self.findings.extend(
             findings.into_iter().flatten().map(|finding| finding.about(self.audit.program, id)),
@@ -290,8 +314,38 @@ impl Gate<'_, '_> {
         Ok(())
     }
 
-    /// The first change of shape in a record or in anything that it holds.
-    fn thawed(&self, id: RecordId) -> Option<Finding> {
+    /// The finding for a record whose layout would differ under `abi`.
+    fn unportable(&mut self, id: RecordId, abi: Abi) -> Result<Option<Finding>, PolicyError> {
+        let (recorded, target) = (&self.audit.recorded, Scenario { abi: Some(abi), pack: None });
+        let known = self.predictions.iter().position(|known| known.scenario == target);
+        let index = known.unwrap_or_else(|| {
+            self.predictions.push(recorded.predicted(target));
+            self.predictions.len() - 1
+        });
+        let predicted = &self.predictions[index];
+        let Some(there) = predicted[id].size else {
+            return Err(Unknown::Layout { abi: abi.name }.of(predicted, id));
+        };
+        if recorded.is_same_in(predicted, id) {
+            return Ok(None);
+        }
+        let message = format!(
+            "its layout differs on {} ({} bytes there, {} here): {}",
+            abi.name,
+            grouped(there.bytes()),
+            grouped(recorded[id].size.unwrap_or_default().bytes()),
+            listed(recorded.causes_of_change(predicted, id), 4)
+        );
+        let remedy = format!(
+            "Use fixed-width members and explicit padding, or take {} out of portable",
+            abi.name
+        );
+        let finding = Finding::new(PORTABLE, Level::Error, message, remedy);
+        Ok(Some(Finding { detail: abi.name.into(), ..finding }))
+    }
+
+    /// The finding for a frozen record, if its layout changed or that of any record inside it did.
+    fn frozen_change(&self, id: RecordId) -> Option<Finding> {
         let reshaped =
             |inner| Some((inner, *self.changes.get(&inner).filter(|change| change.reshaped)?));
         let (inner, change) = self.audit.program.within(id).find_map(reshaped)?;
