@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 /// Standard output, on which a closed pipe is no error: the command still ends with its own status.
-pub struct Output;
+pub struct LenientStdout;
 
 fn unless_closed<T>(result: io::Result<T>, pretended: T) -> io::Result<T> {
     result.or_else(|error| match error.kind() {
@@ -12,7 +12,7 @@ fn unless_closed<T>(result: io::Result<T>, pretended: T) -> io::Result<T> {
     })
 }
 
-impl Write for Output {
+impl Write for LenientStdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         unless_closed(io::stdout().write(bytes), bytes.len())
     }

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 
 use super::args::{Common, Format, ListArgs};
 use super::checkout::Checkout;
-use super::output::Output;
+use super::output::LenientStdout;
 use super::progress::with_progress;
 use crate::analysis::{Audit, NoSuchType, Settings, find};
 use crate::compare::Snapshot;
@@ -42,7 +42,7 @@ pub enum Shortfall {
 pub struct Session<'a> {
     pub common: &'a Common,
     pub look: Look,
-    pub out: BufWriter<Output>,
+    pub out: BufWriter<LenientStdout>,
     /// What leaves the answer incomplete. They are printed last, and make the exit status 2.
     pub problems: Vec<Shortfall>,
 }
@@ -67,7 +67,7 @@ impl<'a> Session<'a> {
         Session {
             common,
             look,
-            out: BufWriter::with_capacity(1 << 16, Output),
+            out: BufWriter::with_capacity(1 << 16, LenientStdout),
             problems: Vec::new(),
         }
     }

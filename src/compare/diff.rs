@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::pairing::{MemberPairs, Pair, pair_up, shared_members};
 use super::{MemberEntry, Snapshot, TypeEntry, VariableEntry};
 use crate::analysis::{moved, position};
+use crate::model::Source;
 use crate::text::listed;
 use crate::units::Bits;
 
@@ -55,7 +56,7 @@ pub struct Change<'a> {
     pub reshaped: bool,
 }
 
-impl Change<'_> {
+impl<'a> Change<'a> {
     /// How it differs.
     pub fn kind(&self) -> ChangeKind {
         match (self.old, self.new) {
@@ -74,6 +75,12 @@ impl Change<'_> {
     pub fn growth(&self) -> u64 {
         let (old, new) = self.sizes();
         old.zip(new).map_or(0, |(old, new)| new.saturating_sub(old))
+    }
+
+    /// Where the type is declared in the later build. Only a binary tells: a stored snapshot has no
+    /// paths or line numbers.
+    pub fn source(&self) -> Option<&'a Source> {
+        self.new?.origin.as_ref()?.1.as_ref()
     }
 
     /// Its edits and causes in a phrase: `added seq`, `holds sample_t`.

@@ -1,7 +1,7 @@
 //! The sentences about a layout and its fix, which every format shares.
 
 use super::rows::amount;
-use crate::analysis::{Audit, Layout, Verdict};
+use crate::analysis::{Audit, Hit};
 use crate::model::{Language, RecordId};
 use crate::text::{counted, listed};
 
@@ -79,12 +79,13 @@ pub fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
         .map_or(Vec::new(), |best| layouts.moves(id, best).into_iter().map(describe).collect())
 }
 
-/// The verdict in a phrase.
-pub fn verdict(layout: &Layout<'_>) -> String {
-    match (&layout.assessment.note, layout.assessment.verdict) {
-        (Some(note), verdict) => format!("{}: {note}", verdict.as_str()),
-        (_, Verdict::Inferred) => format!("inferred: {}", listed(&layout.assessment.assumes, 4)),
-        (_, verdict) => verdict.as_str().into(),
+/// What `--at` found at an offset: `ch[3].cal.gain + 2`, or `padding in ch[3]`.
+pub fn hit_text(hit: &Hit) -> String {
+    match (hit.ty, hit.within) {
+        (None, _) if hit.path.is_empty() => "padding".into(),
+        (None, _) => format!("padding in {}", hit.path),
+        (_, 0) => hit.path.clone(),
+        (_, within) => format!("{} + {within}", hit.path),
     }
 }
 

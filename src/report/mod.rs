@@ -8,6 +8,7 @@ pub mod sarif;
 pub mod source;
 mod stream;
 pub mod terminal;
+mod verdicts;
 
 use anstyle::{AnsiColor, Style};
 

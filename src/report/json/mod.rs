@@ -4,8 +4,7 @@ mod wire;
 
 use std::io;
 
-use super::terminal::summary::verdict_counts;
-use super::terminal::{changes, layout};
+use super::verdicts::verdict_counts;
 use super::{Out, advice, stream};
 use crate::analysis::{self, Audit, Finding, Layouts, Slot, is_toolchain};
 use crate::compare::{ChangeKind, Diff, Snapshot};
@@ -163,7 +162,7 @@ impl Answer<'_, '_> {
             causes: audit.recorded.causes_of_change(there, id),
         };
         let hit = |hit: analysis::Hit| wire::Hit {
-            text: layout::hit(&hit),
+            text: advice::hit_text(&hit),
             path: hit.path,
             offset: hit.within,
             ty: hit.ty.map(|ty| program.spell(ty, language)),
@@ -265,7 +264,7 @@ fn add_diff<'a>(diff: &'a Diff<'a>, paths: [&'a str; 2], document: &mut wire::Do
             edits: &change.edits,
             best_size: best.map(|(size, _)| *size),
             best_order: best.map(|(_, order)| &order[..]),
-            source: changes::source(change).map(source),
+            source: change.source().map(source),
         }
     });
     let variables = diff.variables.iter().map(|change| wire::VariableChange {

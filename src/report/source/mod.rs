@@ -115,23 +115,25 @@ impl<'a, 'p> Declarations<'a, 'p> {
             // It shrinks further if it is packed in a way that left no trace, or when a type inside it is reordered too.
             let is_exact = layout.size == Some(best.size)
                 && program.within(id).skip(1).all(|inner| audit.best(inner).is_none());
-            let (size, relation) = (best.size.bytes(), if is_exact { "==" } else { "<=" });
-            _ = match language {
-                Language::Rust => writeln!(
-                    out,
-                    "const _: () = assert!(size_of::<{subject}>() {relation} {size});"
-                ),
-                Language::Go => writeln!(out, "var _ [{size} - unsafe.Sizeof({subject}{{}})]byte"),
-                _ => {
-                    writeln!(
-                        out,
-                        "{}(sizeof({subject}) {relation} {size}, \"unexpected size\");",
-                        assert_keyword(language)
-                    )
-                }
-            };
+            let relation = if is_exact { "==" } else { "<=" };
+            assert_size(&subject, relation, best.size.bytes(), language, out);
         }
     }
+}
+
+/// A compile-time check that the size of the type `subject` is `==` or `<=` to `size` bytes.
+fn assert_size(subject: &str, relation: &str, size: u64, language: Language, out: &mut String) {
+    _ = match language {
+        Language::Rust => {
+            writeln!(out, "const _: () = assert!(size_of::<{subject}>() {relation} {size});")
+        }
+        // Go has no static assertion, but refuses an array of negative length.
+        Language::Go => writeln!(out, "var _ [{size} - unsafe.Sizeof({subject}{{}})]byte"),
+        _ => {
+            let keyword = assert_keyword(language);
+            writeln!(out, "{keyword}(sizeof({subject}) {relation} {size}, \"unexpected size\");")
+        }
+    };
 }
 
 fn assert_keyword(language: Language) -> &'static str {

@@ -9,8 +9,8 @@ use crate::abi::{Packing, RecordAttributes};
 use crate::analysis::{Audit, HoleKind, Layout, Layouts, Verdict};
 use crate::model::{Enum, Keyword, Language, Naming, Place, Program, RecordId, Role, Type, TypeId};
 use crate::report::Look;
-use crate::report::advice::verdict;
 use crate::report::rows::{CacheLines, Row, amount, rows};
+use crate::report::verdicts::verdict;
 use crate::units::Bits;
 
 /// How many members of nested records one declaration may bring along.

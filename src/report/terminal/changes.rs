@@ -4,17 +4,12 @@ use super::findings::{cut, subject};
 use super::{GAIN, Page};
 use crate::analysis::{Code, Finding, Level};
 use crate::compare::{Change, ChangeKind, Diff, Totals, VariableChange};
-use crate::model::Source;
 use crate::text::{counted, grouped, listed, or_unknown, shortened, signed};
 
 const CHANGED: Code = Code { name: "changed", summary: "A type's layout changed" };
 
 fn size(size: Option<u64>) -> String {
     or_unknown(size, grouped)
-}
-
-pub(crate) fn source<'a>(change: &Change<'a>) -> Option<&'a Source> {
-    change.new?.origin.as_ref()?.1.as_ref()
 }
 
 /// `32 → 40: added seq`.
@@ -36,7 +31,7 @@ pub fn findings(diff: &Diff<'_>) -> Vec<Finding> {
         let remedy = way_back(change).unwrap_or("Check that the change is meant".into());
         Finding {
             type_name: Some(change.name.into()),
-            source: source(change).cloned(),
+            source: change.source().cloned(),
             ..Finding::new(CHANGED, level, what(change), remedy)
         }
     };
@@ -57,7 +52,8 @@ pub fn page(diff: &Diff<'_>, top: usize) -> Page {
         diff.changes.iter().filter(|change| wanted(change)).collect::<Vec<_>>()
     };
     let describe = |change: &&Change<'_>| {
-        let place = source(change)
+        let place = change
+            .source()
             .map_or(String::new(), |source| format!(" ({})", subject(None, Some(source))));
         let first = format!("{} {}{place}", shortened(change.name, 120), what(change));
         [first].into_iter().chain(way_back(change).filter(|_| !change.edits.is_empty())).collect()

@@ -1,10 +1,10 @@
 //! The report of `verify`, and findings in general.
 
-use super::summary::{title, verdict_counts};
+use super::summary::title;
 use super::{FAINT, GAIN, Page, WASTE};
 use crate::analysis::{Audit, Finding, Level, Verdict};
 use crate::model::{RecordId, Source};
-use crate::report::advice::verdict;
+use crate::report::verdicts::{verdict, verdict_counts};
 use crate::text::{counted, grouped, or_unknown, shortened};
 use crate::units::Bits;
 

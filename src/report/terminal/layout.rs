@@ -5,8 +5,9 @@ use anstyle::Style;
 use super::{FAINT, GAIN, Look, STRONG, WASTE, byte_map, pad};
 use crate::analysis::{Audit, Hit, Layout, Layouts, Slot, Verdict};
 use crate::model::{Naming, RecordId, Role};
-use crate::report::advice::{caution, frees, moves, next_command, no_better_order, verdict};
+use crate::report::advice::{caution, frees, hit_text, moves, next_command, no_better_order};
 use crate::report::rows::{CacheLines, Row, rows};
+use crate::report::verdicts::verdict;
 use crate::text::{counted, grouped, listed, shortened};
 use crate::units::Bits;
 
@@ -344,16 +345,6 @@ pub fn write_reordered(
     }
 }
 
-/// `ch[3].cal.gain + 2`, or the padding at that place.
-pub(crate) fn hit(hit: &Hit) -> String {
-    match (hit.ty, hit.within) {
-        (None, _) if hit.path.is_empty() => "padding".into(),
-        (None, _) => format!("padding in {}", hit.path),
-        (_, 0) => hit.path.clone(),
-        (_, within) => format!("{} + {within}", hit.path),
-    }
-}
-
 /// What lies at an offset, one answer to a line. `titled` says which type it is in.
 pub fn write_hits(
     audit: &Audit<'_>,
@@ -368,7 +359,7 @@ pub fn write_hits(
     }
     let language = audit.program.language(id);
     for found in hits {
-        look.paint(STRONG, &hit(found), out);
+        look.paint(STRONG, &hit_text(found), out);
         let details: Vec<String> = found
             .ty
             .map(|ty| audit.program.spell(ty, language))

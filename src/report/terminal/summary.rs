@@ -1,10 +1,13 @@
 //! The default report: where the bytes go.
 
+use std::ops::Range;
+
 use super::{FAINT, Look, Page, WASTE};
 use crate::analysis::{Audit, Freed, Memory, Ranking, Verdict};
 use crate::model::RecordId;
 use crate::report::advice::next_command;
 use crate::report::rows::size_cell;
+use crate::report::verdicts::verdict_counts;
 use crate::text::{counted, grouped, listed, shortened};
 use crate::units::total;
 
@@ -16,16 +19,6 @@ pub(super) fn title(audit: &Audit<'_>) -> String {
     abis.sort_unstable();
     abis.dedup();
     format!("{} · {}", listed(inputs.iter().map(|input| &input.path), 2), abis.join(", "))
-}
-
-/// How many of some records have each verdict.
-pub(crate) fn verdict_counts(
-    audit: &Audit<'_>,
-    records: impl Iterator<Item = RecordId>,
-) -> Vec<(Verdict, u64)> {
-    let mut counts = Verdict::ALL.map(|verdict| (verdict, 0));
-    records.for_each(|id| counts[audit.layouts()[id].assessment.verdict as usize].1 += 1);
-    counts.to_vec()
 }
 
 fn agreement(audit: &Audit<'_>) -> String {
@@ -158,6 +151,14 @@ fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
                 .collect(),
         );
     }
+    add_fitted_table(rows, has_counts, look, page);
+}
+
+/// Adds the table of types, squeezed to the width of the page. First the headings are abbreviated,
+/// then the source paths lose their folders, and last long type names lose their middles.
+fn add_fitted_table(mut rows: Vec<Vec<String>>, has_counts: bool, look: &Look, page: &mut Page) {
+    /// The two columns about the instances given with `--count`.
+    const COUNTED_COLUMNS: Range<usize> = 7..9;
     let headings = |long: bool| -> Vec<&str> {
         let all = match long {
             true => [
@@ -179,7 +180,7 @@ fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
         };
         all.into_iter()
             .enumerate()
-            .filter(|(index, _)| has_counts || !(7..9).contains(index))
+            .filter(|(index, _)| has_counts || !COUNTED_COLUMNS.contains(index))
             .map(|(_, heading)| heading)
             .collect()
     };
@@ -195,7 +196,6 @@ fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
     let excess = |rows: &[Vec<String>], long| {
         (widths(rows, long).iter().sum::<usize>() - 2).saturating_sub(look.width)
     };
-    // To fit, first the headings shrink, then the folders go, and last the middles of long names.
     let long = excess(&rows, true) == 0;
     if excess(&rows, long) > 0 {
         rows.iter_mut().filter_map(|row| row.last_mut()).for_each(|source| {
