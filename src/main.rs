@@ -1,12 +1,15 @@
-//! The `holes` command.
+//! The `holes` command. This file only chooses the allocator, which a library must not do for its
+//! users; the rest is in `cli`.
 
-/// Threads free each other's small blocks all the time, which the system's allocator does under a lock.
+/// The threads constantly free small blocks that other threads allocated. The system's allocator
+/// takes a lock for that, and mimalloc does not.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
     let status = holes::cli::main();
-    // Otherwise the allocator gives its pages back one by one, just before the system takes them all.
+    // Turn purging off. Otherwise mimalloc spends time at exit returning its pages one by one, when
+    // the system is about to reclaim them all.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, -1);
     status
 }

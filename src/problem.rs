@@ -1,13 +1,15 @@
-//! What could not be read, as values. They become sentences only when they are printed.
+//! What could not be read, as typed values.
 //!
-//! Every message gives the cause and then the remedy.
+//! One bad unit or archive member should not hide the rest of a program, so the readers collect
+//! [`Problem`]s and carry on. The values become sentences only when they are printed, and every
+//! sentence gives the cause and then the remedy.
 
 use std::io;
 use std::path::Path;
 
 use crate::text::shown;
 
-/// Something that leaves a [`Program`](crate::model::Program) short of the whole truth.
+/// Something that could not be read, which leaves a [`Program`](crate::model::Program) incomplete.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Problem {
@@ -16,12 +18,13 @@ pub enum Problem {
     Unreadable {
         /// The file as the user named it. An archive's member follows in parentheses.
         file: String,
-        /// Why.
+        /// Why it could not be read.
         cause: Cause,
     },
     /// A record holds itself or nests too deeply, so one of its members has no type.
     #[error(
-        "{record} holds itself, or types nested more than {limit} deep. Rebuild the file or fetch it again"
+        "{record} holds itself, or types nested more than {limit} deep. \
+         Rebuild the file or fetch it again"
     )]
     Nesting {
         /// The record's name.
@@ -31,12 +34,13 @@ pub enum Problem {
     },
 }
 
-/// No type at all could be read. It holds the problem with each input.
+/// No type at all could be read. The list says what went wrong with each input.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
 pub struct LoadError(pub Vec<Problem>);
 
-/// Why a file cannot be read. Each message continues a sentence that starts with the file's name.
+/// Why a file cannot be read. Each message continues a sentence that starts with the file's name:
+/// `app.elf` + `is compressed with gzip. Decompress it first`.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages are the documentation")]
 #[non_exhaustive]
@@ -46,7 +50,8 @@ pub enum Cause {
     #[error("is {0}. Name a binary built with -g")]
     NotAFile(&'static str),
     #[error(
-        "is not a binary: holes reads ELF, Mach-O, PE, COFF, wasm and archives of them. Name the linker's output"
+        "is not a binary: holes reads ELF, Mach-O, PE, COFF, wasm and archives of them. \
+         Name the linker's output"
     )]
     NotABinary,
     #[error("is {kind}, which holds no types. Name the ELF file that it was made from{sibling}")]
@@ -58,21 +63,25 @@ pub enum Cause {
     )]
     Bitcode,
     #[error(
-        "has its types in PDB (CodeView) form, and holes reads DWARF. Build with MinGW, or clang -gdwarf"
+        "has its types in PDB (CodeView) form, and holes reads DWARF. \
+         Build with MinGW, or clang -gdwarf"
     )]
     CodeView,
     #[error("has STABS debug information, and holes reads DWARF. Rebuild with -gdwarf-4")]
     Stabs,
     #[error(
-        "is for {0}, whose bytes are not 8 bits in its DWARF; holes would misread it. Use the vendor's tools"
+        "is for {0}, whose bytes are not 8 bits in its DWARF; holes would misread it. \
+         Use the vendor's tools"
     )]
     WideBytes(&'static str),
     #[error(
-        "has no debug information: it is stripped or was built without -g. Rebuild with -g, or name the unstripped file"
+        "has no debug information: it is stripped or was built without -g. \
+         Rebuild with -g, or name the unstripped file"
     )]
     Stripped,
     #[error(
-        "has no debug information of its own and no dSYM bundle. Build with -g and run dsymutil on it"
+        "has no debug information of its own and no dSYM bundle. \
+         Build with -g and run dsymutil on it"
     )]
     NoBundle,
     #[error(
@@ -80,19 +89,23 @@ pub enum Cause {
     )]
     NoTypes,
     #[error(
-        "describes no struct, class or union. To keep the types that no code uses, add -fno-eliminate-unused-debug-types to -g"
+        "describes no struct, class or union. \
+         To keep the types that no code uses, add -fno-eliminate-unused-debug-types to -g"
     )]
     NoRecords,
     #[error(
-        "keeps its debug information in {0}, which was not found. Put it beside the binary, or name its folder with --debug-dir"
+        "keeps its debug information in {0}, which was not found. \
+         Put it beside the binary, or name its folder with --debug-dir"
     )]
     Missing(String),
     #[error(
-        "keeps its debug information in another file, but {0} is from a different build. Get the debug file of this build"
+        "keeps its debug information in another file, but {0} is from a different build. \
+         Get the debug file of this build"
     )]
     Stale(String),
     #[error(
-        "has a relocation that holes does not know ({0}), so its names would be wrong. Link it first"
+        "has a relocation that holes does not know ({0}), so its names would be wrong. \
+         Link it first"
     )]
     Relocation(String),
     #[error("is past a limit: {0}. Report it if a compiler really wrote this")]
@@ -108,7 +121,8 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// The same error, met in a file that the one being read refers to.
+    /// Wraps a cause that was met in `path`, another file that the input refers to:
+    /// `app.elf needs app.debug, which is damaged`.
     pub fn within(self, path: &Path) -> Cause {
         Cause::In(shown(path), Box::new(self))
     }

@@ -1,4 +1,9 @@
 //! What changed between two snapshots, and which changes caused the others.
+//!
+//! One new member can resize hundreds of types that hold its struct. A plain list of changed sizes
+//! would bury the one edit that someone made. So each change is split into *edits*, made to the
+//! type's own declaration, and *causes*, the changed types that it holds by value. Following the
+//! causes inward leads to the types with edits, which are the root causes.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -15,15 +20,19 @@ use crate::units::Bits;
 /// Two builds that it would mislead to compare.
 #[derive(Debug, thiserror::Error)]
 pub enum Incomparable {
-    /// They are for different targets.
-    #[error("the baseline is for the {} ABI and this build for {}. Keep one baseline for each target", .old.join(", "), .new.join(", "))]
+    /// The builds are for different targets.
+    #[error(
+        "the baseline is for the {} ABI and this build for {}. Keep one baseline for each target",
+        .old.join(", "),
+        .new.join(", ")
+    )]
     OtherAbi {
         /// The ABIs of the baseline.
         old: Vec<String>,
         /// The ABIs of the build.
         new: Vec<String>,
     },
-    /// They share no type, so they are probably different programs.
+    /// The builds share no type, so they are probably different programs.
     #[error(
         "the baseline has no type in common with this build. Check that both are of one program"
     )]
@@ -42,22 +51,22 @@ pub enum ChangeKind {
 /// A type that differs.
 #[derive(Debug)]
 pub struct Change<'a> {
-    /// Its name.
+    /// The type's name.
     pub name: &'a str,
-    /// As it was, unless it is new.
+    /// The type in the earlier build, unless it was added.
     pub old: Option<&'a TypeEntry>,
-    /// As it is, unless it is gone.
+    /// The type in the later build, unless it was removed.
     pub new: Option<&'a TypeEntry>,
-    /// What changed in its own declaration.
+    /// What changed in the type's own declaration, as phrases: `added seq`, `moved head`.
     pub edits: Vec<String>,
-    /// The types inside it, however deep, whose own declarations changed it.
+    /// The root causes: the types held by value, however deep, whose edits changed this one.
     pub caused_by: Vec<&'a str>,
     /// Whether a member was added, removed, moved or resized.
     pub reshaped: bool,
 }
 
 impl<'a> Change<'a> {
-    /// How it differs.
+    /// Whether the type was changed, added or removed.
     pub fn kind(&self) -> ChangeKind {
         match (self.old, self.new) {
             (None, _) => ChangeKind::Added,
@@ -66,12 +75,12 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// Its sizes in bytes, then and now.
+    /// The old and the new size in bytes; `None` where the type is absent or its size unknown.
     pub fn sizes(&self) -> (Option<u64>, Option<u64>) {
         (self.old.and_then(|old| old.size), self.new.and_then(|new| new.size))
     }
 
-    /// The bytes that it grew by.
+    /// How many bytes the type grew by; 0 if it shrank, or if either size is missing.
     pub fn growth(&self) -> u64 {
         let (old, new) = self.sizes();
         old.zip(new).map_or(0, |(old, new)| new.saturating_sub(old))
@@ -83,7 +92,7 @@ impl<'a> Change<'a> {
         self.new?.origin.as_ref()?.1.as_ref()
     }
 
-    /// Its edits and causes in a phrase: `added seq`, `holds sample_t`.
+    /// The edits and causes in a phrase: `added seq; caused by sample_t`.
     pub fn reason(&self) -> String {
         let causes = (!self.caused_by.is_empty())
             .then(|| format!("caused by {}", listed(&self.caused_by, 3)));
@@ -95,18 +104,18 @@ impl<'a> Change<'a> {
 /// A variable that was added, removed, resized or moved to another memory.
 #[derive(Debug)]
 pub struct VariableChange<'a> {
-    /// Its name.
+    /// The variable's name.
     pub name: &'a str,
-    /// As it was, unless it is new.
+    /// The variable in the earlier build, unless it was added.
     pub old: Option<&'a VariableEntry>,
-    /// As it is, unless it is gone.
+    /// The variable in the later build, unless it was removed.
     pub new: Option<&'a VariableEntry>,
-    /// The types whose declarations changed its size.
+    /// The root causes of a change in size: the types in the variable that were edited.
     pub caused_by: Vec<&'a str>,
 }
 
 impl VariableChange<'_> {
-    /// Its sizes in bytes, then and now; 0 where it does not exist.
+    /// The old and the new size in bytes; 0 where the variable does not exist.
     pub fn sizes(&self) -> (u64, u64) {
         (self.old.map_or(0, |old| old.size), self.new.map_or(0, |new| new.size))
     }
@@ -119,17 +128,23 @@ pub struct Diff<'a> {
     pub old: &'a Snapshot,
     /// The later build.
     pub new: &'a Snapshot,
-    /// Root causes first, then what they changed, then what was added and removed.
+    /// The types that differ: root causes first, then the types that changed because of them, then
+    /// the added and the removed.
     pub changes: Vec<Change<'a>>,
-    /// The largest change first.
+    /// The variables that differ, the largest change in size first.
     pub variables: Vec<VariableChange<'a>>,
 }
 
-/// The changed types by name.
+/// The changed types by name, each with its index among the changes and its old and new entries. A
+/// name can have several, since C lets two files define different types of one name.
 struct Changed<'a>(HashMap<&'a str, Vec<(usize, &'a TypeEntry, &'a TypeEntry)>>);
 
 impl Changed<'_> {
-    /// The changed type that something holds. Among namesakes, it is the one that accounts for the sizes.
+    /// The index of the changed type that a member or variable holds. `holds` and `sizes` describe
+    /// that member or variable, in the old build and then in the new.
+    ///
+    /// A snapshot gives only the held type's name. Among types of that name, the right one fits a
+    /// whole number of times into both sizes, and changed size exactly if its holder did.
     fn held(&self, holds: [&Option<String>; 2], sizes: [Option<u64>; 2]) -> Option<usize> {
         let name = holds[1].as_deref().filter(|_| holds[0] == holds[1])?;
         let count = |whole: Option<u64>, part: Option<u64>| {
@@ -170,6 +185,7 @@ impl<'a> Diff<'a> {
         }
         let (mut changes, inner): (Vec<Change<'a>>, Vec<Vec<usize>>) =
             pairs.into_iter().map(|pair| compare(pair, &changed)).unzip();
+        // The names of the edited types among the changes in `start` and all that those hold.
         let roots_of = |changes: &[Change<'a>], start: &[usize]| {
             let (mut pending, mut seen, mut roots) =
                 (start.to_vec(), HashSet::default(), BTreeSet::new());
@@ -215,7 +231,8 @@ impl<'a> Diff<'a> {
     }
 }
 
-/// Describes one pair, and lists the changed types inside it that made it differ.
+/// Describes how one pair of types differs. Also returns the indices of the changed types that its
+/// members hold directly.
 fn compare<'a>((old, new): Pair<'a, TypeEntry>, changed: &Changed<'a>) -> (Change<'a>, Vec<usize>) {
     let name = new.or(old).map_or("", |entry| &entry.name);
     let mut change =
@@ -236,7 +253,8 @@ fn compare<'a>((old, new): Pair<'a, TypeEntry>, changed: &Changed<'a>) -> (Chang
         let bytes = |member: &MemberEntry| member.size.map(Bits::bytes);
         let cause = changed.held([&old.holds, &new.holds], [bytes(old), bytes(new)]);
         inner.extend(cause);
-        // The members of a record that is declared in place follow it, and tell what happened to it.
+        // A record declared in place is followed by its own members in the snapshot. Their edits
+        // explain any change in its size, which therefore needs no edit of its own.
         let is_inline = new.holds.is_none() && new.ty.contains("{...}");
         match (old.size, new.size) {
             _ if old.ty != new.ty => {
@@ -254,6 +272,8 @@ fn compare<'a>((old, new): Pair<'a, TypeEntry>, changed: &Changed<'a>) -> (Chang
     }
     let order: Vec<usize> = kept.iter().map(|&(place, ..)| place).collect();
     edits.extend(moved(&order).into_iter().map(|place| format!("moved {}", kept[place].2.name)));
+    // The members are the same and the layout is not, so the cause is something that a snapshot
+    // does not show.
     if edits.is_empty() && inner.is_empty() {
         let shifted = kept
             .iter()

@@ -1,4 +1,8 @@
-//! What a build's layouts and static data were, free of addresses, line numbers and paths.
+//! A build's layouts and static data, reduced to what two builds can be compared by.
+//!
+//! A snapshot is committed, so it must change only when a layout or a variable does. It holds no
+//! addresses, line numbers or paths, which differ after every edit or on every machine, and it is
+//! sorted, so that link order does not show.
 
 use rayon::prelude::*;
 
@@ -10,24 +14,25 @@ use crate::units::Bits;
 /// A build, as far as the gate compares it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
-    /// The names of its ABIs.
+    /// The names of the inputs' ABIs, sorted.
     pub abis: Vec<String>,
-    /// Its writable static data.
+    /// The writable static data.
     pub ram: Totals,
-    /// Its static data that is stored in the image.
+    /// The static data that is stored in the image.
     pub rom: Totals,
-    /// Its types in order. A record without a name that is declared inside another is part of that one.
+    /// The types, sorted by name and then layout. A nameless record declared inside another has no
+    /// entry: its members are listed in the outer record, as `u.x`.
     pub types: Vec<TypeEntry>,
-    /// Its variables in order.
+    /// The variables, sorted by name.
     pub variables: Vec<VariableEntry>,
 }
 
 /// The static data in one memory, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Totals {
-    /// All of it.
+    /// The size, padding included.
     pub size: u64,
-    /// The padding in it.
+    /// How much of `size` is padding.
     pub padding: u64,
 }
 
@@ -40,23 +45,24 @@ pub struct TypeEntry {
     pub size: Option<u64>,
     pub align: Option<u64>,
     pub members: Vec<MemberEntry>,
-    /// The smallest size and its order of fields, if that is smaller.
+    /// The smallest size and the order of fields that gives it, if that is less than `size`.
     pub best: Option<(u64, Vec<String>)>,
-    /// The record and where it is declared, if the snapshot was just taken from a binary. This is never stored.
+    /// The record behind this entry, and where it is declared. Only a snapshot just taken from a
+    /// binary has this: it is never written to the file.
     pub origin: Option<(RecordId, Option<Source>)>,
 }
 
-/// A member.
+/// A member of a [`TypeEntry`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub struct MemberEntry {
-    /// Its path, or a description in parentheses.
+    /// The member's path, such as `u.x`, or a description in parentheses, such as `(base A)`.
     pub name: String,
     pub offset: Option<Bits>,
     pub size: Option<Bits>,
     pub bitfield: bool,
     pub ty: String,
-    /// The type that it holds by value.
+    /// The name of the record that the member is, or is an array of.
     pub holds: Option<String>,
 }
 
@@ -69,7 +75,7 @@ pub struct VariableEntry {
     pub size: u64,
     /// `RAM`, `ROM` or `RAM+ROM`.
     pub storage: String,
-    /// The type that it holds by value.
+    /// The name of the record that the variable is, or is an array of.
     pub holds: Option<String>,
 }
 
@@ -81,7 +87,8 @@ impl TypeEntry {
 }
 
 impl Snapshot {
-    /// Takes the snapshot of a program. No setting changes it.
+    /// Takes the snapshot of a program. The audit's settings are ignored, so that editing
+    /// `holes.toml` never changes the baseline.
     pub fn of(audit: &Audit<'_>) -> Snapshot {
         let (program, layouts) = (audit.program, &audit.recorded);
         let ids: Vec<RecordId> =
@@ -101,7 +108,8 @@ impl Snapshot {
         let mut variables: Vec<VariableEntry> =
             footprint.variables.par_iter().map(variable).collect();
         variables.par_sort_unstable();
-        // A compiler's own reading of an ABI is the same target.
+        // `avr-clang` is clang's variant of `avr`. It is the same target, so a build by one
+        // compiler can be compared with a build by the other.
         let family = |abi: Option<Abi>| {
             abi.map_or("unknown", |abi| abi.name.trim_end_matches("-clang")).to_owned()
         };
@@ -113,6 +121,7 @@ impl Snapshot {
     }
 }
 
+/// The entry of one record, with the members of its nameless inner records flattened into it.
 fn type_entry(layouts: &Layouts<'_>, id: RecordId) -> TypeEntry {
     let (program, record, layout) = (layouts.program, &layouts.program[id], &layouts[id]);
     let language = program[record.unit].language;
@@ -158,7 +167,8 @@ fn type_entry(layouts: &Layouts<'_>, id: RecordId) -> TypeEntry {
     }
 }
 
-/// A name without the paths and lines that clang writes into it: `(lambda at /src/a.cc:3:9)` becomes `(lambda)`.
+/// A name without the paths and lines that clang writes into it: `(lambda at /src/a.cc:3:9)`
+/// becomes `(lambda)`.
 fn portable(mut name: String) -> String {
     let mut from = 0;
     while let Some(found) = memchr::memchr(b'(', &name.as_bytes()[from..]) {
@@ -170,7 +180,8 @@ fn portable(mut name: String) -> String {
             name.replace_range(from + at..from + inside.len(), "");
         }
     }
-    // A field of the file cannot be empty, or start or end with a space.
+    // The snapshot file's lines are trimmed when read, so a name must not be empty, or start or end
+    // with a space.
     match name.trim() {
         "" => "?".into(),
         trimmed if trimmed.len() < name.len() => trimmed.into(),

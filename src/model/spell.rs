@@ -1,4 +1,12 @@
 //! Writing types as their language does.
+//!
+//! In C, a type is not a string that goes before a name. It wraps around the name, inside out:
+//! `int (*rows[2])[3]` is an array of pointers to arrays (the C standard, "Declarators" and "Type
+//! names"). So a type is written in two passes. `before` writes what goes left of the name,
+//! `int (*`, and `after` writes what goes right of it, `[2])[3]`. A type's own name is the two
+//! halves with nothing between.
+//!
+//! Rust and Go read left to right, so their arrays are written whole in the first pass.
 
 use std::fmt::Write;
 
@@ -7,10 +15,12 @@ use super::{
     Role, Type, TypeId,
 };
 
-/// How many types one spelling may visit, so that a cyclic or exploding graph ends.
+/// How many types one spelling may visit. A damaged file can hold a cycle, or types whose names
+/// double in length at each level; past this count the text is cut short with `…`.
 const MOST_STEPS: u32 = 2000;
 
-/// Gives a record or enum another spelling than its name, such as its whole definition.
+/// A hook that may write something in place of a type's name, such as its whole definition. It
+/// returns whether it did.
 pub type Inline<'a> = &'a mut dyn FnMut(TypeId, &mut String) -> bool;
 
 struct Speller<'p, 'a> {
@@ -28,7 +38,8 @@ impl Program {
         text
     }
 
-    /// The same for a member's type. Compilers spell that of the vtable pointer each in their own way.
+    /// The name of a member's type. A vtable pointer is always `void *`, since each compiler gives
+    /// it a different type, and that should not show as a change.
     pub fn spell_member(&self, member: &Member, language: Language) -> String {
         if member.role == Role::VtablePointer {
             "void *".into()
@@ -37,7 +48,8 @@ impl Program {
         }
     }
 
-    /// What goes before and after a name to declare it with this type.
+    /// Appends the text that goes `before` and `after` a name to declare it with this type:
+    /// `void (*` and `)(int)`.
     pub fn declarator(
         &self,
         id: TypeId,
@@ -51,7 +63,7 @@ impl Program {
         speller.after(id, after);
     }
 
-    /// A name with its scopes, where the language has them.
+    /// A name with its scopes, such as `net::Packet`. In C, which has none, just the name.
     pub fn qualified(&self, name: &Name, language: Language) -> String {
         let mut text = String::new();
         Speller { program: self, language, steps: 0, inline: None }.name(name, &mut text);
@@ -60,11 +72,14 @@ impl Program {
 }
 
 impl Speller<'_, '_> {
+    /// Counts one step, and tells whether [`MOST_STEPS`] is used up.
     fn is_spent(&mut self) -> bool {
         self.steps += 1;
         self.steps > MOST_STEPS
     }
 
+    /// Writes both halves of a type. The hook is off meanwhile, since a scope, a parameter or a
+    /// template argument is no place for a definition.
     fn whole(&mut self, id: TypeId, out: &mut String) {
         let inline = self.inline.take();
         self.before(id, out);
@@ -72,6 +87,7 @@ impl Speller<'_, '_> {
         self.inline = inline;
     }
 
+    /// Writes a name with its scopes and template arguments.
     fn name(&mut self, name: &Name, out: &mut String) {
         if let Some(scope) = name.scope.filter(|_| self.language != Language::C) {
             self.whole(scope, out);
@@ -112,13 +128,15 @@ impl Speller<'_, '_> {
         };
     }
 
-    /// Whether a pointer to it needs parentheses.
+    /// Whether the type is an array or a function. `[]` and `()` bind tighter than `*`, so a
+    /// pointer to one needs parentheses.
     fn binds_tighter(&self, id: TypeId) -> bool {
         let mut layers =
             self.program.layers(id).skip_while(|ty| matches!(ty, Type::Qualified { .. }));
         matches!(layers.next(), Some(Type::Array { vector: None, .. } | Type::Function(_)))
     }
 
+    /// Writes the part of a declaration that goes left of the name.
     fn before(&mut self, id: TypeId, out: &mut String) {
         if self.is_spent() {
             return out.push('…');
@@ -185,6 +203,8 @@ impl Speller<'_, '_> {
         }
     }
 
+    /// Writes the left part of a qualified type. The qualifier follows a pointer, as in
+    /// `char *const`, and precedes anything else.
     fn qualified(&mut self, qualifier: Qualifier, target: TypeId, out: &mut String) {
         let word = match qualifier {
             Qualifier::Const => "const",
@@ -192,7 +212,7 @@ impl Speller<'_, '_> {
             Qualifier::Restrict => "__restrict",
             Qualifier::Atomic => "_Atomic",
         };
-        // gcc qualifies both an array and its elements.
+        // gcc marks both an array and its elements as `const`, which must be written only once.
         let mut written = false;
         for layer in self.program.layers(target) {
             match layer {
@@ -212,6 +232,7 @@ impl Speller<'_, '_> {
         self.before(target, out);
     }
 
+    /// Writes the part of a declaration that goes right of the name.
     fn after(&mut self, id: TypeId, out: &mut String) {
         if self.is_spent() {
             return;
@@ -253,5 +274,64 @@ impl Speller<'_, '_> {
             }
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Function;
+    use crate::units::Bits;
+
+    /// Builds a type from the inside out: each step wraps the type before it, starting from `T`.
+    fn spelt(language: Language, steps: &[fn(TypeId) -> Type]) -> String {
+        let name = Box::new(Name { text: "T".into(), ..Name::default() });
+        let mut types = vec![Type::Named { keyword: None, name }];
+        types.extend((0..).zip(steps).map(|(inner, wrap)| wrap(TypeId(inner))));
+        Program { types, ..Program::default() }.spell(TypeId(steps.len() as u32), language)
+    }
+
+    fn pointer(target: TypeId) -> Type {
+        Type::Pointer { kind: PointerKind::Plain, target, size: Bits::new(64) }
+    }
+
+    fn array(element: TypeId) -> Type {
+        Type::Array { element, extent: Extent::Fixed(3), vector: None }
+    }
+
+    fn constant(target: TypeId) -> Type {
+        Type::Qualified { qualifier: Qualifier::Const, target }
+    }
+
+    fn function(result: TypeId) -> Type {
+        let function =
+            Function { result, parameters: Vec::new(), variadic: false, prototyped: true };
+        Type::Function(Box::new(function))
+    }
+
+    /// The shapes are among the examples under "Type names" in the C standard.
+    #[test]
+    fn pointers_to_arrays_and_functions_get_parentheses() {
+        assert_eq!(spelt(Language::C, &[pointer, array]), "T *[3]");
+        assert_eq!(spelt(Language::C, &[array, pointer]), "T (*)[3]");
+        assert_eq!(spelt(Language::C, &[function, pointer]), "T (*)(void)");
+        assert_eq!(
+            spelt(Language::C, &[function, pointer, constant, array]),
+            "T (*const[3])(void)"
+        );
+    }
+
+    #[test]
+    fn a_qualifier_follows_its_pointer_and_is_written_once() {
+        assert_eq!(spelt(Language::C, &[constant, pointer]), "const T *");
+        assert_eq!(spelt(Language::C, &[pointer, constant]), "T *const");
+        assert_eq!(spelt(Language::C, &[constant, array, constant]), "const T[3]");
+    }
+
+    #[test]
+    fn other_languages_keep_their_own_syntax() {
+        assert_eq!(spelt(Language::Cpp, &[function, pointer]), "T (*)()");
+        assert_eq!(spelt(Language::Rust, &[array]), "[T; 3]");
+        assert_eq!(spelt(Language::Go, &[array]), "[3]T");
     }
 }
