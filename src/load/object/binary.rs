@@ -1,4 +1,9 @@
 //! One object file and its debug sections.
+//!
+//! Each container has its own names for the DWARF sections: `.debug_info` in ELF, `.zdebug_info`
+//! with GNU's older compression, `__debug_info` in Mach-O, and `.debug_info.dwo` in split DWARF. A
+//! [`Binary`] calls them all `info`, and hands out their bytes inflated and relocated, so that the
+//! DWARF reader need not know the container.
 
 use std::path::Path;
 
@@ -15,20 +20,21 @@ use crate::problem::Cause;
 /// A section of debug information.
 #[derive(Clone, Copy, Debug)]
 pub struct DebugSection<'a> {
-    /// Its name after `.debug_`, whatever the container calls it: `info`, `str_offsets`.
+    /// The section's name after `.debug_`, whatever the container calls it: `info`, `str_offsets`.
     pub name: &'a str,
-    /// Whether it belongs to split DWARF.
+    /// Whether the name ends in `.dwo`, which marks split DWARF.
     pub split: bool,
     index: SectionIndex,
 }
 
 /// A parsed object file.
 pub struct Binary<'a> {
-    /// The file that holds it.
+    /// The file on disk. For a member of an archive, that is the archive.
     pub path: &'a Path,
-    /// That file's contents.
+    /// The contents of the whole file at `path`.
     pub mapped: &'a Mapped,
-    /// Its debug sections. Several may share a name.
+    /// The debug sections that are not empty. Several may share a name, as when each type unit has
+    /// a section of its own.
     pub sections: Vec<DebugSection<'a>>,
     pub(super) file: File<'a>,
     pub(super) bytes: &'a [u8],
@@ -38,7 +44,8 @@ pub struct Binary<'a> {
 impl<'a> Binary<'a> {
     /// Parses `bytes`, which lie in `mapped`.
     pub fn parse(path: &'a Path, mapped: &'a Mapped, bytes: &'a [u8]) -> Result<Self, Cause> {
-        // A COFF object has no magic number, so an unrelated file may look like a broken one.
+        // A COFF object has no magic number, so an unrelated file may look like a broken one. It is
+        // then better described than called damaged.
         let file = match (FileKind::parse(bytes), File::parse(bytes)) {
             (_, Ok(file)) => file,
             (Err(_) | Ok(FileKind::Coff | FileKind::CoffImport | FileKind::Archive), _) => {
@@ -53,7 +60,7 @@ impl<'a> Binary<'a> {
                 let name = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix))?;
                 let (name, split) =
                     name.strip_suffix(".dwo").map_or((name, false), |name| (name, true));
-                // Mach-O cuts a name at 16 bytes.
+                // Mach-O cuts section names at 16 bytes, which leaves `__debug_str_offs`.
                 let name = if name == "str_offs" { "str_offsets" } else { name };
                 section.file_range().filter(|&(_, size)| size > 0)?;
                 Some(DebugSection { name, split, index: section.index() })
@@ -61,13 +68,14 @@ impl<'a> Binary<'a> {
             file.sections().filter_map(debug_section).collect()
         };
         let mut sections = named(&[".debug_", ".zdebug_", "__debug_", "__zdebug_"]);
+        // An object that gcc compiled with -flto keeps its types in sections of another name.
         if !sections.iter().any(|section| section.name == "info") {
             sections = named(&[".gnu.debuglto_.debug_"]);
         }
         Ok(Binary { path, mapped, sections, addresses: Addresses::of(&file), file, bytes })
     }
 
-    /// What its header says about the target.
+    /// What the file's header says about the target.
     pub fn machine(&self) -> Machine {
         Machine { abi: machine::detect(&self.file), forced: false }
     }
@@ -77,12 +85,12 @@ impl<'a> Binary<'a> {
         !self.file.is_little_endian()
     }
 
-    /// Whether it has yet to be linked.
+    /// Whether this is an object file that has yet to be linked.
     pub fn is_relocatable(&self) -> bool {
         self.file.kind() == ObjectKind::Relocatable
     }
 
-    /// Whether it holds DWARF units.
+    /// Whether the file has a section of DWARF units.
     pub fn has_units(&self) -> bool {
         self.sections.iter().any(|section| matches!(section.name, "info" | "types"))
     }
@@ -92,7 +100,7 @@ impl<'a> Binary<'a> {
         self.sections.iter().find(|section| section.name == name && section.split == split).copied()
     }
 
-    /// Why it has no DWARF.
+    /// Why the file has no DWARF, judged by what it has instead.
     pub fn why_no_units(&self) -> Cause {
         let has = |name| self.file.section_by_name(name).is_some();
         if has(".stab") {
@@ -142,7 +150,9 @@ impl<'a> Binary<'a> {
         })
     }
 
-    /// A section that can be read while it inflates: one that is compressed and needs no relocation.
+    /// A reader that inflates a section piece by piece, so that parsing can start before the end.
+    /// `None` if the section is not compressed, or if the file is relocatable: relocations are
+    /// applied to a whole section.
     pub fn stream(&self, section: DebugSection<'_>) -> Result<Option<Inflater<'a>>, Cause> {
         let stored = self.file.section_by_index(section.index)?.compressed_data()?;
         (stored.format != CompressionFormat::None && !self.is_relocatable())

@@ -1,4 +1,8 @@
 //! The object files within a file: archives, thin archives, universal binaries and dSYM bundles.
+//!
+//! Containers nest in one way only: each architecture of a Mach-O universal binary may be an `ar`
+//! archive. [`object_files`] flattens both levels into one list. A thin archive holds only paths,
+//! relative to its own folder, which the caller opens.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -10,6 +14,10 @@ use object::read::macho::{FatArch, MachOFatFile32, MachOFatFile64};
 use crate::problem::Cause;
 use crate::text::clean;
 
+/// A Java class file has the magic number of a universal binary, and then its version, which is at
+/// least 45, where the count of architectures would be.
+const MOST_ARCHITECTURES: usize = 32;
+
 /// One object file.
 pub enum ObjectFile<'a> {
     /// The whole file, or one architecture of a universal binary.
@@ -20,7 +28,7 @@ pub enum ObjectFile<'a> {
     Elsewhere(PathBuf),
 }
 
-/// The objects in a file.
+/// The object files in `bytes`, the contents of `path`. A file that is no container gives itself.
 pub fn object_files<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<ObjectFile<'a>>, Cause> {
     let slices = match FileKind::parse(bytes) {
         Ok(FileKind::MachOFat32) => slices(MachOFatFile32::parse(bytes)?.arches(), bytes)?,
@@ -48,8 +56,9 @@ pub fn object_files<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<ObjectFile<'
     Ok(members)
 }
 
+/// The bytes of each architecture of a universal binary.
 fn slices<'a>(architectures: &[impl FatArch], bytes: &'a [u8]) -> Result<Vec<&'a [u8]>, Cause> {
-    if architectures.len() > 32 {
+    if architectures.len() > MOST_ARCHITECTURES {
         return Err(Cause::NotABinary);
     }
     Ok(architectures
@@ -58,7 +67,7 @@ fn slices<'a>(architectures: &[impl FatArch], bytes: &'a [u8]) -> Result<Vec<&'a
         .collect::<Result<_, _>>()?)
 }
 
-/// The DWARF file in a dSYM bundle; any other path as it is.
+/// The DWARF file inside a dSYM bundle, which is a folder. Any other path is returned unchanged.
 pub fn resolve_bundle(path: &Path) -> PathBuf {
     let files = (path.extension() == Some(OsStr::new("dSYM")))
         .then(|| path.join("Contents/Resources/DWARF").read_dir());

@@ -1,4 +1,11 @@
 //! Decompressing a section, whole or a piece at a time.
+//!
+//! The formats are zlib and zstd (ELF gABI, "Section Compression"). `object` could decompress them,
+//! but only all at once. A stream lets the DWARF reader start on the first units early, and keeps
+//! the whole inflated section from being in memory.
+//!
+//! The inflated size comes from the section's header, and buffers are allocated by it. So it is
+//! checked for plausibility first, and against the stream at the end.
 
 use std::io::{self, Read};
 
@@ -8,10 +15,13 @@ use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 use super::Mapped;
 use crate::problem::Cause;
 
-/// A section may claim to inflate to this many times its size, plus [`ALLOWANCE`]. Real ones stay under 30.
+/// A section may claim to inflate to this many times its size, plus [`ALLOWANCE`]. Real sections
+/// inflate less than 30-fold.
 const MOST_RATIO: u64 = 200;
+/// Bytes that any section may claim beyond [`MOST_RATIO`], since a small one can be very
+/// repetitive.
 const ALLOWANCE: u64 = 32 << 20;
-/// The pages of the file that have been read are given back after this much output.
+/// Each time this much has been inflated, the compressed pages read so far are released.
 const RELEASE_STEP: usize = 2 << 20;
 
 /// A compressed section being read.
@@ -19,6 +29,7 @@ pub struct Inflater<'a> {
     stream: Box<dyn Read + Send + 'a>,
     remaining: usize,
     mapped: &'a Mapped,
+    /// The compressed bytes, within `mapped`.
     stored: &'a [u8],
 }
 
@@ -40,12 +51,12 @@ impl<'a> Inflater<'a> {
         Ok(Inflater { stream, remaining, mapped, stored: section.data })
     }
 
-    /// The bytes still to come, by the section's header.
+    /// How many inflated bytes are still to come, according to the section's header.
     pub fn remaining(&self) -> usize {
         self.remaining
     }
 
-    /// Fills `buffer`, which is no longer than what remains.
+    /// Fills `buffer` with the next bytes. It must be no longer than [`Inflater::remaining`].
     pub fn fill(&mut self, buffer: &mut [u8]) -> Result<(), Cause> {
         let damaged =
             |cause: &dyn std::fmt::Display| Cause::Damaged(format!("a compressed section {cause}"));
@@ -65,7 +76,8 @@ impl<'a> Inflater<'a> {
     }
 }
 
-/// The zstd frames of a section: a linker that compresses in parallel writes several.
+/// Reads a section's zstd frames as one stream. A linker that compresses in parallel writes
+/// several, and the decoder stops at the end of each.
 struct Frames<'a> {
     rest: &'a [u8],
     frame: Option<StreamingDecoder<&'a [u8], FrameDecoder>>,

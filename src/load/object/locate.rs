@@ -1,4 +1,17 @@
 //! Finding debug information that is kept in another file.
+//!
+//! A binary can point to another file in four ways:
+//!
+//! - A stripped binary has a build id or a `.gnu_debuglink` (the GDB manual, "Debugging Information
+//!   in Separate Files"), or on macOS a UUID that its dSYM bundle shares.
+//! - dwz moves the entries that several binaries share to a supplement (DWARF 5, "DWARF
+//!   Supplementary Object Files").
+//! - With `-gsplit-dwarf`, each unit names a `.dwo` file (DWARF 5, "Split DWARF Object Files").
+//! - The `.dwo` files may be gathered in a `.dwp` package (DWARF 5, "DWARF Package Files").
+//!
+//! The right name is not enough, since a file left from an earlier build would give plausible but
+//! wrong layouts. A candidate must also have the id or checksum that the binary expects. A package
+//! has none of its own; the units in it are looked up by theirs.
 
 use std::path::{Path, PathBuf};
 
@@ -11,16 +24,16 @@ use crate::text::{clean, shown};
 /// Where distributions install debug files.
 const SYSTEM_FOLDER: &str = "/usr/lib/debug";
 
-/// A file that was looked for and found.
+/// A debug file that was found, and is kept mapped.
 pub struct Found {
     path: PathBuf,
     mapped: Mapped,
-    /// Which of its architectures is meant.
+    /// The index of the architecture that matched, if the file is a universal binary; otherwise 0.
     member: usize,
 }
 
 impl Found {
-    /// The object file that it is.
+    /// Parses the file. An error names it, since the user did not.
     pub fn binary(&self) -> Result<Binary<'_>, Cause> {
         let parsed = object_files(&self.path, &self.mapped).and_then(|members| {
             match members.get(self.member) {
@@ -32,10 +45,10 @@ impl Found {
     }
 }
 
-/// The places to look in, beyond those beside the binary.
+/// A search for debug files: beside the binary, in the user's folders, and in the system's.
 #[derive(Clone, Copy)]
 pub struct DebugSearch<'a> {
-    /// The folders that the user named.
+    /// The folders given with `--debug-dir`.
     pub folders: &'a [PathBuf],
 }
 
@@ -74,7 +87,8 @@ impl DebugSearch<'_> {
         }
     }
 
-    /// The file that dwz moved shared entries to, if it did.
+    /// The supplement that dwz moved shared entries to, or `None` if the binary names none. The
+    /// link is in GNU's `.gnu_debugaltlink` or in DWARF 5's `.debug_sup`.
     pub fn supplement(&self, binary: &Binary<'_>) -> Result<Option<Found>, Cause> {
         let standard = supplement_link(binary)?;
         let (name, id) = match (binary.file.gnu_debugaltlink()?, &standard) {
@@ -92,11 +106,11 @@ impl DebugSearch<'_> {
             .chain(moved)
             .chain(self.beside(binary, &name))
             .chain(self.by_build_id(Some(id)));
-        let is_it = |other: &Binary<'_>| {
+        let is_wanted = |other: &Binary<'_>| {
             other.file.build_id() == Ok(Some(id))
                 || matches!(supplement_link(other), Ok(Some((_, other))) if other == id)
         };
-        first_match(places, is_it)?.map(Some).ok_or_else(|| Cause::Missing(shown(&name)))
+        first_match(places, is_wanted)?.map(Some).ok_or_else(|| Cause::Missing(shown(&name)))
     }
 
     /// The `.dwp` package of a binary.
@@ -104,13 +118,14 @@ impl DebugSearch<'_> {
         first_match(self.beside(binary, &with_suffix(binary.path, ".dwp")), |_| true)
     }
 
-    /// The `.dwo` file of a unit, which `is_it` recognises.
+    /// The `.dwo` file of a unit. `folder` and `name` are the compilation directory and the file
+    /// name that the unit records, and `is_wanted` checks a candidate's id.
     pub fn split_file(
         &self,
         binary: &Binary<'_>,
         folder: &[u8],
         name: &[u8],
-        is_it: impl Fn(&Binary<'_>) -> bool,
+        is_wanted: impl Fn(&Binary<'_>) -> bool,
     ) -> Result<Found, Cause> {
         let name = path_of(name);
         let recorded = path_of(folder).join(&name);
@@ -119,21 +134,24 @@ impl DebugSearch<'_> {
         let places = places
             .chain(self.folders.iter().map(|folder| folder.join(&name)))
             .chain(self.beside(binary, &name));
-        first_match(places, is_it)?
+        first_match(places, is_wanted)?
             .ok_or_else(|| Cause::Missing(format!("a .dwo file ({})", shown(&recorded))))
     }
 
+    /// The folders that are laid out like [`SYSTEM_FOLDER`], the user's first.
     fn roots(&self) -> impl Iterator<Item = &Path> {
         self.folders.iter().map(PathBuf::as_path).chain([Path::new(SYSTEM_FOLDER)])
     }
 
-    /// A file of that name beside the binary, or in one of the user's folders.
+    /// The places to try for the file name that `path` ends in: beside the binary, then in each of
+    /// the user's folders.
     fn beside(&self, binary: &Binary<'_>, path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         let name = path.file_name().unwrap_or_default();
         let places: Vec<_> = self.folders.iter().map(|folder| folder.join(name)).collect();
         [binary.path.with_file_name(name)].into_iter().chain(places)
     }
 
+    /// `.build-id/ab/cdef.debug` under each root, for the id `abcdef`.
     fn by_build_id(&self, id: Option<&[u8]>) -> impl Iterator<Item = PathBuf> {
         let hex: String = id.unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect();
         let name =
@@ -142,10 +160,12 @@ impl DebugSearch<'_> {
     }
 }
 
-/// The first of these files that is the one wanted. If some exist and none is, that is an error.
+/// The first file in `places` that has debug sections and that `is_wanted` accepts. If the only
+/// candidates are from another build or unreadable, the first such problem is the error, which
+/// helps more than "not found".
 fn first_match(
     places: impl Iterator<Item = PathBuf>,
-    is_it: impl Fn(&Binary<'_>) -> bool,
+    is_wanted: impl Fn(&Binary<'_>) -> bool,
 ) -> Result<Option<Found>, Cause> {
     let mut failure = None;
     for path in places.filter(|path| path.is_file()) {
@@ -157,7 +177,8 @@ fn first_match(
         for member in 0..object_files(&found.path, &found.mapped).map_or(1, |members| members.len())
         {
             found.member = member;
-            let verdict = found.binary().map(|binary| (binary.sections.is_empty(), is_it(&binary)));
+            let verdict =
+                found.binary().map(|binary| (binary.sections.is_empty(), is_wanted(&binary)));
             match verdict {
                 Ok((true, _)) => {}
                 Ok((_, true)) => return Ok(Some(found)),
@@ -169,7 +190,9 @@ fn first_match(
     failure.map_or(Ok(None), Err)
 }
 
-/// The name and checksum in DWARF 5's `.debug_sup`: a version, a flag, a name, a length and the checksum.
+/// The file name and checksum in DWARF 5's `.debug_sup`. The section holds a 2-byte version, a
+/// 1-byte flag, a name ending in NUL, the checksum's length, and the checksum. The length is a
+/// ULEB128, and is taken to be one byte.
 fn supplement_link(binary: &Binary<'_>) -> Result<Option<(PathBuf, Vec<u8>)>, Cause> {
     let Some(section) = binary.section("sup", false) else { return Ok(None) };
     let bytes = binary.load(section)?;
@@ -190,6 +213,7 @@ fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
+/// The CRC-32 that `.gnu_debuglink` records of the whole debug file.
 fn crc(bytes: &[u8]) -> u32 {
     let mut crc = flate2::Crc::new();
     crc.update(bytes);

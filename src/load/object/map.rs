@@ -1,4 +1,8 @@
 //! Bytes in memory: mapped files, and buffers for sections that must be inflated or patched.
+//!
+//! Files are mapped, not read, so that code and other sections that holes never looks at cost
+//! nothing. But a page that was touched stays resident, and debug sections run to gigabytes. So
+//! readers release the parts that they have finished with, and the system drops those pages.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -9,8 +13,9 @@ use memmap2::{Mmap, MmapMut};
 
 use crate::problem::Cause;
 
-/// The most that is read from a pipe.
+/// The most that is read from a pipe, which cannot be mapped and may never end.
 const MOST_PIPED: u64 = 1 << 30;
+/// The size of a huge page on x86-64 and most AArch64 systems.
 const HUGE_PAGE: usize = 2 << 20;
 
 /// The contents of a file.
@@ -22,7 +27,7 @@ pub enum Mapped {
 }
 
 impl Mapped {
-    /// Opens a file that the user named, which may be a pipe.
+    /// Opens a file that the user named, which may be a pipe, as in `holes <(zcat app.elf.gz)`.
     pub fn open_named(path: &Path) -> Result<Mapped, Cause> {
         #[cfg(unix)]
         if std::os::unix::fs::FileTypeExt::is_fifo(&fs::metadata(path)?.file_type()) {
@@ -35,7 +40,8 @@ impl Mapped {
         Mapped::open(path)
     }
 
-    /// Opens a regular file.
+    /// Opens a regular file. Paths that come from inside a binary are opened this way, so that one
+    /// that names a pipe or a device cannot make holes wait for ever.
     pub fn open(path: &Path) -> Result<Mapped, Cause> {
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() {
@@ -45,22 +51,29 @@ impl Mapped {
                 "not a regular file"
             }));
         }
-        // SAFETY: the mapping is only read. As with a linker, the file must not be rewritten during the run.
+        // SAFETY: the mapping is only read. As with a linker, the file must not be rewritten during
+        // the run.
         Ok(Mapped::File(unsafe { Mmap::map(&File::open(path)?)? }))
     }
 
-    /// Gives back the memory of a part that has been read. Reading it again is slower, but still right.
+    /// Lets the system drop the pages of `part`, a slice of this file that has been read. Reading
+    /// it again still works, but is slower.
     pub fn release(&self, part: &[u8]) {
         self.release_by(part, |offset| offset);
     }
 
-    /// The same for one of many parts that are read in turn. Touching a page maps those around it again, up to a huge
-    /// page, so this gives back whole blocks, and only those that the readers have left behind.
+    /// Like [`Mapped::release`], for one of many neighbouring parts that are read in turn.
+    ///
+    /// Touching a page makes the kernel map its neighbours again, up to a huge page, so reading the
+    /// next part would undo an exact release. This releases whole blocks instead, and stays one
+    /// block behind the reader.
     pub fn release_behind(&self, part: &[u8]) {
         let block = (self.len() / 64).next_power_of_two().min(HUGE_PAGE);
         self.release_by(part, |offset| (offset / block).saturating_sub(1) * block);
     }
 
+    /// Releases `part`, after `bound` has adjusted the file offset of each end. A range under 64
+    /// KiB is not worth the system call.
     #[cfg_attr(not(unix), expect(unused_variables))]
     fn release_by(&self, part: &[u8], bound: impl Fn(usize) -> usize) {
         #[cfg(unix)]
@@ -70,7 +83,8 @@ impl Mapped {
             let offset = part.as_ptr().addr() - map.as_ptr().addr();
             let (start, length) = (bound(offset), bound(offset + part.len()) - bound(offset));
             if length >= 1 << 16 {
-                // SAFETY: the range lies in a read-only file mapping, whose pages come back unchanged when next read.
+                // SAFETY: the range lies in a read-only file mapping, whose pages come back
+                // unchanged when next read.
                 _ = unsafe {
                     map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, length)
                 };
@@ -91,11 +105,12 @@ impl Deref for Mapped {
 
 /// The contents of a section.
 pub enum Bytes<'a> {
-    /// As it lies in the file.
+    /// The bytes in the mapped file, where they can be used unchanged.
     Borrowed(&'a [u8]),
     /// A small copy.
     Small(Vec<u8>),
-    /// A large copy, mapped so that a refusal is an error.
+    /// A large copy. It is mapped because a mapping that fails gives an error, whereas a `Vec` that
+    /// cannot be allocated aborts the process.
     Large(MmapMut),
 }
 

@@ -1,9 +1,14 @@
-//! Files: mapping, containers, debug-file lookup, decompression and relocation. Nothing here reads DWARF.
+//! From a path to the bytes of its debug sections. Nothing here reads DWARF.
+//!
+//! A file is mapped (`map`) and split into the object files that it holds (`container`). Each is
+//! parsed (`binary`), and its header gives the target (`machine`); if it cannot be parsed,
+//! `recognise` says what it is instead. Debug information kept in another file is found by
+//! `locate`. A section is then borrowed from the mapping, unless it must be decompressed
+//! (`inflate`) or patched (`relocate`). `addresses` and `image` tell where the static data lies.
 
 mod addresses;
 mod binary;
 mod container;
-
 mod image;
 mod inflate;
 mod locate;
@@ -15,7 +20,6 @@ mod relocate;
 pub use addresses::Address;
 pub use binary::{Binary, DebugSection};
 pub use container::{ObjectFile, object_files, resolve_bundle};
-
 pub use image::Image;
 pub use inflate::Inflater;
 pub use locate::{DebugSearch, Found};
