@@ -1,4 +1,7 @@
-//! Assertions that freeze a layout in source.
+//! `--asserts`: static assertions that freeze a layout in source.
+//!
+//! Pasted into a C or C++ file, they make the compiler refuse any change to the size, the alignment
+//! or an offset. Bitfields get none, since `offsetof` cannot take one.
 
 use std::fmt::Write;
 
@@ -15,7 +18,7 @@ pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
     let Some((mut subject, size)) = subject.zip(layout.size) else {
         return comment(&[name, " cannot be named in C, or has no constant size."], 0, out);
     };
-    // offsetof is a macro, which a comma in the name would confuse.
+    // `offsetof` is a macro, and would split `pair<int, int>` at the comma. So use an alias.
     if subject.contains(',') {
         _ = writeln!(out, "using holes_type_{} = {subject};", id.0);
         subject = format!("holes_type_{}", id.0);
@@ -29,6 +32,7 @@ pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
         )
     };
     assert(format!("sizeof({subject}) == {}", size.bytes()), "size");
+    // A typedef can have an alignment of its own, and it is the typedef that the assertion names.
     let own = if let Naming::Typedef(typedef) = program[id].naming {
         layouts.align_of(typedef, program[id].unit)
     } else {
@@ -36,7 +40,8 @@ pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
     };
     let align_of = if language == Language::Cpp { "alignof" } else { "_Alignof" };
     match (own, layouts.uncertain_alignment(id)) {
-        // A record without padding may be packed, which leaves no trace.
+        // The layout does not settle the alignment: a record without padding, say, may be packed or
+        // not. So assert only an upper bound.
         (Some(align), Some(most)) => {
             assert(format!("{align_of}({subject}) <= {}", most.max(align)), "alignment")
         }

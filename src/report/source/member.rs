@@ -1,4 +1,7 @@
-//! The line of one member, in pahole's columns.
+//! The line of one member, in pahole's columns: type, name, and a comment with offset and size.
+//!
+//! The columns and the wording follow pahole's, so that people and scripts that read its output can
+//! read this.
 
 use std::fmt::Write;
 
@@ -18,14 +21,17 @@ const TAB_WIDTH: usize = 8;
 pub(super) struct Line<'a> {
     pub owner: RecordId,
     pub slot: &'a Slot<'a>,
-    /// The member as the rules take it, if it may have attributes.
+    /// The member as the layout rules see it, with its attributes. `None` if no member of the owner
+    /// can have any.
     pub field: Option<&'a Field>,
-    /// Its offset in the outermost record.
+    /// The member's offset in the outermost record.
     pub offset: Option<Bits>,
+    /// The indentation in tabs: 1 for a member of the outermost record.
     pub depth: usize,
 }
 
 impl Printer<'_, '_> {
+    /// Writes a member's line, after a comment if the member starts a new cache line.
     pub(super) fn member(&mut self, line: &Line<'_>, out: &mut String) {
         let (member, depth) = (line.slot.member, line.depth);
         if let Some((number, start)) = self.lines.enter(line.offset) {
@@ -78,7 +84,8 @@ impl Printer<'_, '_> {
         }
     }
 
-    /// The `#pragma pack` of a record that is defined in the member, unless its owner has the same.
+    /// The N of the `#pragma pack(N)` that must surround this member, because a record defined in
+    /// it is packed differently from the owner.
     fn own_pack(&self, line: &Line<'_>) -> Option<Align> {
         let (inner, _) = self.program.held(line.slot.member.ty)?;
         let packing = (self.program[inner].naming == Naming::Member)
@@ -87,7 +94,8 @@ impl Printer<'_, '_> {
         (packing != self.attributes(line.owner).packing).then_some(limit)
     }
 
-    /// Writes the member in C or C++, and returns where the text of its last line starts.
+    /// Writes the member in C or C++. A definition in place takes several lines, so this returns
+    /// where in `out` the text of the last line starts, for the caller to align the comment by.
     fn in_c(&mut self, line: &Line<'_>, out: &mut String) -> usize {
         let (program, language, &Line { owner, field, depth, .. }) =
             (self.program, self.language, line);
@@ -101,7 +109,7 @@ impl Printer<'_, '_> {
         program.declarator(ty, language, Some(&mut inline), out, &mut after);
         let last_break = memchr::memrchr(b'\n', &out.as_bytes()[start..]);
         start += last_break.map_or(0, |at| at + 1 + depth.min(MOST_TABS));
-        // pahole keeps `(*` with the name.
+        // In `void (*run)(int)`, pahole puts `(*` in the name's column and not in the type's.
         let opener = after
             .starts_with(')')
             .then(|| out[start..].rfind('('))
@@ -121,6 +129,8 @@ impl Printer<'_, '_> {
             _ = write!(out, ":{}", width.get());
         }
         if let Some(field) = field {
+            // After a closing brace, `aligned` alone can only raise an alignment. A member that is
+            // less aligned than the record defined in it needs `packed` as well.
             let is_lowered = last_break.is_some()
                 && held.is_some_and(|inner| Some(field.shape.align) < self.layouts[inner].align);
             attribute(
@@ -134,7 +144,8 @@ impl Printer<'_, '_> {
         start
     }
 
-    /// `/* offset size */`. For a bitfield, those of its unit, and its first bit within that.
+    /// Writes `/* offset size */`. A bitfield gets `/* offset:bit size */`, with the offset and
+    /// size of its storage unit, and its first bit within that unit.
     fn annotate(&self, &Line { owner, slot, offset, .. }: &Line<'_>, out: &mut String) {
         let unit = slot
             .member

@@ -1,4 +1,12 @@
-//! Records as source: annotated as pahole does, and fit to paste.
+//! Records as source code, for `--format c`: annotated as pahole does, and fit to paste.
+//!
+//! Each record is written in its own language: C, C++, Rust or Go. With `-R`, the text is meant to
+//! replace the original declaration, so it must keep what a plain list of members would lose:
+//! packing and alignment attributes, typedefs, and the types defined inside it. It ends in an
+//! assertion of the new size, so that the compiler confirms the saving.
+//!
+//! `printer` writes a declaration, `member` one line of it, and `asserts` the output of
+//! `--asserts`.
 
 mod asserts;
 mod member;
@@ -18,10 +26,11 @@ use crate::model::{BodyId, Language, Naming, Program, RecordId};
 use crate::text::listed;
 use crate::units::Align;
 
-/// How far a line is indented at most.
+/// The deepest indentation. Without a limit, deep nesting would make the output grow quadratically.
 const MOST_TABS: usize = 16;
 
-/// A line of text that cannot end the comment it is in.
+/// Writes `parts` as a one-line `/* */` comment. A `*/` within them is broken up, so that a name or
+/// a path cannot end the comment.
 fn comment(parts: &[&str], depth: usize, out: &mut String) {
     indent(depth, out);
     out.push_str("/* ");
@@ -38,7 +47,8 @@ fn indent(depth: usize, out: &mut String) {
     (0..depth.min(MOST_TABS)).for_each(|_| out.push('\t'));
 }
 
-/// `__attribute__((...))` with those that apply, if any does.
+/// Writes `__attribute__((packed, ms_struct, aligned(N)))` with only the attributes that apply, or
+/// nothing if none does.
 fn attribute(packed: bool, ms_struct: bool, aligned: Option<Align>, out: &mut String) {
     if packed || ms_struct || aligned.is_some() {
         let aligned = aligned.map(|align| format!("aligned({align})"));
@@ -57,7 +67,8 @@ pub struct Declarations<'a, 'p> {
     audit: &'a Audit<'p>,
     reorder: bool,
     look: &'a Look,
-    /// The text of each body that several records share.
+    /// The text of each body that several records share, so that it is rendered only once. Only
+    /// records without a tag or typedef use it, since their text has no name in it.
     shared: HashMap<BodyId, OnceLock<String>>,
 }
 
@@ -112,7 +123,8 @@ impl<'a, 'p> Declarations<'a, 'p> {
             printer.typedefs(id, out);
         }
         if let Some((best, subject)) = best.zip(spelling(program, id, name)) {
-            // It shrinks further if it is packed in a way that left no trace, or when a type inside it is reordered too.
+            // The pasted type may come out smaller still: if it is packed in a way that left no
+            // trace, or if a type inside it is reordered too. Then assert only an upper bound.
             let is_exact = layout.size == Some(best.size)
                 && program.within(id).skip(1).all(|inner| audit.best(inner).is_none());
             let relation = if is_exact { "==" } else { "<=" };
@@ -140,14 +152,15 @@ fn assert_keyword(language: Language) -> &'static str {
     if language == Language::Cpp { "static_assert" } else { "_Static_assert" }
 }
 
-/// A name as its own scope knows it.
+/// A name without its scopes, as its declaration writes it: `net::Box<a::B>` becomes `Box<a::B>`.
 fn unscoped(name: &str, language: Language) -> &str {
     let stem = name.split(['<', '[']).next().unwrap_or(name);
     let separators: &[char] = if language == Language::Go { &['.'] } else { &[':'] };
     &name[stem.rfind(separators).map_or(0, |at| at + 1)..]
 }
 
-/// How source code refers to a record, if it can.
+/// How source code refers to a record: `struct name` for a C tag, and otherwise the name. `None` if
+/// the record has neither a tag nor a typedef.
 fn spelling(program: &Program, id: RecordId, name: &str) -> Option<String> {
     match (program[id].naming, program.language(id)) {
         (Naming::Tag(_), Language::C) => {
@@ -155,5 +168,24 @@ fn spelling(program: &Program, id: RecordId, name: &str) -> Option<String> {
         }
         (Naming::Tag(_) | Naming::Typedef(_), _) => Some(name.to_owned()),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_cannot_be_closed_from_inside() {
+        let mut out = String::new();
+        comment(&["src/*", "/a.h"], 1, &mut out);
+        assert_eq!(out, "\t/* src/* /a.h */\n");
+    }
+
+    #[test]
+    fn scopes_are_dropped_from_the_name_but_not_from_its_arguments() {
+        assert_eq!(unscoped("a::b::Box<c::D>", Language::Cpp), "Box<c::D>");
+        assert_eq!(unscoped("main.List[os.File]", Language::Go), "List[os.File]");
+        assert_eq!(unscoped("packet.header", Language::C), "packet.header");
     }
 }

@@ -1,4 +1,12 @@
 //! The text of one declaration, with the types that are defined inside it.
+//!
+//! DWARF does not record that a type was defined inside another's braces, yet a declaration that is
+//! to be pasted over the original must keep such definitions. [`Printer::inline`] infers them: a
+//! type is written in place if it has no name, or if its definition starts after the start of the
+//! record that uses it.
+//!
+//! Nor does DWARF record `packed` or `#pragma pack`. Those come from the hypothesis by which the
+//! analysis explained the layout.
 
 use std::fmt::Write;
 use std::sync::OnceLock;
@@ -13,9 +21,11 @@ use crate::report::rows::{CacheLines, Row, amount, rows};
 use crate::report::verdicts::verdict;
 use crate::units::Bits;
 
-/// How many members of nested records one declaration may bring along.
+/// How many members of nested records one declaration may show. Expansion can be exponential, so
+/// past this count records are only named.
 const MOST_NESTED: usize = 100_000;
 
+/// Writes one top-level declaration.
 pub struct Printer<'a, 'p> {
     audit: &'a Audit<'p>,
     pub(super) layouts: &'a Layouts<'p>,
@@ -25,16 +35,20 @@ pub struct Printer<'a, 'p> {
     pub(super) lines: CacheLines,
     /// Where the outermost record is declared, if the text is to replace that declaration.
     replaces: Option<Place>,
-    /// Its text, if other records have the same.
+    /// The cached text of the outermost record's body, if other records share that body.
     shared: Option<&'a OnceLock<String>>,
-    /// The types defined inside it so far, each with how to refer to it again.
+    /// The types defined inside the declaration so far, each with the text that refers to it again,
+    /// such as `struct tag`. The pointers are only compared.
     defined: Vec<(*const Type, String)>,
+    /// The records whose braces are open, the outermost first.
     open: Vec<RecordId>,
+    /// The count that [`MOST_NESTED`] limits.
     nested_members: usize,
 }
 
 impl<'a, 'p> Printer<'a, 'p> {
-    /// For a reorder, the text is fit to replace the record's own declaration.
+    /// A printer for the record `id`. If the listing reorders, the text is made fit to replace the
+    /// record's own declaration.
     pub fn new(listing: &'a Declarations<'a, 'p>, id: RecordId) -> Self {
         let Declarations { audit, reorder: to_paste, look, ref shared } = *listing;
         let (program, layouts, lines) =
@@ -56,6 +70,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         }
     }
 
+    /// The packing and alignment that explain a record's layout; the default if nothing does.
     pub(super) fn attributes(&self, id: RecordId) -> RecordAttributes {
         self.layouts[id]
             .assessment
@@ -64,6 +79,7 @@ impl<'a, 'p> Printer<'a, 'p> {
             .map_or(RecordAttributes::default(), |hypothesis| hypothesis.attributes)
     }
 
+    /// Writes the whole declaration, with any `#pragma pack` around it.
     pub fn outermost(&mut self, id: RecordId, name: &str, layout: &Layout<'_>, out: &mut String) {
         let (program, attributes) = (self.program, self.attributes(id));
         let record = &program[id];
@@ -76,7 +92,8 @@ impl<'a, 'p> Printer<'a, 'p> {
             Language::Rust => {
                 let aligned =
                     attributes.aligned.map_or(String::new(), |align| format!(", align({align})"));
-                // rustc would have found the smaller order itself, had it been free to.
+                // If a smaller order exists, the type must be `repr(C)`: otherwise rustc would have
+                // chosen that order itself.
                 if self.layouts.best(id, 0).is_some() {
                     _ = writeln!(out, "#[repr(C{aligned})]");
                 }
@@ -140,14 +157,19 @@ impl<'a, 'p> Printer<'a, 'p> {
         });
     }
 
-    /// What a record without a tag is declared with: the typedef if it is one, the type and the name.
+    /// What the declaration of a record without a tag declares, such as `name` in
+    /// `struct {...} *name`. Returns the typedef if `name` is one, the type of `name`, and `name`
+    /// itself. A member or a variable is looked for only when the text is to be pasted.
     fn declarator_of(&self, id: RecordId) -> Option<(Option<TypeId>, TypeId, &'p str)> {
         let (program, record) = (self.program, &self.program[id]);
         let of_typedef = |typedef: TypeId| match &program[typedef] {
             Type::Typedef { name, target, .. } => Some((Some(typedef), *target, &*name.text)),
             _ => None,
         };
-        let is_it = |&(ty, _): &(TypeId, &str)| matches!(program[program.specifier(ty).0], Type::Record(other) if other == id);
+        let is_it = |&(ty, _): &(TypeId, &str)| {
+            let specifier = &program[program.specifier(ty).0];
+            matches!(*specifier, Type::Record(other) if other == id)
+        };
         let mut members = program
             .bodies
             .iter()
@@ -169,7 +191,9 @@ impl<'a, 'p> Printer<'a, 'p> {
         Some((None, ty, name))
     }
 
-    /// The other typedefs that the original declaration may have made. C11 allows repeating one.
+    /// Writes the record's other typedefs. The original declaration may have made them, as in
+    /// `typedef struct {...} a, *b`, and pasting over it must not lose them. If it did not, no harm
+    /// is done, since C11 allows a typedef to be repeated.
     pub fn typedefs(&self, id: RecordId, out: &mut String) {
         let (program, record) = (self.program, &self.program[id]);
         let mut written = vec![record.name.to_string()];
@@ -197,7 +221,8 @@ impl<'a, 'p> Printer<'a, 'p> {
         }
     }
 
-    /// `struct tag { ... }` with its attributes.
+    /// Writes `struct tag { ... }` with its bases and attributes. `base` is the record's offset in
+    /// the outermost record.
     fn define(
         &mut self,
         id: RecordId,
@@ -234,6 +259,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         );
     }
 
+    /// Writes the members and holes between the braces, and in the outermost record the summary.
     fn body(
         &mut self,
         id: RecordId,
@@ -274,6 +300,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         }
     }
 
+    /// Writes the closing comment: `/* size: 32, members: 5, padding: 16, natural */`.
     fn summary(&self, layout: &Layout<'_>, out: &mut String) {
         let size = layout.size.map(Bits::bytes);
         let figures = [
@@ -291,8 +318,9 @@ impl<'a, 'p> Printer<'a, 'p> {
         comment(&[&text, &verdict(layout)], 1, out);
     }
 
-    /// Writes a type's definition in place of its name, where that is where it is defined or `-E` asks for it.
-    /// `offset` is that of the member, if it holds a record by value.
+    /// Writes a type's definition in place of its name, and returns whether it wrote anything. It
+    /// does so if the type is defined inside the declaration, or if `-E` asks for it. `offset` is
+    /// the member's offset if the member holds a record by value, and otherwise `None`.
     pub(super) fn inline(
         &mut self,
         ty: TypeId,
@@ -331,12 +359,14 @@ impl<'a, 'p> Printer<'a, 'p> {
             out.push_str(spelling);
             return true;
         }
-        // A type held by value is complete before its use, so one that starts later is defined inside.
+        // C needs a type to be complete before a member holds it. So if its definition starts after
+        // the outer record's does, it must be inside that record.
         let is_inside = place.zip(self.replaces).is_some_and(|(inner, outer)| inner.follows(outer));
         if !tag.is_empty() && !is_inside && !expand {
             return false;
         }
-        // Defined twice it would be two types, so one that several members share gets a tag.
+        // In `struct {...} a, b;` two members share one nameless type. Writing it out for each
+        // would make two types, so it gets a made-up tag for the second member to use.
         let users = program
             .body(owner)
             .members
@@ -364,6 +394,7 @@ impl<'a, 'p> Printer<'a, 'p> {
         true
     }
 
+    /// Writes `enum tag { A = 0 }`, marked `packed` if it is smaller than the ABI's enums.
     fn enumeration(&self, enumeration: &Enum, tag: &str, owner: RecordId, out: &mut String) {
         let values: Vec<String> =
             enumeration.values.iter().map(|(name, value)| format!("{name} = {value}")).collect();

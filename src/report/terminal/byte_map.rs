@@ -1,4 +1,8 @@
-//! A picture of a layout with one character to a byte.
+//! A picture of a layout, with one character to a byte.
+//!
+//! Each member has a letter, which the member table shows too. Padding is `.`, a byte that is only
+//! partly used is in lower case, and `?` is a byte of which nothing is known. So
+//! `struct { char a; int b; }` is drawn as `A...BBBB`.
 
 use anstyle::{AnsiColor, Style};
 
@@ -7,17 +11,19 @@ use crate::analysis::{Layout, Slot};
 use crate::text::counted;
 use crate::units::Bits;
 
+/// The bytes in one row.
 const ROW: u64 = 32;
 const MOST_ROWS: usize = 48;
 const COLOURS: [AnsiColor; 4] =
     [AnsiColor::Cyan, AnsiColor::Blue, AnsiColor::Green, AnsiColor::Magenta];
 
-/// The letter and the colour of a member.
+/// The letter and the colour of the member with this index. Both repeat when they run out.
 pub fn key(index: usize) -> (char, Style) {
     (char::from(b'A' + (index % 26) as u8), COLOURS[index % COLOURS.len()].on_default())
 }
 
-/// Draws a layout. `index_of` gives a member the number that its key comes from.
+/// Draws a layout. `index_of` maps a slot and its position to the index for [`key`], so that a
+/// member keeps its letter after a reordering.
 pub fn draw(
     layout: &Layout<'_>,
     index_of: &dyn Fn(usize, &Slot<'_>) -> usize,

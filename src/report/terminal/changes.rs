@@ -1,4 +1,5 @@
-//! The report of `diff`: root causes first, then what they cost.
+//! The report of `diff`: the types that were edited, the types that changed because of them, and
+//! then what it all costs in variables, RAM and ROM.
 
 use super::findings::{cut, subject};
 use super::{GAIN, Page};
@@ -12,19 +13,19 @@ fn size(size: Option<u64>) -> String {
     or_unknown(size, grouped)
 }
 
-/// `32 → 40: added seq`.
+/// A change's sizes and reason: `32 → 40: added seq`.
 fn what(change: &Change<'_>) -> String {
     let (old, new) = change.sizes();
     format!("{} → {}: {}", size(old), size(new), change.reason())
 }
 
-/// The order that would win back what a type grew by.
+/// A sentence with the best order of a type that grew, if a reordering would shrink it.
 fn way_back(change: &Change<'_>) -> Option<String> {
     let (best, order) = change.new?.best.as_ref().filter(|_| change.growth() > 0)?;
     Some(format!("In this order it is {}: {}", counted(*best, "byte"), listed(order, 40)))
 }
 
-/// The changes as findings, for tools that take only those.
+/// The changed types as findings, for formats such as SARIF that have no other way to show them.
 pub fn findings(diff: &Diff<'_>) -> Vec<Finding> {
     let finding = |change: &Change<'_>| {
         let level = if change.growth() > 0 { Level::Warning } else { Level::Note };
@@ -38,7 +39,7 @@ pub fn findings(diff: &Diff<'_>) -> Vec<Finding> {
     diff.changes.iter().filter(|change| change.kind() == ChangeKind::Changed).map(finding).collect()
 }
 
-/// What changed and why.
+/// The whole report, with at most `top` items in each list.
 pub fn page(diff: &Diff<'_>, top: usize) -> Page {
     let mut page = Page::default();
     if diff.changes.is_empty()
@@ -103,6 +104,7 @@ pub fn page(diff: &Diff<'_>, top: usize) -> Page {
     page
 }
 
+/// A variable's line: `ring 8,208 → 10,256 (+2,048 RAM): caused by sample_t`.
 fn variable(change: &VariableChange<'_>) -> String {
     let (old, new) = change.sizes();
     let why = match (change.old, change.new) {

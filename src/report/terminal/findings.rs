@@ -1,4 +1,4 @@
-//! The report of `verify`, and findings in general.
+//! The reports of `verify` and `check`, which are both lists of findings with their remedies.
 
 use super::summary::title;
 use super::{FAINT, GAIN, Page, WASTE};
@@ -8,10 +8,11 @@ use crate::report::verdicts::{verdict, verdict_counts};
 use crate::text::{counted, grouped, or_unknown, shortened};
 use crate::units::Bits;
 
-/// How many members are shown from the first that differs.
+/// How many members [`differences`] shows. One wrong offset usually shifts all that follow, so more
+/// would add nothing.
 const MEMBERS: usize = 3;
 
-/// `app/app.h:6: sample_t`.
+/// A place and a type's name, either of which may be missing: `app/app.h:6: sample_t`.
 pub(super) fn subject(name: Option<&str>, source: Option<&Source>) -> String {
     let parts = source
         .map(ToString::to_string)
@@ -20,7 +21,7 @@ pub(super) fn subject(name: Option<&str>, source: Option<&Source>) -> String {
     parts.collect::<Vec<_>>().join(": ")
 }
 
-/// A finding in a sentence that starts with where it is.
+/// A finding's message, after its place and its type's name.
 pub(super) fn located(finding: &Finding) -> String {
     match subject(finding.type_name.as_deref(), finding.source.as_ref()) {
         subject if subject.is_empty() => finding.message.clone(),
@@ -28,7 +29,7 @@ pub(super) fn located(finding: &Finding) -> String {
     }
 }
 
-/// The first `top` items, and a line for the rest.
+/// The `lines` of each of the first `top` items, then one line that counts the items left out.
 pub(super) fn cut<T>(
     items: &[T],
     top: usize,
@@ -41,7 +42,8 @@ pub(super) fn cut<T>(
     items[..shown].iter().map(lines).chain(rest).collect()
 }
 
-/// Recorded beside recomputed, from the first member that differs.
+/// Lines that set the offsets the compiler recorded beside those the ABI's plain rules give, from
+/// the first member where they differ. The size follows, if that differs too.
 fn differences(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
     let layouts = audit.layouts();
     let (Some(rules), layout) = (layouts.recomputed(id), &layouts[id]) else { return Vec::new() };
@@ -76,7 +78,8 @@ fn differences(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
         .collect()
 }
 
-/// The verdicts, the types that are not `natural`, and the findings.
+/// The report of `verify`: a count of each verdict, the types whose verdict needs a look, and the
+/// other findings. `hidden_notes` counts the notes that were left out for want of `--notes`.
 pub fn verification(
     audit: &Audit<'_>,
     records: &[RecordId],
@@ -123,6 +126,7 @@ pub fn verification(
             page.list(cut(&group, top, describe).into_iter().chain(remedy));
         }
     }
+    // A finding that only repeats a verdict was listed above.
     let is_verdict = |finding: &Finding| {
         Verdict::ALL.iter().any(|verdict| verdict.as_str() == finding.code.name)
     };
@@ -165,7 +169,7 @@ pub fn verification(
     page
 }
 
-/// What failed the gate, or that nothing did.
+/// The end of the report of `check`: what failed, or that nothing did.
 pub fn gate(findings: &[Finding], top: usize) -> Page {
     let mut page = Page::default();
     if findings.is_empty() {
@@ -173,7 +177,8 @@ pub fn gate(findings: &[Finding], top: usize) -> Page {
         return page;
     }
     page.heading(format!("Check failed: {}", counted(findings.len() as u64, "problem")));
-    // Growth can run to hundreds of enclosing types, and must not push a broken rule off the page.
+    // One edit can make hundreds of enclosing types grow. Growth is cut to `top` separately, so
+    // that it cannot push a broken rule off the page.
     for group in findings.chunk_by(|a, b| (a.code.name == "grew") == (b.code.name == "grew")) {
         page.list(cut(group, top, |finding| {
             vec![located(finding), format!("{}.", finding.remedy)]

@@ -1,4 +1,8 @@
-//! One layout for a terminal: as it is, and in its best order.
+//! One record's layout for a terminal: as it is, in its best order (`-R`), or at one offset
+//! (`--at`).
+//!
+//! The member table is padded by hand and not by a table library. Its holes and cache-line marks
+//! span the columns, and `--all` writes one table for every type in the program.
 
 use anstyle::Style;
 
@@ -11,12 +15,13 @@ use crate::report::verdicts::verdict;
 use crate::text::{counted, grouped, listed, shortened};
 use crate::units::Bits;
 
-/// How many rows of nested records one layout may bring along.
+/// How many rows of nested records one layout may show. Expansion can be exponential, so past this
+/// count records are only named.
 const MOST_NESTED: usize = 100_000;
 /// The columns before a member's name.
 const MARGIN: usize = 21;
 
-/// `struct sample_t · 32 bytes, aligned to 8 · app/app.h:6`.
+/// Writes a layout's first line: `struct sample_t · 32 bytes, aligned to 8 · app/app.h:6`.
 pub(super) fn heading(layouts: &Layouts<'_>, id: RecordId, look: &Look, out: &mut String) {
     let (record, layout) = (&layouts.program[id], &layouts[id]);
     let size = layout.size.map_or("size unknown".into(), |size| counted(size.bytes(), "byte"));
@@ -44,7 +49,8 @@ pub(super) fn member_name<'a>(slot: &Slot<'a>) -> &'a str {
     }
 }
 
-/// An offset and a size in 16 columns. Those of a bitfield are `byte:bit` and `:width`.
+/// Writes an offset and a size in 16 columns. With `in_bits`, as for a bitfield, they are written
+/// as `byte:bit` and `:width`.
 pub(super) fn place(
     offset: Option<Bits>,
     size: Option<Bits>,
@@ -69,16 +75,20 @@ pub(super) fn place(
     }
 }
 
+/// The table of one record's members and holes, with nested records indented.
 struct MemberTable<'a, 'p> {
     layouts: &'a Layouts<'p>,
     look: &'a Look,
     lines: CacheLines,
+    /// Whether each member shows its letter in the byte map.
     keyed: bool,
     name_width: usize,
+    /// The count that [`MOST_NESTED`] limits.
     nested_rows: usize,
 }
 
 impl MemberTable<'_, '_> {
+    /// Writes the headings and all the rows.
     fn write(
         audit: &Audit<'_>,
         id: RecordId,
@@ -101,6 +111,7 @@ impl MemberTable<'_, '_> {
         table.record(id, layout, Some(Bits::ZERO), 0, out);
     }
 
+    /// Writes the rows of one record, which lies at `base` in the outermost one.
     fn record(
         &mut self,
         id: RecordId,
@@ -114,6 +125,7 @@ impl MemberTable<'_, '_> {
         let indent = (2 * depth).min(24);
         let mut variants =
             body.variants.iter().zip(self.layouts.variants(id)).enumerate().peekable();
+        // Writes the heading of each Rust variant up to an index, even of one with no members.
         let mut start_variants = |up_to: Option<usize>, out: &mut String| {
             while let Some((_, (variant, usage))) =
                 variants.next_if(|(index, _)| Some(*index) <= up_to)
@@ -167,6 +179,8 @@ impl MemberTable<'_, '_> {
         start_variants(Some(usize::MAX), out);
     }
 
+    /// Writes one member's row, and then the rows of its record if that is shown in place. `index`
+    /// is the member's position in the declaration, which gives its letter.
     fn member(
         &mut self,
         id: RecordId,
@@ -186,6 +200,7 @@ impl MemberTable<'_, '_> {
         let (letter, style) =
             if self.keyed && depth == 0 { byte_map::key(index) } else { (' ', Style::new()) };
         look.paint(style, letter.encode_utf8(&mut [0; 4]), out);
+        // A base shows the bytes that it covers, since later members may reuse its tail padding.
         let size = if slot.member.role.is_base() && slot.size.is_some() {
             Some(slot.covers)
         } else {
@@ -219,6 +234,7 @@ impl MemberTable<'_, '_> {
     }
 }
 
+/// The line under the table: `Padding: 16 bytes · 1 cache line · natural`.
 fn totals(audit: &Audit<'_>, id: RecordId) -> String {
     let layout = &audit.layouts()[id];
     let (padding, size) = (layout.padding, layout.size.unwrap_or_default().bytes());
@@ -234,6 +250,7 @@ fn totals(audit: &Audit<'_>, id: RecordId) -> String {
     parts.join(" · ")
 }
 
+/// Draws the byte map, with letters in the order of declaration.
 fn map(audit: &Audit<'_>, id: RecordId, layout: &Layout<'_>, look: &Look, out: &mut String) {
     byte_map::draw(
         layout,
@@ -243,7 +260,8 @@ fn map(audit: &Audit<'_>, id: RecordId, layout: &Layout<'_>, look: &Look, out: &
     );
 }
 
-/// A layout with its holes. With `detail`, also its byte map, its variables and what a fix would free.
+/// Writes a layout with its holes. `detail` adds the byte map, the variables that hold the record,
+/// and what a fix would free.
 pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &mut String) {
     let (layouts, body) = (audit.layouts(), audit.program.body(id));
     heading(layouts, id, look, out);
@@ -302,7 +320,8 @@ pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &m
     }
 }
 
-/// A layout in its best order. With `detail`, also the byte maps before and after.
+/// Writes a layout in its best order, or as it is if no order is smaller. `detail` adds the byte
+/// maps before and after.
 pub fn write_reordered(
     audit: &Audit<'_>,
     id: RecordId,
@@ -345,7 +364,8 @@ pub fn write_reordered(
     }
 }
 
-/// What lies at an offset, one answer to a line. `titled` says which type it is in.
+/// Writes what lies at an offset, one hit to a line. `titled` puts the type's heading first, for
+/// when several types were asked about.
 pub fn write_hits(
     audit: &Audit<'_>,
     id: RecordId,

@@ -1,4 +1,9 @@
 //! A short report, built once and written for a terminal or as Markdown.
+//!
+//! A [`Page`] holds plain text only, and is escaped as it is written. Type names are full of `*`,
+//! `_` and `<`, and the Markdown ends up in pull requests, where a name must not turn into
+//! emphasis, HTML, a link or a mention. The syntax is CommonMark ("Backslash escapes", "Fenced code
+//! blocks") with GitHub's "Tables" and "Autolinks" extensions.
 
 use anstyle::Style;
 use comfy_table::{CellAlignment, Table, presets};
@@ -14,7 +19,8 @@ enum Block {
     Paragraph(Style, String),
     /// Each item has one or more lines.
     List(Vec<Vec<String>>),
-    /// A row of headings first. A heading that starts with `>` aligns its column to the right.
+    /// The first row holds the headings. A heading that starts with `>` aligns its column to the
+    /// right; the `>` is not shown.
     Table(Vec<Vec<String>>),
 }
 
@@ -45,7 +51,7 @@ impl Page {
         ));
     }
 
-    /// Adds another page to its end.
+    /// Adds the blocks of `other` to the end of this page.
     pub fn append(&mut self, other: Page) {
         self.0.extend(other.0);
     }
@@ -124,21 +130,26 @@ fn text_table(rows: &[Vec<String>], look: &Look, out: &mut String) {
     }
 }
 
-/// Text that Markdown shows as it is.
+/// Escapes text so that Markdown shows it literally. Some characters are escaped only where they
+/// would have an effect, so that `sample_t` and `app.h:6` stay readable in the raw text.
 fn escaped(text: &str) -> String {
     let mut out = String::new();
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
         let is_special = match c {
+            // Within a word, `_` does not start emphasis.
             '_' => {
                 !(before.ends_with(char::is_alphanumeric)
                     && after.starts_with(char::is_alphanumeric))
             }
+            // `https://` would become a link.
             ':' => after.starts_with("//"),
+            // `www.` would become a link, and a leading `1.` a numbered list.
             '.' => {
                 before.ends_with("www")
                     || at > 0 && before.bytes().all(|byte| byte.is_ascii_digit())
             }
+            // At the start of a line, these make a list, a rule or a heading's underline.
             '-' | '+' | '=' => at == 0 && after.starts_with([' ', c]),
             _ => "\\`*[]|~$#".contains(c),
         };
@@ -146,7 +157,7 @@ fn escaped(text: &str) -> String {
             '<' => out.push_str("&lt;"),
             '>' => out.push_str("&gt;"),
             '&' => out.push_str("&amp;"),
-            // The joiner keeps GitHub from taking it for a mention.
+            // A zero-width joiner keeps GitHub from reading `@name` as a mention of a user.
             '@' => out.push_str("@&zwj;"),
             _ => out.extend(is_special.then_some('\\').into_iter().chain([c])),
         }
@@ -154,7 +165,8 @@ fn escaped(text: &str) -> String {
     out
 }
 
-/// Text as a Markdown code block that nothing in it can end.
+/// Puts `text`, which must end in a newline, in a Markdown code block. The fence is longer than any
+/// run of backticks in the text, so nothing in the text can close it.
 pub fn fenced(text: &str) -> String {
     let longest = if text.contains('`') {
         text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
@@ -163,4 +175,38 @@ pub fn fenced(text: &str) -> String {
     };
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}text\n{text}{fence}\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_in_a_name_is_shown_as_text() {
+        for (text, markdown) in [
+            ("map<int, char *> &", r"map&lt;int, char \*&gt; &amp;"),
+            ("a[2] | `b`", r"a\[2\] \| \`b\`"),
+            ("__init__", r"\_\_init\_\_"),
+            ("1. first", r"1\. first"),
+            ("- item", r"\- item"),
+            ("https://a www.b", r"https\://a www\.b"),
+            ("@user #1", r"@&zwj;user \#1"),
+        ] {
+            assert_eq!(escaped(text), markdown);
+        }
+    }
+
+    #[test]
+    fn harmless_punctuation_is_left_alone() {
+        for text in ["sample_t", "std::string", "app/app.h:6", "-8", "+2,048", "a - b"] {
+            assert_eq!(escaped(text), text);
+        }
+    }
+
+    #[test]
+    fn a_fence_is_longer_than_any_backticks_inside_it() {
+        assert_eq!(fenced("a\n"), "```text\na\n```\n");
+        assert_eq!(fenced("``a`\n"), "```text\n``a`\n```\n");
+        assert_eq!(fenced("````\n"), "`````text\n````\n`````\n");
+    }
 }

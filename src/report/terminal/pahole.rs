@@ -1,4 +1,5 @@
-//! pahole's one-line listings, with the same columns.
+//! pahole's one-line listings. They have the same columns, so that scripts written for it still
+//! work.
 
 use std::fmt::Write;
 

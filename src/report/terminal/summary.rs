@@ -1,4 +1,8 @@
 //! The default report: where the bytes go.
+//!
+//! It is meant to fit one screen: the totals for RAM and ROM, the types that a fix would gain most
+//! from, and the command to run next. The types that do not fit are folded into one row, so that
+//! what they would free is still shown.
 
 use std::ops::Range;
 
@@ -11,7 +15,7 @@ use crate::report::verdicts::verdict_counts;
 use crate::text::{counted, grouped, listed, shortened};
 use crate::units::total;
 
-/// `firmware.elf · ARM EABI`.
+/// The inputs and their ABIs: `firmware.elf · ARM EABI`.
 pub(super) fn title(audit: &Audit<'_>) -> String {
     let inputs = &audit.program.inputs;
     let mut abis: Vec<&str> =
@@ -21,6 +25,7 @@ pub(super) fn title(audit: &Audit<'_>) -> String {
     format!("{} · {}", listed(inputs.iter().map(|input| &input.path), 2), abis.join(", "))
 }
 
+/// `all agree with the ABI rules`, or else the count of each verdict that says otherwise.
 fn agreement(audit: &Audit<'_>) -> String {
     let counts = verdict_counts(audit, audit.program.record_ids());
     let others = counts.iter().filter(|&&(verdict, count)| {
@@ -35,7 +40,8 @@ fn agreement(audit: &Audit<'_>) -> String {
         .unwrap_or("all agree with the ABI rules".into())
 }
 
-/// Totals, with what all the suggestions free together, then the types by what a fix would free.
+/// The whole report. `freed` is what all the suggestions free when applied together, and `warnings`
+/// counts the layouts that conflict or are impossible.
 pub fn page(
     audit: &Audit<'_>,
     ranking: &Ranking,
@@ -110,6 +116,7 @@ pub fn page(
     page
 }
 
+/// Adds the table of types, with one row for the types cut by `--top` and one for the toolchain's.
 fn ranked(audit: &Audit<'_>, ranking: &Ranking, look: &Look, page: &mut Page) {
     let has_counts = !audit.settings.counts.is_empty();
     let freed_cells = |freed: Freed, instances: String| {

@@ -1,4 +1,4 @@
-//! Layouts side by side: as built, and under other rules.
+//! Layouts side by side, for `--as` and `--pack`: as built, and as predicted under other rules.
 
 use anstyle::Style;
 
@@ -10,9 +10,11 @@ use crate::model::RecordId;
 use crate::report::rows::size_cell;
 use crate::text::{counted, grouped, shortened};
 
-const ASSUMPTION: &str = "A prediction assumes the same declarations: array lengths and #ifdefs stay as they were compiled.";
+const ASSUMPTION: &str = "A prediction assumes the same declarations: \
+                          array lengths and #ifdefs stay as they were compiled.";
 
-/// One record's members under each set of rules, and why they move.
+/// Writes one record's offsets and sizes, with a column for each set of rules, and then why they
+/// differ.
 pub fn write(
     recorded: &Layouts<'_>,
     predictions: &[&Layouts<'_>],
@@ -81,6 +83,7 @@ pub fn write(
     }
 }
 
+/// How a predicted layout compares with the recorded one, in a phrase.
 fn outcome(recorded: &Layouts<'_>, predicted: &Layouts<'_>, id: RecordId) -> String {
     let order = |layouts: &Layouts<'_>| layouts.abi(id).map(|abi| abi.big_endian);
     let swapped =
@@ -93,14 +96,15 @@ fn outcome(recorded: &Layouts<'_>, predicted: &Layouts<'_>, id: RecordId) -> Str
     }
 }
 
-/// The line that ends a comparison.
+/// The reminder of what a prediction assumes, which follows the last record.
 pub fn footnote(look: &Look) -> String {
     let mut out = String::from("\n");
     look.prose(FAINT, ASSUMPTION, "", &mut out);
     out
 }
 
-/// The sizes of the records whose layouts differ. `*` marks the same size with other offsets.
+/// A table of the records whose layouts would differ, with the size on each target. `*` marks a
+/// record that keeps its size but not its offsets.
 pub fn page(
     audit: &Audit<'_>,
     predictions: &[&Layouts<'_>],
