@@ -1,11 +1,11 @@
-//! The sentences about a layout and its fix, which every format shares.
+//! Sentences about a layout and its fix. They are here so that every format words them alike.
 
 use super::rows::amount;
 use crate::analysis::{Audit, Hit};
 use crate::model::{Language, RecordId};
 use crate::text::{counted, listed};
 
-/// `frees 4,224 bytes of RAM`.
+/// What reordering a record gains: `frees 4,224 bytes of RAM`, or why it frees nothing.
 pub fn frees(audit: &Audit<'_>, id: RecordId) -> String {
     let cost = audit.cost(id);
     let parts = [
@@ -27,7 +27,8 @@ pub fn frees(audit: &Audit<'_>, id: RecordId) -> String {
     }
 }
 
-/// Why no order is suggested, and what would help.
+/// Why no order is suggested for a record. If only `packed` would shrink it, also what that would
+/// save and misalign.
 pub fn no_better_order(audit: &Audit<'_>, id: RecordId) -> String {
     let layouts = audit.layouts();
     if let Some(reason) = audit
@@ -54,16 +55,18 @@ pub fn no_better_order(audit: &Audit<'_>, id: RecordId) -> String {
 pub fn caution(language: Language) -> &'static str {
     match language {
         Language::Cpp => {
-            "A reorder breaks positional initialisers and stored or transmitted data, and changes the order of construction."
+            "A reorder breaks positional initialisers and stored or transmitted data, \
+             and changes the order of construction."
         }
         Language::Rust => {
-            "A reorder breaks foreign code and stored or transmitted data, and changes the order of drops."
+            "A reorder breaks foreign code and stored or transmitted data, \
+             and changes the order of drops."
         }
         _ => "A reorder breaks positional initialisers, and stored or transmitted data.",
     }
 }
 
-/// `move valid after channel`, for each member that moves.
+/// The steps to a record's best order, one for each member that moves: `move valid after channel`.
 pub fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
     let layouts = audit.layouts();
     let name = |index: usize| layouts.label(&audit.program.body(id).members[index]);
@@ -89,13 +92,14 @@ pub fn hit_text(hit: &Hit) -> String {
     }
 }
 
-/// A word that a shell takes as it is.
+/// A word for a POSIX shell, in single quotes if the shell would otherwise change it.
 fn quoted(word: &str) -> String {
     let is_safe = word.chars().all(|c| c.is_alphanumeric() || "_-+./:@".contains(c));
     if is_safe { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
 }
 
-/// The command that shows a type's best order.
+/// A `holes` command to copy, which shows the record with `flags`. A long template name is cut to a
+/// glob, such as `vector<*`.
 pub fn next_command(audit: &Audit<'_>, id: RecordId, flags: &str) -> String {
     let file = if let [input] = &audit.program.inputs[..] {
         quoted(&input.path)
@@ -109,4 +113,16 @@ pub fn next_command(audit: &Audit<'_>, id: RecordId, flags: &str) -> String {
         name.into()
     };
     format!("holes {file} -C {}{flags}", quoted(&name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_quoted_only_where_a_shell_would_change_them() {
+        assert_eq!(quoted("build/app-1.elf"), "build/app-1.elf");
+        assert_eq!(quoted("vector<int>"), "'vector<int>'");
+        assert_eq!(quoted("Tag<'a'>"), r"'Tag<'\''a'\''>'");
+    }
 }

@@ -1,4 +1,12 @@
-//! Rendering only: table, C, JSON, Markdown, SARIF and HTML.
+//! Rendering: tables and Markdown (`terminal`), declarations (`source`), JSON, SARIF and HTML.
+//!
+//! Nothing here decides anything or touches the disk. The answers come from an `Audit` or a `Diff`,
+//! and go to a string or a writer. What several formats need is in `advice`, `rows`, `verdicts` and
+//! `stream`, so that no format depends on another. The one exception is the HTML page, which embeds
+//! the JSON.
+//!
+//! A listing may run to hundreds of thousands of types. That is why the code that writes members
+//! appends to a caller's `String`, and mostly avoids `format!`.
 
 mod advice;
 pub mod html;
@@ -17,9 +25,9 @@ pub use stream::{Out, stream};
 /// How text for people looks.
 #[derive(Clone, Copy, Debug)]
 pub struct Look {
-    /// Whether to colour it.
+    /// Whether to use colour.
     pub colour: bool,
-    /// The columns to fit it in.
+    /// The number of columns to fit; `usize::MAX` for no limit.
     pub width: usize,
     /// Whether offsets and sizes are hexadecimal.
     pub hex: bool,
@@ -33,6 +41,7 @@ const WASTE: Style = AnsiColor::Red.on_default();
 const GAIN: Style = AnsiColor::Green.on_default();
 
 impl Look {
+    /// Appends text, in `style` if colour is on.
     fn paint(&self, style: Style, text: &str, out: &mut String) {
         match self.colour && style != Style::new() {
             true => out.push_str(&format!("{style}{text}{style:#}")),
@@ -40,12 +49,13 @@ impl Look {
         }
     }
 
+    /// Like [`Look::paint`], and ends the line.
     fn line(&self, style: Style, text: &str, out: &mut String) {
         self.paint(style, text, out);
         out.push('\n');
     }
 
-    /// A paragraph, wrapped. Its later lines start with `indent`.
+    /// Appends a paragraph, wrapped to the width. Each line after the first starts with `indent`.
     fn prose(&self, style: Style, text: &str, indent: &str, out: &mut String) {
         if text.len() <= self.width && !text.contains('\n') {
             return self.line(style, text, out);
@@ -56,7 +66,7 @@ impl Look {
         textwrap::wrap(text, options).iter().for_each(|line| self.line(style, line, out));
     }
 
-    /// An offset or a size in a column of `width`, or `?`.
+    /// Appends an offset or a size, or `?` if it is unknown, aligned right in `width` columns.
     fn number(&self, value: Option<u64>, width: usize, out: &mut String) {
         let (mut digits, hex);
         let text = match value {
@@ -75,10 +85,12 @@ impl Look {
     }
 }
 
+/// Appends `count` spaces.
 fn pad(count: usize, out: &mut String) {
     const SPACES: &str = "                                ";
     let end = out.len() + count;
-    // A piece of one length is copied without a call.
+    // Write too much and cut it back: a copy of constant length is inlined, whereas one of `count`
+    // bytes would call `memcpy`.
     while out.len() < end {
         out.push_str(SPACES);
     }

@@ -1,16 +1,21 @@
-//! A layout as a person reads it: members and holes in one sequence, with the cache lines between them.
+//! A layout as a person reads it: members and holes in one sequence, with the cache lines between
+//! them. The member table and the C declaration are both written from these rows.
 
 use crate::analysis::{Hole, Layout, Layouts, Slot};
 use crate::model::{Language, RecordId, Role};
 use crate::text::{counted, grouped, or_unknown};
 use crate::units::Bits;
 
+/// One line of a layout.
 pub enum Row<'a> {
-    /// With its index among the layout's slots.
+    /// A member, with its index among the layout's slots.
     Member(usize, &'a Slot<'a>),
+    /// A hole, with the reason that it is there.
     Hole(Hole, String),
 }
 
+/// A layout's members and holes, by offset. A Rust enum's members are grouped by variant, and it
+/// gets no holes, since each variant leaves different bytes unused.
 pub fn rows<'a>(
     layouts: &Layouts<'_>,
     id: RecordId,
@@ -24,7 +29,9 @@ pub fn rows<'a>(
         .enumerate()
         .map(|(index, slot)| (slot.offset.unwrap_or(Bits::MAX), index, slot))
         .collect();
-    // An empty member may lie before those declared ahead of it.
+    // An empty member may lie at a lower offset than members declared before it. Sort each field by
+    // the highest offset so far, so that it keeps its place in the declaration. Rust is exempt,
+    // since rustc chooses the order itself.
     let mut reached = Bits::ZERO;
     for (place, ..) in
         members.iter_mut().filter(|(.., slot)| keeps_order && slot.member.role == Role::Field)
@@ -45,13 +52,14 @@ pub fn rows<'a>(
     })
 }
 
-/// Tells when the members pass into another cache line.
+/// Follows the members down a layout, and tells when they pass into another cache line.
 pub struct CacheLines {
     size: Option<u64>,
     current: u64,
 }
 
 impl CacheLines {
+    /// `size` is that of a cache line in bytes, or `None` on a target without a cache.
     pub fn new(size: Option<u64>) -> Self {
         CacheLines { size, current: 0 }
     }
@@ -60,7 +68,8 @@ impl CacheLines {
         self.size
     }
 
-    /// The number and first byte of the line that `offset` is in, the first time that it is reached.
+    /// The number and first byte of the cache line that `offset` is in, if that line is beyond all
+    /// that were seen so far. Line 0 is never reported.
     pub fn enter(&mut self, offset: Option<Bits>) -> Option<(u64, u64)> {
         let size = self.size?;
         self.current = Some(offset?.bytes() / size).filter(|&line| line > self.current)?;
@@ -76,4 +85,16 @@ pub fn amount(size: Bits) -> String {
 /// A size in a table: its bytes, or `?`.
 pub fn size_cell(size: Option<Bits>) -> String {
     or_unknown(size, |size| grouped(size.bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_cache_line_after_the_first_is_announced_once() {
+        let mut lines = CacheLines::new(Some(64));
+        let entered = [0, 63, 64, 72, 8, 200].map(|byte| lines.enter(Some(Bits::from_bytes(byte))));
+        assert_eq!(entered, [None, None, Some((1, 64)), None, None, Some((3, 192))]);
+    }
 }

@@ -1,4 +1,10 @@
-//! SARIF 2.1.0, as GitHub code scanning takes it.
+//! Findings as SARIF 2.1.0, in the form that GitHub code scanning takes.
+//!
+//! GitHub asks for more than the standard does ("SARIF support for code scanning" in its
+//! documentation). Every result needs a location in the repository, and a fingerprint by which an
+//! alert is followed from one commit to the next. The usual fingerprint is a hash of the source
+//! line, which holes does not read. This one hashes what the finding is about, so an alert survives
+//! when its type moves or is reformatted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -14,12 +20,14 @@ use crate::model::{RecordId, Source};
 use crate::text::{counted, listed};
 
 const REORDER: Code = Code { name: "reorder", summary: "Another order of the members is smaller" };
+/// The bytes to percent-encode in a path: all but `/` and RFC 3986's unreserved characters.
 const IN_URI: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
-/// GitHub rejects a run with more results. The gravest come first.
+/// GitHub rejects a run with more results than this. Findings are sorted with the gravest first, so
+/// the least important are cut.
 const MOST_RESULTS: usize = 25_000;
 
-/// A note for each of some records that has a smaller order.
+/// A note for each of `records` that a reordering would shrink.
 pub fn suggestions(audit: &Audit<'_>, records: &[RecordId]) -> Vec<Finding> {
     let suggestion = |&id: &RecordId| {
         let (best, freed) = (audit.best(id)?, audit.cost(id).freed);
@@ -42,8 +50,9 @@ pub fn suggestions(audit: &Audit<'_>, records: &[RecordId]) -> Vec<Finding> {
     records.iter().filter_map(suggestion).collect()
 }
 
-/// Writes findings. `locate` gives a source file's path in the repository. Each result needs a
-/// place, so one without a source there is put at the top of `fallback`.
+/// Writes findings as a SARIF log. `locate` gives a source file's path in the repository. Each
+/// result needs a location, so a finding with no source in the repository is put on the first line
+/// of `fallback`.
 pub fn write(
     findings: &[Finding],
     locate: impl Fn(&Source) -> Option<PathBuf>,
@@ -71,9 +80,11 @@ pub fn write(
             )
             .as_bytes(),
         );
+        // Findings with the same identity are numbered, so that each has its own fingerprint.
         let repeat = *repeats.entry(identity).and_modify(|count| *count += 1).or_insert(1);
+        let fingerprint = format!("{identity:016x}:{repeat}");
         let subject = finding.type_name.as_ref().map_or(String::new(), |name| format!("{name}: "));
-        // Square brackets would start a link.
+        // Square brackets would start a link (SARIF 2.1.0, 3.11.6 "Messages with embedded links").
         let text = format!("{subject}{}. {}.", finding.message, finding.remedy)
             .replace('\\', "\\\\")
             .replace('[', "\\[")
@@ -87,16 +98,31 @@ pub fn write(
                 "artifactLocation": { "uri": uri, "uriBaseId": "%SRCROOT%" },
                 "region": { "startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2 },
             } }],
-            "partialFingerprints": { "primaryLocationLineHash": format!("{identity:016x}:{repeat}") },
+            "partialFingerprints": { "primaryLocationLineHash": fingerprint },
         })
     };
     let results: Vec<Value> = findings.iter().map(result).collect();
     let rule = |code: &Code| {
         let text = json!({ "text": code.summary });
-        json!({ "id": code.name, "name": code.name, "shortDescription": text, "fullDescription": text, "help": text })
+        json!({
+            "id": code.name,
+            "name": code.name,
+            "shortDescription": text,
+            "fullDescription": text,
+            "help": text,
+        })
     };
-    let driver = json!({ "name": "holes", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": codes.iter().map(rule).collect::<Vec<_>>() });
-    let mut log = json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [{ "tool": { "driver": driver } }] });
+    let driver = json!({
+        "name": "holes",
+        "semanticVersion": env!("CARGO_PKG_VERSION"),
+        "rules": codes.iter().map(rule).collect::<Vec<_>>(),
+    });
+    let mut log = json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{ "tool": { "driver": driver } }],
+    });
+    // Moved in afterwards, since `json!` would copy every result.
     log["runs"][0]["results"] = results.into();
     serde_json::to_writer(&mut *out, &log)?;
     writeln!(out)

@@ -1,4 +1,8 @@
-//! One self-contained page. The data is the JSON output, and the script puts it on the page as text only.
+//! One self-contained HTML page, which works from a CI artifact without a server.
+//!
+//! The page embeds the JSON output, and `page.js` draws it in the browser. Names come from a binary
+//! and may hold markup, so no HTML is built from them here, and the script inserts them only as
+//! text.
 
 use std::io;
 

@@ -1,4 +1,8 @@
-//! The JSON output. The types stream, one to a line.
+//! The JSON output: filling the structs in `wire` from an audit or a diff.
+//!
+//! The types can run to hundreds of megabytes, so the document is never built whole. It is
+//! serialised with an empty `types` list, which is its last key, and the closing `]}` is held back.
+//! The types are then streamed into the list, one to a line.
 
 mod wire;
 
@@ -11,7 +15,7 @@ use crate::compare::{ChangeKind, Diff, Snapshot};
 use crate::model::{RecordId, Source, Variant};
 use crate::units::Bits;
 
-/// What a command has to say to a program.
+/// Everything that a command reports in the formats for programs: JSON, HTML and SARIF.
 #[derive(Default)]
 pub struct Answer<'a, 'p> {
     /// The build, unless only snapshots were read.
@@ -20,9 +24,9 @@ pub struct Answer<'a, 'p> {
     pub records: &'a [RecordId],
     /// The findings.
     pub findings: &'a [Finding],
-    /// The comparison, with the names of its two sides.
+    /// The comparison, with the paths of its old and new sides.
     pub diff: Option<(&'a Diff<'a>, [&'a str; 2])>,
-    /// The layouts on each target, if there are several.
+    /// The layouts on each `--as` target. They are listed only if there are several.
     pub predictions: &'a [&'a Layouts<'p>],
     /// The offset to look up in each type.
     pub at: Option<u64>,
@@ -50,12 +54,13 @@ fn finding(finding: &Finding) -> wire::Finding<'_> {
 }
 
 impl Answer<'_, '_> {
-    /// Writes it as JSON. `in_html` escapes what could end a script element.
+    /// Writes the answer as JSON. With `in_html`, each `<` is escaped, so that no name can close
+    /// the `<script>` element that the text goes in.
     pub fn write(&self, in_html: bool, out: Out<'_>) -> io::Result<()> {
         let encode = |text: String| {
             if in_html && text.contains('<') { text.replace('<', "\\u003c") } else { text }
         };
-        // `types` is the last key, so its items can follow.
+        // The head ends in `"types":[]}`. Leave that list open, so that its items can follow.
         let head = encode(serde_json::to_string(&self.head())?);
         out.write_all(head.trim_end_matches("]}").as_bytes())?;
         if let Some(audit) = self.audit {
@@ -69,6 +74,7 @@ impl Answer<'_, '_> {
         out.write_all(b"]}\n")
     }
 
+    /// The document, with `types` left empty.
     fn head(&self) -> wire::Document<'_> {
         let mut document = wire::Document {
             schema: 1,
@@ -111,6 +117,7 @@ impl Answer<'_, '_> {
         document
     }
 
+    /// One item of `types`.
     fn record<'a>(&self, audit: &'a Audit<'_>, id: RecordId) -> wire::Type<'a> {
         let (program, layouts) = (audit.program, audit.layouts());
         let (record, layout, cost) = (&program[id], &layouts[id], audit.cost(id));
@@ -214,9 +221,11 @@ impl Answer<'_, '_> {
     }
 }
 
+/// A record's best order, if it has a smaller one.
 fn best(audit: &Audit<'_>, id: RecordId) -> Option<wire::Best> {
     let (layouts, best) = (audit.layouts(), audit.best(id)?);
     let after = layouts.reordered(id, best)?;
+    // The new offsets are listed in the old order of the members, to line up with `members`.
     let mut bit_offsets = vec![None; after.slots.len()];
     for (place, slot) in after.slots.iter().enumerate() {
         bit_offsets[audit.program.body(id).index_of(slot.member).unwrap_or(place)] =
@@ -232,6 +241,7 @@ fn best(audit: &Audit<'_>, id: RecordId) -> Option<wire::Best> {
     })
 }
 
+/// Fills in the keys that `diff` and `check` add. `paths` names the old and the new side.
 fn add_diff<'a>(diff: &'a Diff<'a>, paths: [&'a str; 2], document: &mut wire::Document<'a>) {
     let totals = |snapshot: &Snapshot| {
         let [ram, rom] = [snapshot.ram, snapshot.rom].map(|totals| wire::Memory {

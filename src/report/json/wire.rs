@@ -1,4 +1,8 @@
-//! The shape of the JSON output, which scripts rely on. The comments become the descriptions in its schema.
+//! The shape of the JSON output, which scripts rely on.
+//!
+//! These structs mirror the model's instead of serialising it, so that a refactoring cannot change
+//! the output by accident. Their doc comments become the descriptions in `holes generate schema`,
+//! line breaks included, so editing one changes the output.
 
 use std::collections::BTreeMap;
 
@@ -33,6 +37,7 @@ pub struct Document<'a> {
     /// For diff and check, the variables that differ.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variable_changes: Option<Vec<VariableChange<'a>>>,
+    // This must stay the last field: the types are streamed in after the rest has been written.
     /// The types selected.
     pub types: Vec<Type<'a>>,
 }
@@ -127,7 +132,8 @@ pub struct Member<'a> {
 #[derive(Serialize, JsonSchema)]
 pub struct Variant<'a> {
     pub name: &'a str,
-    /// The tag's value in decimal, which may need 128 bits. Null for the variant whose data holds a niche tag.
+    #[schemars(description = "The tag's value in decimal, which may need 128 bits. \
+                              Null for the variant whose data holds a niche tag.")]
     pub discriminant: Option<String>,
     /// The bytes of its fields.
     pub size: u64,
