@@ -1,4 +1,8 @@
-//! The command line.
+//! The command line, as clap's derive macros take it.
+//!
+//! The doc comments on commands, options and values are the text of `--help`, the man page and the
+//! completions, so editing one changes the output. Options that pahole also has keep its spelling,
+//! such as `--class_name`, and take the usual hyphens as an alias.
 
 use std::path::PathBuf;
 
@@ -21,7 +25,13 @@ Exit status: 0 done, 1 a gate or verification failed, 2 the question could not b
 
 /// Finds the padding in a binary's structs, and the RAM and ROM that a better order frees
 #[derive(Parser)]
-#[command(name = "holes", version, after_help = EXAMPLES, subcommand_negates_reqs = true, arg_required_else_help = true)]
+#[command(
+    name = "holes",
+    version,
+    after_help = EXAMPLES,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true
+)]
 #[command(
     override_usage = "holes [OPTIONS] <FILE>...\n       holes <COMMAND> [OPTIONS] <FILE>...",
     disable_help_subcommand = true
@@ -102,6 +112,7 @@ impl From<SortKey> for Sort {
     }
 }
 
+// The options that every command takes.
 #[derive(Args)]
 pub struct Common {
     /// The form of the output
@@ -124,7 +135,15 @@ pub struct Common {
     )]
     pub color: clap::ColorChoice,
     /// The size of a cache line [default: the target's]
-    #[arg(short = 'c', long = "cacheline_size", alias = "cacheline-size", global = true, value_name = "BYTES", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Reading")]
+    #[arg(
+        short = 'c',
+        long = "cacheline_size",
+        alias = "cacheline-size",
+        global = true,
+        value_name = "BYTES",
+        value_parser = clap::value_parser!(u64).range(1..),
+        help_heading = "Reading"
+    )]
     pub cache_line: Option<u64>,
     /// The rules to use in place of those that the file names
     #[arg(long, global = true, help_heading = "Reading")]
@@ -136,10 +155,18 @@ pub struct Common {
     #[arg(long, global = true, value_name = "PATH", help_heading = "Reading")]
     pub config: Option<PathBuf>,
     /// The number of threads [default: one for each core]
-    #[arg(short, long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Reading")]
+    #[arg(
+        short,
+        long,
+        global = true,
+        value_name = "N",
+        value_parser = clap::value_parser!(u16).range(1..=1024),
+        help_heading = "Reading"
+    )]
     pub jobs: Option<u16>,
 }
 
+// The options that choose types, which the listing and `verify` share.
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Choosing types")]
 pub struct Selection {
@@ -184,6 +211,7 @@ pub struct Selection {
     pub pointers_to: Option<String>,
 }
 
+// The options of `holes FILE...` without a command.
 #[derive(Args, Default, PartialEq)]
 pub struct ListArgs {
     /// Executables, libraries, object files or archives built with -g
@@ -214,7 +242,14 @@ pub struct ListArgs {
     #[arg(long, value_name = "N", value_parser = pack, help_heading = "Questions")]
     pub pack: Option<Align>,
     /// Name the member at this offset of the -C type
-    #[arg(long, value_name = "OFFSET", value_parser = number, requires = "types", conflicts_with_all = ["reorder", "sizes", "packable", "asserts"], help_heading = "Questions")]
+    #[arg(
+        long,
+        value_name = "OFFSET",
+        value_parser = number,
+        requires = "types",
+        conflicts_with_all = ["reorder", "sizes", "packable", "asserts"],
+        help_heading = "Questions"
+    )]
     pub at: Option<u64>,
 
     /// List name, size and number of gaps, separated by tabs
@@ -224,7 +259,12 @@ pub struct ListArgs {
     #[arg(short = 'P', long, help_heading = "Output")]
     pub packable: bool,
     /// Write out nested types
-    #[arg(short = 'E', long = "expand_types", aliases = ["expand-types", "expand"], help_heading = "Output")]
+    #[arg(
+        short = 'E',
+        long = "expand_types",
+        aliases = ["expand-types", "expand"],
+        help_heading = "Output"
+    )]
     pub expand: bool,
     /// Write offsets and sizes in hexadecimal
     #[arg(long, help_heading = "Output")]
@@ -233,8 +273,16 @@ pub struct ListArgs {
     #[arg(long, conflicts_with = "reorder", help_heading = "Output")]
     pub asserts: bool,
 
+    // These two are accepted and ignored, so that command lines written for pahole still work.
     /// What pahole must be asked for and holes always does.
-    #[arg(short = 'a', short_aliases = ['A', 'I'], long = "anon_include", aliases = ["nested_anon_include", "show_decl_info"], action = clap::ArgAction::Count, hide = true)]
+    #[arg(
+        short = 'a',
+        short_aliases = ['A', 'I'],
+        long = "anon_include",
+        aliases = ["nested_anon_include", "show_decl_info"],
+        action = clap::ArgAction::Count,
+        hide = true
+    )]
     always: u8,
     #[arg(short = 'F', long = "format_path", value_parser = ["dwarf"], hide = true)]
     debug_format: Option<String>,
@@ -286,6 +334,7 @@ pub struct CheckArgs {
     pub update: bool,
 }
 
+/// Parses `1480` or `0x5c8`.
 fn number(text: &str) -> Result<u64, String> {
     let parsed = text
         .to_lowercase()
@@ -294,14 +343,35 @@ fn number(text: &str) -> Result<u64, String> {
     parsed.map_err(|_| "give a decimal number, or a hexadecimal one after 0x".into())
 }
 
+/// Parses the `TYPE=N` of `--count`.
 fn count(text: &str) -> Result<(String, u64), String> {
     let (name, count) =
         text.rsplit_once('=').ok_or("give a type and a number, as in tcp_pcb=32")?;
     Ok((name.to_owned(), number(count)?))
 }
 
+/// Parses the N of `#pragma pack(N)`.
 fn pack(text: &str) -> Result<Align, String> {
     Align::new(number(text)?)
         .filter(|align| align.bytes() <= 16)
         .ok_or("give 1, 2, 4, 8 or 16".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_decimal_or_hexadecimal() {
+        assert_eq!(["010", "0x10", "0XfF"].map(number), [Ok(10), Ok(16), Ok(255)]);
+        for text in ["", "0x", "ff", "-1", "1k"] {
+            assert!(number(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_count_follows_the_last_equals_sign() {
+        assert_eq!(count("Tag<'='>=0x20"), Ok(("Tag<'='>".into(), 32)));
+        assert!(count("tcp_pcb").is_err());
+    }
 }

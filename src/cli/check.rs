@@ -1,4 +1,7 @@
-//! `holes check`.
+//! `holes check`: comparing a build with its baseline, and applying the rules of `holes.toml`.
+//!
+//! With `--update`, the build is first saved as the baseline and then compared with itself. That
+//! accepts all growth, while the rules that need no baseline, such as `max_size`, still apply.
 
 use std::path::Path;
 
@@ -38,6 +41,8 @@ pub fn run(session: &mut Session<'_>, args: &CheckArgs) -> Result<Status> {
         if args.update {
             snapshot::save(new, path)?;
         }
+        // The report must not suggest an order for a `keep_order` type. This comes after saving,
+        // since the file must not depend on the configuration.
         for entry in &mut new.types {
             entry.best.take_if(|_| {
                 entry

@@ -5,22 +5,26 @@
 
 use std::path::{Component, Path, PathBuf};
 
+/// The repository that holes is being run in.
 pub struct Checkout {
     root: PathBuf,
     working_directory: PathBuf,
 }
 
 impl Checkout {
-    /// The nearest folder at or above the working directory that has `.git`, or else the working
-    /// directory itself.
+    /// The checkout whose root is the nearest folder with a `.git`, at or above the working
+    /// directory. If there is none, the working directory is the root.
     pub fn around_here() -> Checkout {
         let here = std::env::current_dir().unwrap_or_default();
         let root = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
         Checkout { root: root.to_owned(), working_directory: here }
     }
 
-    /// A source file's path from the root. A `path` outside the checkout is matched by its longest
-    /// tail that exists here. Failing that, `built_as` serves if it is relative.
+    /// A source file's path relative to the root.
+    ///
+    /// A `path` outside the checkout is matched by its longest tail that exists here:
+    /// `/build/app/main.c` may be found as `app/main.c`. Failing that, the answer is `built_as`,
+    /// the path that the compiler was given, if that is relative and does not start with `..`.
     pub fn source(&self, path: &Path, built_as: &str) -> Option<PathBuf> {
         let steps: Vec<_> =
             path.components().filter(|step| matches!(step, Component::Normal(_))).collect();
@@ -40,7 +44,8 @@ impl Checkout {
             .or_else(as_built)
     }
 
-    /// The path from the root of a file that the user named, or just its name if it lies outside.
+    /// The path, relative to the root, of a file that the user named. For a file that is not found
+    /// in the checkout, just its name.
     pub fn named(&self, path: &Path) -> PathBuf {
         let real = self.working_directory.join(path).canonicalize().unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -1,4 +1,4 @@
-//! `holes diff`.
+//! `holes diff`: what changed between two builds. It does not judge, so a change is no failure.
 
 use anyhow::Result;
 

@@ -1,4 +1,5 @@
-//! `holes generate`: what comes from the definitions of the arguments and of the JSON.
+//! `holes generate`: shell completions, the man page and the JSON Schema. They are derived from the
+//! definitions of the arguments and of the JSON, so they cannot fall out of date.
 
 use std::io::Write;
 

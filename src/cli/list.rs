@@ -1,4 +1,8 @@
 //! `holes FILE...`: the ranking, layouts, and the questions about them.
+//!
+//! With no question asked, the answer is a one-screen ranking of the types ([`Listing::ranked`]).
+//! An option such as `-C`, `--all` or `--sizes` asks about each selected type instead, and the
+//! answers are streamed ([`Listing::whole`]).
 
 use std::io::Write;
 use std::sync::LazyLock;
@@ -14,13 +18,13 @@ use crate::analysis::{
 use crate::model::{Naming, RecordId};
 use crate::report::json::Answer;
 use crate::report::source::Declarations;
-
 use crate::report::terminal::{Page, fenced, layout, pahole, summary, targets};
 use crate::report::{self, source};
 use crate::text::grouped;
 
 pub fn run(session: &mut Session<'_>, args: &ListArgs) -> Result<Status> {
     let format = session.common.format;
+    // `--pack` without `--as` is one scenario, on the build's own ABI.
     let abis =
         args.targets.iter().copied().map(Some).chain(args.targets.is_empty().then_some(None));
     let targets: Vec<Scenario> = abis
@@ -79,16 +83,19 @@ pub fn run(session: &mut Session<'_>, args: &ListArgs) -> Result<Status> {
     Ok(Status::Done)
 }
 
+/// What both forms of the answer need.
 struct Listing<'a, 'p> {
     args: &'a ListArgs,
     audit: &'a Audit<'p>,
+    /// The layouts under each `--as` or `--pack` scenario; empty if there is none.
     predictions: &'a [&'a Layouts<'p>],
     /// Whether `-C` names the types.
     named: bool,
 }
 
 impl Listing<'_, '_> {
-    /// In SARIF, the suggestions for the types listed. Otherwise, the hazards of all those selected.
+    /// The findings to report. For SARIF, which can show nothing else, they are the reorderings of
+    /// the `listed` types. For other formats they are the hazards of all the `selected` types.
     fn findings(&self, format: Format, listed: &[RecordId], selected: &[RecordId]) -> Vec<Finding> {
         if format == Format::Sarif {
             report::sarif::suggestions(self.audit, listed)
@@ -97,7 +104,8 @@ impl Listing<'_, '_> {
         }
     }
 
-    /// One screen: the types that a fix would gain most from, or that differ most on other targets.
+    /// Writes one screen: the types that a fix would gain most from, or that differ most on other
+    /// targets.
     fn ranked(&self, session: &mut Session<'_>, selected: Vec<RecordId>) -> Result<()> {
         let Listing { args, audit, predictions, .. } = *self;
         let selection = &args.selection;
@@ -127,6 +135,7 @@ impl Listing<'_, '_> {
             .iter()
             .filter(|finding| finding.level == Level::Error || finding.code.name == "conflict")
             .count();
+        // The HTML page sorts and filters for itself, so it gets every selected type.
         let listed = if format == Format::Html { &selected } else { &ranking.shown };
         let answer = Answer {
             audit: Some(audit),
@@ -141,7 +150,8 @@ impl Listing<'_, '_> {
         })
     }
 
-    /// Every selected type, as a line or as a layout.
+    /// Writes every selected type: as one of pahole's lines if `as_lines`, and otherwise as a
+    /// layout.
     fn whole(
         &self,
         session: &mut Session<'_>,
@@ -157,7 +167,8 @@ impl Listing<'_, '_> {
             audit.sort(&mut records, args.sort.map_or(Sort::Name, Sort::from));
         }
         let is_text = matches!(format, Format::Table | Format::C | Format::Markdown);
-        // A record that is declared inside another is shown there, unless it has an order of its own to suggest.
+        // A nameless record declared inside another is shown within that one. It is listed
+        // separately only if `-R` has a better order for it.
         if is_text && !named && !as_lines && predictions.is_empty() && !args.selection.lists_all() {
             records.retain(|&id| {
                 audit.program[id].naming != Naming::Member
@@ -166,7 +177,7 @@ impl Listing<'_, '_> {
         }
         records.truncate(session.top_or(usize::MAX));
         if let Some(offset) = args.at {
-            self.keep_those_that_reach(&mut records, offset)?;
+            self.keep_reaching(&mut records, offset)?;
         }
         if !is_text {
             let findings = self.findings(format, &records, &records);
@@ -230,7 +241,8 @@ impl Listing<'_, '_> {
         )?)
     }
 
-    fn keep_those_that_reach(&self, records: &mut Vec<RecordId>, offset: u64) -> Result<()> {
+    /// Keeps the records that have something at `offset`, for `--at`. It is an error if none has.
+    fn keep_reaching(&self, records: &mut Vec<RecordId>, offset: u64) -> Result<()> {
         let layouts = self.audit.layouts();
         let largest = records.iter().filter_map(|&id| layouts[id].size).max();
         records.retain(|&id| !layouts.at(id, offset).is_empty());
@@ -239,7 +251,8 @@ impl Listing<'_, '_> {
                 format!("is {} ({:#x})", grouped(size.bytes()), size.bytes())
             });
             bail!(
-                "offset {} ({offset:#x}) lies outside the type, whose size {size}. In an array, take the offset modulo the size",
+                "offset {} ({offset:#x}) lies outside the type, whose size {size}. \
+                 In an array, take the offset modulo the size",
                 grouped(offset)
             );
         }

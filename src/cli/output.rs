@@ -1,10 +1,14 @@
-//! Standard output.
+//! Standard output that tolerates a closed pipe.
+//!
+//! In `holes check app.elf | head`, the reader may leave early. Stopping at the failed write would
+//! replace the gate's exit status with an error, so the rest of the output is dropped instead.
 
 use std::io::{self, Write};
 
-/// Standard output, on which a closed pipe is no error: the command still ends with its own status.
+/// Standard output, on which writing to a closed pipe succeeds.
 pub struct LenientStdout;
 
+/// Turns a closed pipe into a success with the value `pretended`, and explains any other error.
 fn unless_closed<T>(result: io::Result<T>, pretended: T) -> io::Result<T> {
     result.or_else(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Ok(pretended),

@@ -1,4 +1,7 @@
-//! The bar that a long read shows.
+//! The progress bar for a long read.
+//!
+//! The readers only add to two counters, and know nothing of terminals. A thread here polls those
+//! counters. It waits a second before it draws, so that the usual short run shows no flicker.
 
 use std::io::{self, IsTerminal};
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,11 +12,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::load::Progress;
 
-/// Runs `work`, and shows a bar on a terminal once it has taken a second.
+/// Runs `work`. If that takes over a second and standard error is a terminal, shows a bar there.
 pub fn with_progress<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
     if !io::stderr().is_terminal() {
         return work();
     }
+    // Nothing is ever sent. Dropping `running` wakes the polling thread, and ends it at once.
     let (running, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {

@@ -1,4 +1,7 @@
 //! From the options that choose types to the records that they choose.
+//!
+//! A name or a path that matches nothing is probably a typing mistake, so it is reported. A filter
+//! such as `--min-size` that leaves nothing is a true answer, and gives an empty listing.
 
 use anyhow::{Result, anyhow, bail};
 
@@ -8,7 +11,8 @@ use crate::analysis::{Audit, Filter, Patterns, find};
 use crate::gate::Config;
 use crate::model::{Program, RecordId};
 
-/// The names in a list. A comma within brackets belongs to a template.
+/// Splits the value of `-C` at its commas. A comma within brackets is part of a name, as in
+/// `pair<int, int>`.
 fn names(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0i32;
     let is_separator = move |c| {
@@ -18,12 +22,13 @@ fn names(list: &str) -> impl Iterator<Item = &str> {
     list.split(is_separator).filter(|name| !name.trim().is_empty())
 }
 
+/// The records that an option names; none if the option was not given.
 fn named(program: &Program, name: &Option<String>) -> Result<Vec<RecordId>> {
     Ok(name.as_ref().map_or(Ok(Vec::new()), |name| find(program, name))?)
 }
 
 impl Selection {
-    /// Every name of the type that `--find_pointers_to` gives.
+    /// The name and the aliases of the type given to `--find_pointers_to`.
     pub fn pointees(&self, program: &Program) -> Result<Vec<String>> {
         Ok(named(program, &self.pointers_to)?
             .into_iter()
@@ -31,7 +36,8 @@ impl Selection {
             .collect())
     }
 
-    /// Whether it has one of pahole's filters, which list every type that passes.
+    /// Whether one of pahole's filters was given. As in pahole, every type that passes is then
+    /// listed, and not just the top ten.
     pub fn lists_all(&self) -> bool {
         self.holes.or(self.bit_holes).is_some()
             || self.structs
@@ -41,7 +47,9 @@ impl Selection {
             || self.pointers_to.is_some()
     }
 
-    /// The records named by `-C` in the order given, or else all; less those that fail a filter.
+    /// The chosen records that pass every filter. With `-C` they are the named ones, in the order
+    /// given; without it, all that `holes.toml` does not ignore. A name that matches nothing is a
+    /// shortfall, or an error if no other name matches either.
     pub fn records(
         &self,
         session: &mut Session<'_>,
@@ -77,7 +85,8 @@ impl Selection {
         let records = audit.select(records, &by_name);
         if records.is_empty() {
             bail!(
-                "no type has such a name or source path. --sizes lists the names, and --all the paths"
+                "no type has such a name or source path. \
+                 --sizes lists the names, and --all the paths"
             );
         }
         let filter = Filter {
@@ -96,5 +105,25 @@ impl Selection {
             ..Filter::default()
         };
         Ok(audit.select(records, &filter))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(list: &str) -> Vec<&str> {
+        names(list).collect()
+    }
+
+    #[test]
+    fn commas_separate_names_and_empty_names_are_dropped() {
+        assert_eq!(split("a,b,, ,c,"), ["a", "b", "c"]);
+    }
+
+    #[test]
+    fn a_comma_in_brackets_belongs_to_the_name() {
+        assert_eq!(split("map<int, pair<a, b>>,c"), ["map<int, pair<a, b>>", "c"]);
+        assert_eq!(split("(u8, u32),Pair[int,bool]"), ["(u8, u32)", "Pair[int,bool]"]);
     }
 }

@@ -1,4 +1,8 @@
-//! What every command needs: reading its inputs and configuration, and answering in the chosen format.
+//! What every command needs: reading its inputs and configuration, and answering in the chosen
+//! format.
+//!
+//! Programs, audits and snapshots are leaked on purpose. The process exits as soon as it has
+//! answered, and freeing millions of small allocations first would only delay that.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
@@ -25,7 +29,7 @@ const CONFIG_FILE: &str = "holes.toml";
 const USUAL_TOP: usize = 10;
 const USUAL_WIDTH: usize = 80;
 
-/// Something that leaves the answer incomplete, although there is one.
+/// Something that leaves the answer incomplete, without stopping the command.
 #[derive(Debug, thiserror::Error)]
 pub enum Shortfall {
     #[error(transparent)]
@@ -33,17 +37,20 @@ pub enum Shortfall {
     /// One of several names given to `-C` matches nothing.
     #[error(transparent)]
     Named(NoSuchType),
+    /// A name in `--count` or `[counts]` matches nothing.
     #[error("instances are counted, but {0}")]
     Counted(NoSuchType),
+    /// `verify --strict` could check no type, and so must not pass.
     #[error("the rules were checked for no type. Name the target with --abi")]
     NothingChecked,
 }
 
+/// The state of one run of one command.
 pub struct Session<'a> {
     pub common: &'a Common,
     pub look: Look,
     pub out: BufWriter<LenientStdout>,
-    /// What leaves the answer incomplete. They are printed last, and make the exit status 2.
+    /// The shortfalls met so far. They are printed last, and make the exit status 2.
     pub problems: Vec<Shortfall>,
 }
 
@@ -77,12 +84,14 @@ impl<'a> Session<'a> {
         self.top_or(USUAL_TOP)
     }
 
-    /// The same, where the user's silence means `usual`.
+    /// The most rows in a table or list, or `usual` if `--top` was not given.
     pub fn top_or(&self, usual: usize) -> usize {
         self.common.top.map_or(usual, |top| if top == 0 { usize::MAX } else { top })
     }
 
+    /// The settings in the `--config` file, or else in `./holes.toml`, or else the defaults.
     pub fn config(&self) -> Result<Config> {
+        // Not `exists`, which follows links: a broken link must be an error, not a silent default.
         let usual = Some(Path::new(CONFIG_FILE)).filter(|path| path.symlink_metadata().is_ok());
         Ok(self
             .common
@@ -94,7 +103,7 @@ impl<'a> Session<'a> {
             .unwrap_or_default())
     }
 
-    /// Reads binaries. The program is never freed: the process ends sooner without.
+    /// Reads binaries. Any part that cannot be read becomes a shortfall.
     pub fn load(&mut self, files: &[PathBuf]) -> Result<&'static Program> {
         self.load_opened(load::open(files))
     }
@@ -115,7 +124,8 @@ impl<'a> Session<'a> {
         Ok(program)
     }
 
-    /// Lays a program out under the configuration's settings and `settings`. Like the program, it is never freed.
+    /// Lays a program out under `settings`, with the configuration and the common options added.
+    /// `counts` comes from `--count`, and overrides the configuration's count of the same type.
     pub fn audit(
         &mut self,
         program: &'static Program,
@@ -141,7 +151,8 @@ impl<'a> Session<'a> {
         Ok(Box::leak(Box::new(Audit::new(program, settings))))
     }
 
-    /// Stops a command that must not answer from part of its input.
+    /// Fails if there has been a shortfall. A snapshot or comparison of part of a build would look
+    /// like a true one, with types missing.
     pub fn require_whole(&self) -> Result<()> {
         if !self.problems.is_empty() {
             bail!("nothing was written or compared, since the answer would be incomplete");
@@ -173,8 +184,8 @@ impl<'a> Session<'a> {
         Ok(Box::leak(Box::new(snapshot)))
     }
 
-    /// Writes an answer in the chosen format: a page for people, or the data for programs.
-    /// A SARIF result without a place of its own is put in `anchor`.
+    /// Writes an answer in the chosen format: `page` for people, or `answer` for programs. In
+    /// SARIF, a finding without a source location is attached to the file `anchor`.
     pub fn answer(
         &mut self,
         answer: &Answer<'_, '_>,

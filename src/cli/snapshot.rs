@@ -1,4 +1,5 @@
-//! `holes snapshot`.
+//! `holes snapshot`: writing a baseline. `holes.toml` is not read, since a snapshot depends on the
+//! build alone.
 
 use std::io::Write;
 use std::path::Path;
@@ -28,6 +29,7 @@ pub fn run(session: &mut Session<'_>, args: &args::SnapshotArgs) -> Result<Statu
     Ok(Status::Done)
 }
 
+/// Saves a snapshot, and says so on standard error, which keeps standard output for the report.
 pub fn save(snapshot: &Snapshot, path: &Path) -> Result<()> {
     lockfile::save(snapshot, path)?;
     let (types, variables) = (

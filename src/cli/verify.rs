@@ -1,4 +1,7 @@
-//! `holes verify`.
+//! `holes verify`: checking each layout against the ABI's rules, and reporting hazards.
+//!
+//! Errors fail the command, and with `--strict` so do warnings. Of `holes.toml`, only `ignore`
+//! applies.
 
 use anyhow::Result;
 
@@ -20,6 +23,8 @@ pub fn run(session: &mut Session<'_>, args: &VerifyArgs) -> Result<Status> {
     let found = findings.len();
     findings.retain(|finding| args.notes || finding.level != Level::Note);
 
+    // JSON lists only the types whose verdict is not `natural`. The HTML page is for browsing, and
+    // gets them all.
     let is_page = session.common.format == Format::Html;
     let listed: Vec<_> = records
         .iter()
