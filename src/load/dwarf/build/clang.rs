@@ -5,21 +5,20 @@ use gimli::constants as dw;
 
 use super::types::text;
 use super::{Builder, Node};
-use crate::abi::{Abi, Compiler, Machine};
+use crate::abi::{Abi, Compiler};
+use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{At, Entries, EntryKind, mix};
 use crate::load::dwarf::identity::View;
 use crate::model::{Name, Type};
-use crate::problem::Cause;
 
-/// A unit's rules. On Windows, nothing in clang's header or producer tells MinGW from MSVC, but the
+/// A unit's rules, unless the user has `forced` them. On Windows, nothing in clang's header or producer tells MinGW from MSVC, but the
 /// size of `long double` does.
-pub fn abi_of(
-    machine: Machine,
-    producer: &str,
+pub fn refined(
+    abi: Option<Abi>,
+    forced: bool,
     entries: &Entries<'_>,
-) -> Result<Option<Abi>, Cause> {
-    let abi = machine.abi_for(producer);
-    let undecided = abi.filter(|abi| abi.compiler == Compiler::Clang && !machine.forced);
+) -> Result<Option<Abi>, Failure> {
+    let undecided = abi.filter(|abi| abi.compiler == Compiler::Clang && !forced);
     if let Some(family) = undecided.and_then(|abi| abi.name.strip_suffix("-mingw")) {
         for at in entries.index.children(0).filter(|&at| entries.kind(at) == EntryKind::Scalar) {
             let parts = entries.parts(at);
@@ -85,7 +84,10 @@ impl Builder<'_> {
     /// If `typedef struct {...} sample_t` is used only as in `std::array<sample_t, 8>`, clang
     /// writes no typedef. But the name of the template instance spells it, and the instance's
     /// arguments say which record it is.
-    pub(super) fn recover_typedefs(&mut self, mut nameless: HashMap<At, u64>) -> Result<(), Cause> {
+    pub(super) fn recover_typedefs(
+        &mut self,
+        mut nameless: HashMap<At, u64>,
+    ) -> Result<(), Failure> {
         let entries = self.entries;
         let declarator = [EntryKind::Qualifier, EntryKind::Pointer, EntryKind::Array];
         let record_of = |at| entries.look_through(entries.type_of(&entries.parts(at)), &declarator);
@@ -120,7 +122,7 @@ impl Builder<'_> {
     }
 
     /// Adds a typedef beside the record that has this `key`.
-    fn add_typedef(&mut self, record: At, key: u64, name: &str) -> Result<(), Cause> {
+    fn add_typedef(&mut self, record: At, key: u64, name: &str) -> Result<(), Failure> {
         let key = mix(key, xxhash_rust::xxh3::xxh3_64(name.as_bytes()));
         let build = |this: &mut Self| {
             let scope = this.scope(this.entries.entry(record).parent)?;

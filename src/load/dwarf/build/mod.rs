@@ -7,6 +7,7 @@
 mod clang;
 mod names;
 mod pod;
+mod producer;
 mod record;
 mod scalars;
 mod store;
@@ -20,10 +21,12 @@ use foldhash::HashMap;
 use gimli::constants as dw;
 
 use self::pod::NonPods;
+use self::producer::{Producer, Producers};
 use self::store::Seen;
 pub use self::store::{Built, Node, Store, VariableDraft};
 use super::decode::{
-    self, At, Decoder, Entries, Home, Index, Piece, RecentPlans, Remote, Root, make_room, mix,
+    self, At, Decoder, Entries, Failure, Home, Index, Members, Piece, RecentPlans, Remote, Root,
+    make_room, mix,
 };
 use super::identity::{Depth, Digests, Files, Fingerprints, RecentFiles, Salts};
 use crate::abi::{Compiler, Machine};
@@ -120,19 +123,23 @@ pub struct Scratch {
     index: Index,
     keys: Vec<[u64; 2]>,
     files: RecentFiles,
+    producers: Producers,
     seen: Seen,
     non_pods: NonPods,
 }
 
 /// Builds the nodes of one unit.
 struct Builder<'a> {
-    entries: Entries<'a>,
+    entries: &'a Entries<'a>,
+    /// The entries to read even if nothing refers to them.
+    index: &'a Index,
     fingerprints: Fingerprints<'a>,
     store: &'a Store,
     seen: &'a mut Seen,
     /// Set if repeats are built too: a number that no other unit has.
     unique: Option<u64>,
     language: Option<Language>,
+    compiler: Compiler,
     pointer_size: Bits,
     depth: Depth,
     /// The records that are being built, the innermost last.
@@ -147,6 +154,22 @@ struct Builder<'a> {
 
 /// Scans one unit.
 pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Cause> {
+    // Only fingerprinting the roots shows whether the members could be left out, and a later round
+    // does not do that. It comes before any building, so after it nothing is lost by starting again.
+    if scan.wanted.is_none() && scan.repeats == Repeats::Skip {
+        match attempt(scan, scratch, Members::LeftOut)? {
+            Outcome::Unit(unit, Some(_)) if unit.found.built.nodes.is_empty() => {}
+            outcome => return Ok(outcome),
+        }
+    }
+    attempt(scan, scratch, Members::Indexed)
+}
+
+fn attempt<'a>(
+    scan: &Scan<'a>,
+    scratch: &mut Scratch,
+    in_c: Members,
+) -> Result<Outcome<'a>, Cause> {
     let Scan { piece, home, rank, .. } = *scan;
     let header = decode::header(piece)?;
     let (encoding, plans) = (header.encoding(), scratch.plans.get(piece, &header)?);
@@ -154,20 +177,20 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, C
     if let Some(id) = root.split_id.filter(|_| home == Home::Main && !root.split_name.is_empty()) {
         return Ok(Outcome::Skeleton(Box::new(Skeleton { id, root })));
     }
-    let decoder = &Decoder { bytes: piece.tables.reader(piece.bytes), encoding, plans };
-    scratch.index.build(decoder, header.header_size())?;
-    let producer = clean(root.producer);
-    let compiler = Compiler::of(&producer);
-    let entries = Entries {
+    let decoder = Decoder { bytes: piece.tables.reader(piece.bytes), encoding, plans };
+    let members = if root.language == Some(Language::C) { in_c } else { Members::Indexed };
+    scratch.index.build(&decoder, header.header_size(), members)?;
+    let Producer { compiler, abi, minimal } = scratch.producers.get(scan.machine, root.producer);
+    let entries = &Entries {
         decoder,
-        index: &scratch.index,
-        strings: &root.strings,
+        index: scratch.index.lookup(),
+        strings: root.strings,
         home,
         start: scan.offset,
         may_be_clang_cpp: compiler != Compiler::Gcc
             && root.language.is_none_or(|language| language == Language::Cpp),
     };
-    let abi = clang::abi_of(scan.machine, &producer, &entries)?;
+    let abi = clang::refined(abi, scan.machine.forced, entries).map_err(|failure| *failure)?;
     let unit = Unit {
         name: clean(root.name).into_owned(),
         input: scan.input,
@@ -179,17 +202,17 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, C
     // A unit that does not give its producer or language takes them from others later. So it may
     // share types only with units that will take the same.
     let heir =
-        (producer.is_empty().then_some(rank.object), root.language.is_none().then_some(rank));
+        (root.producer.is_empty().then_some(rank.object), root.language.is_none().then_some(rank));
     let format = (encoding.address_size, encoding.version, piece.tables.endian);
     let hasher = foldhash::quality::FixedState::default();
     let rules = hasher.hash_one((abi, root.language, compiler, format, heir));
     let merged_strings = scan.merged_strings && home != Home::Split;
     let skeleton = scan.skeleton.map(|skeleton| skeleton.root);
-    make_room(&mut scratch.keys, entries.index.len());
+    make_room(&mut scratch.keys, scratch.index.len());
     scratch.keys.clear();
-    scratch.keys.resize(entries.index.len(), [0; 2]);
+    scratch.keys.resize(scratch.index.len(), [0; 2]);
     let fingerprints = Fingerprints::new(
-        Digests { entries, string_salt: merged_strings.then(|| mix(0, piece.tables.id)) },
+        Digests { entries, string_salt: merged_strings.then(|| mix(0, piece.tables.id) | 1) },
         Files::new(&scan.store.files, &mut scratch.files, root, skeleton, merged_strings),
         Salts { rules, object: rank.object, input: scan.input },
         &mut scratch.keys,
@@ -198,11 +221,13 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, C
     let address_size = Bits::from_bytes(encoding.address_size.into());
     let mut builder = Builder {
         entries,
+        index: &scratch.index,
         fingerprints,
         store: scan.store,
         seen: &mut scratch.seen,
         unique: (scan.repeats == Repeats::Build).then(|| hasher.hash_one(rank)),
         language: root.language,
+        compiler,
         pointer_size: abi.map_or(address_size, |abi| abi.pointer_size()),
         depth: Depth::default(),
         open_records: Vec::new(),
@@ -211,15 +236,18 @@ pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, C
         shared_bodies: HashMap::default(),
         found: Found::default(),
     };
-    let failure = builder.visit(scan, &root, header.type_(), &mut scratch.non_pods).err();
+    let failure = builder
+        .visit(scan, &root, header.type_(), &mut scratch.non_pods)
+        .err()
+        .map(|failure| *failure);
     let scanned = ScannedUnit {
         rank,
         unit,
         start: entries.remote(scan.offset + u64::from(entries.entry(0).offset)),
         is_type_unit: root.tag == dw::DW_TAG_type_unit,
-        knows_producer: !producer.is_empty(),
+        knows_producer: !root.producer.is_empty(),
         knows_language: root.language.is_some(),
-        minimal: producer.split(' ').any(|flag| matches!(flag, "-g1" | "-gline-tables-only")),
+        minimal,
         found: Found { references: builder.fingerprints.remotes, ..builder.found },
     };
     Ok(Outcome::Unit(Box::new(scanned), failure))
@@ -230,8 +258,8 @@ impl Builder<'_> {
     fn intern(
         &mut self,
         key: u64,
-        build: impl FnOnce(&mut Self) -> Result<Node, Cause>,
-    ) -> Result<TypeId, Cause> {
+        build: impl FnOnce(&mut Self) -> Result<Node, Failure>,
+    ) -> Result<TypeId, Failure> {
         if let Some(id) = self.seen.find(self.store, key) {
             return Ok(id);
         }

@@ -4,13 +4,13 @@ use gimli::constants as dw;
 
 use super::types::text;
 use super::{Builder, clang};
-use crate::load::dwarf::decode::{At, EntryAttributes, integer};
+use crate::load::dwarf::decode::Failure;
+use crate::load::dwarf::decode::{At, Entry, integer};
 use crate::load::dwarf::identity::View;
 use crate::model::{Argument, Name, Place, TypeId};
-use crate::problem::Cause;
 
-impl<'a> Builder<'a> {
-    pub(super) fn name(&mut self, at: At) -> Result<Name, Cause> {
+impl Builder<'_> {
+    pub(super) fn name(&mut self, at: At) -> Result<Name, Failure> {
         let (entries, digests) = (self.entries, self.fingerprints.digests);
         let named = digests.named(at, &digests.outline(at)?)?;
         let text = match entries.name(&entries.parts(named.holder))? {
@@ -27,12 +27,12 @@ impl<'a> Builder<'a> {
     }
 
     /// The name of a namespace, class or function. The unit itself is no scope.
-    pub(super) fn scope(&mut self, at: At) -> Result<Option<TypeId>, Cause> {
+    pub(super) fn scope(&mut self, at: At) -> Result<Option<TypeId>, Failure> {
         (at != 0).then(|| self.type_at(at, View::Name)).transpose()
     }
 
     /// Adds a template's arguments, with those of a pack in its place (DWARF 5, section 2.23).
-    fn add_arguments(&mut self, at: At, arguments: &mut Vec<Argument>) -> Result<(), Cause> {
+    fn add_arguments(&mut self, at: At, arguments: &mut Vec<Argument>) -> Result<(), Failure> {
         let entries = self.entries;
         for child in entries.template_arguments(at) {
             if entries.tag(child) == dw::DW_TAG_GNU_template_parameter_pack {
@@ -51,9 +51,14 @@ impl<'a> Builder<'a> {
     }
 
     /// Where an entry is declared, if it gives both a file and a line.
-    pub(super) fn place(&mut self, parts: &EntryAttributes<'a, '_>) -> Option<Place> {
-        let [file, line, column] = parts.place();
-        let (line, column) = (line?, column.unwrap_or(0));
-        Some(Place { file: self.fingerprints.files.get(file?)?, line, column })
+    pub(super) fn place(&mut self, entry: &Entry) -> Result<Option<Place>, Failure> {
+        let (file, position) = self.fingerprints.digests.place(entry)?;
+        let (line, column) = (position as u32, (position >> 32) as u32);
+        let has_line = line > 0 || self.entries.decoder.parts(entry).has(dw::DW_AT_decl_line);
+        Ok(self.fingerprints.files.get(file).filter(|_| has_line).map(|file| Place {
+            file,
+            line,
+            column,
+        }))
     }
 }

@@ -10,9 +10,9 @@ use foldhash::HashSet;
 use gimli::constants as dw;
 
 use super::record::{access, takes_room};
+use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{At, Entries, EntryKind};
 use crate::model::{Access, TypeId};
-use crate::problem::Cause;
 
 /// The classes that a thread has reported, by id, so that their repeats need no second look.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct NonPods(Vec<bool>);
 
 /// Looks for the evidence in one unit.
 pub struct PodEvidence<'a> {
-    entries: Entries<'a>,
+    entries: &'a Entries<'a>,
     reported: &'a mut NonPods,
     by_clang: bool,
     /// The declarations of the functions that have a body in this unit.
@@ -28,13 +28,13 @@ pub struct PodEvidence<'a> {
 }
 
 impl<'a> PodEvidence<'a> {
-    pub fn new(entries: Entries<'a>, by_clang: bool, reported: &'a mut NonPods) -> Self {
+    pub fn new(entries: &'a Entries<'a>, by_clang: bool, reported: &'a mut NonPods) -> Self {
         PodEvidence { entries, reported, by_clang, defined: None }
     }
 
     /// Whether the entry `at` shows that the class `id` is no POD, and that is not yet reported.
     #[inline]
-    pub fn is_news(&mut self, at: At, id: TypeId) -> Result<bool, Cause> {
+    pub fn is_news(&mut self, at: At, id: TypeId) -> Result<bool, Failure> {
         let index = id.0 as usize;
         if self.reported.0.get(index) == Some(&true) || !self.is_no_pod(at)? {
             return Ok(false);
@@ -44,7 +44,7 @@ impl<'a> PodEvidence<'a> {
         Ok(true)
     }
 
-    fn is_no_pod(&mut self, class: At) -> Result<bool, Cause> {
+    fn is_no_pod(&mut self, class: At) -> Result<bool, Failure> {
         let entries = self.entries;
         let convention = entries.attributes(class).number(dw::DW_AT_calling_convention);
         if convention == Some(dw::DW_CC_pass_by_reference.0.into()) {
@@ -54,7 +54,8 @@ impl<'a> PodEvidence<'a> {
             let is_evidence = match entries.kind(child) {
                 EntryKind::Member if entries.tag(child) == dw::DW_TAG_inheritance => true,
                 EntryKind::Member => {
-                    access(&entries, child) != Access::Public && takes_room(&entries, child)
+                    access(entries, entries.entry(child)) != Access::Public
+                        && takes_room(entries, entries.entry(child))
                 }
                 EntryKind::Subprogram => self.is_user_provided_special(class, child)?,
                 _ => false,
@@ -67,7 +68,7 @@ impl<'a> PodEvidence<'a> {
     }
 
     /// Whether a member function is surely a constructor or destructor that the user wrote.
-    fn is_user_provided_special(&mut self, class: At, function: At) -> Result<bool, Cause> {
+    fn is_user_provided_special(&mut self, class: At, function: At) -> Result<bool, Failure> {
         let (entries, attributes) = (self.entries, self.entries.attributes(function));
         // Neither has a result. That is checked first, since reading a name is likely to miss the
         // cache.
@@ -82,7 +83,7 @@ impl<'a> PodEvidence<'a> {
         }
         let stem = |at| {
             let name = entries.name(&entries.attributes(at))?;
-            Ok::<_, Cause>(&name[..memchr::memchr(b'<', name).unwrap_or(name.len())])
+            Ok::<_, Failure>(&name[..memchr::memchr(b'<', name).unwrap_or(name.len())])
         };
         let name = stem(function)?;
         let is_special = name.starts_with(b"~") || !name.is_empty() && name == stem(class)?;

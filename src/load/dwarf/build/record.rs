@@ -4,22 +4,22 @@ use gimli::{AttributeValue, Endianity, Operation, Reader as _, constants as dw};
 
 use super::Builder;
 use super::types::{alignment, byte_size, keyword, text};
+use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{
-    At, Entries, EntryAttributes, EntryKind, Reference, Value, integer, unsigned,
+    At, Entries, Entry, EntryAttributes, EntryKind, Reference, Value, integer, unsigned,
 };
 use crate::load::dwarf::identity::View;
 use crate::model::{
     Access, Body, BodyId, Keyword, Language, Member, Naming, Record, Role, Variant,
 };
-use crate::problem::Cause;
 use crate::units::Bits;
 
 impl<'a> Builder<'a> {
-    pub(super) fn record(&mut self, at: At) -> Result<Record, Cause> {
+    pub(super) fn record(&mut self, at: At) -> Result<Record, Failure> {
         let digests = self.fingerprints.digests;
         let outline = digests.outline(at)?;
         let named = digests.named(at, &outline)?;
-        let mut record = Record { place: self.place(&self.entries.parts(at)), ..Record::default() };
+        let mut record = Record { place: self.place(self.entries.entry(at))?, ..Record::default() };
         if named.name != 0 || matches!(outline.origin, Reference::Remote(_)) {
             record.naming = Naming::Tag(self.type_at(at, View::Name)?);
         } else {
@@ -35,12 +35,12 @@ impl<'a> Builder<'a> {
             None => self.body(at)?,
         };
         self.shared_bodies.extend(key.map(|key| (key, record.body)));
-        self.add_member_places(at);
+        self.add_member_places(at)?;
         record.member_places = self.open_places.drain(..).collect();
         Ok(record)
     }
 
-    fn body(&mut self, at: At) -> Result<BodyId, Cause> {
+    fn body(&mut self, at: At) -> Result<BodyId, Failure> {
         let (parts, first) = (self.entries.parts(at), self.open_members.len());
         let mut keyword = keyword(self.entries.tag(at)).unwrap_or_default();
         let mut variants = Vec::new();
@@ -66,48 +66,46 @@ impl<'a> Builder<'a> {
         keyword: &mut Keyword,
         variants: &mut Vec<Variant>,
         variant: Option<u32>,
-    ) -> Result<(), Cause> {
+    ) -> Result<(), Failure> {
         let entries = self.entries;
-        for child in entries.index.children(at) {
-            match entries.kind(child) {
-                _ if takes_room(&entries, child) => {
-                    let member = Member { variant, ..self.member(child)? };
-                    self.open_members.push(member);
-                }
-                EntryKind::Variant if entries.tag(child) == dw::DW_TAG_variant_part => {
+        entries.each_child(at, |child| {
+            if takes_room(entries, &child) {
+                let member = Member { variant, ..self.member(&child)? };
+                self.open_members.push(member);
+            } else if child.kind == EntryKind::Variant {
+                let (parts, mut variant) = (entries.decoder.parts(&child), variant);
+                if parts.plan.tag == dw::DW_TAG_variant_part {
                     *keyword = Keyword::Enum;
-                    self.add_members(child, keyword, variants, variant)?;
-                }
-                EntryKind::Variant => {
-                    let parts = entries.parts(child);
+                } else {
                     let value = parts.get(dw::DW_AT_discr_value).and_then(integer);
                     let name = text(entries.name(&parts)?);
+                    variant = Some(variants.len() as u32);
                     variants.push(Variant { name, discriminant: value.map(|value| value as u128) });
-                    self.add_members(child, keyword, variants, Some(variants.len() as u32 - 1))?;
                 }
-                _ => {}
+                self.add_members(entries.index_of(&child), keyword, variants, variant)?;
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Adds the place of each member that [`Builder::add_members`] adds.
-    fn add_member_places(&mut self, at: At) {
+    fn add_member_places(&mut self, at: At) -> Result<(), Failure> {
         let entries = self.entries;
-        for child in entries.index.children(at) {
-            if takes_room(&entries, child) {
-                let place = self.place(&entries.parts(child));
+        entries.each_child(at, |child| {
+            if takes_room(entries, &child) {
+                let place = self.place(&child)?;
                 self.open_places.push(place);
-            } else if entries.kind(child) == EntryKind::Variant {
-                self.add_member_places(child);
+            } else if child.kind == EntryKind::Variant {
+                self.add_member_places(entries.index_of(&child))?;
             }
-        }
+            Ok(())
+        })
     }
 
-    fn member(&mut self, at: At) -> Result<Member, Cause> {
-        let (entries, parts) = (self.entries, self.entries.parts(at));
-        let (name, parent) = (entries.name(&parts)?, entries.tag(entries.entry(at).parent));
-        let role = match entries.tag(at) {
+    fn member(&mut self, entry: &Entry) -> Result<Member, Failure> {
+        let (entries, parts) = (self.entries, self.entries.decoder.parts(entry));
+        let (name, parent) = (entries.name(&parts)?, entries.tag(entry.parent));
+        let role = match parts.plan.tag {
             dw::DW_TAG_inheritance if parts.number(dw::DW_AT_virtuality) > Some(0) => {
                 Role::VirtualBase
             }
@@ -128,7 +126,7 @@ impl<'a> Builder<'a> {
             name: text(name),
             ty: self.type_of(&parts, View::Whole)?,
             role,
-            access: access(&entries, at),
+            access: access(entries, entry),
             offset: match role {
                 Role::VirtualBase => None,
                 _ if is_union_bitfield => Some(Bits::ZERO),
@@ -188,19 +186,19 @@ impl<'a> Builder<'a> {
 }
 
 /// Whether an entry is a base or a data member. Before DWARF 5, a static member has the same tag.
-pub fn takes_room(entries: &Entries<'_>, at: At) -> bool {
-    entries.kind(at) == EntryKind::Member && !entries.parts(at).has(dw::DW_AT_declaration)
+pub fn takes_room(entries: &Entries<'_>, entry: &Entry) -> bool {
+    entry.kind == EntryKind::Member && !entries.decoder.parts(entry).has(dw::DW_AT_declaration)
 }
 
 /// The access of a member or a base. DWARF 2 has other defaults than the later versions, which
 /// follow C++.
-pub fn access(entries: &Entries<'_>, at: At) -> Access {
+pub fn access(entries: &Entries<'_>, entry: &Entry) -> Access {
+    let parts = entries.decoder.parts(entry);
     let is_private_by_default = || match entries.decoder.encoding.version {
-        ..=2 => entries.tag(at) == dw::DW_TAG_inheritance,
-        _ => entries.tag(entries.entry(at).parent) == dw::DW_TAG_class_type,
+        ..=2 => parts.plan.tag == dw::DW_TAG_inheritance,
+        _ => entries.tag(entry.parent) == dw::DW_TAG_class_type,
     };
-    match entries.parts(at).number(dw::DW_AT_accessibility).map(|code| gimli::DwAccess(code as u8))
-    {
+    match parts.number(dw::DW_AT_accessibility).map(|code| gimli::DwAccess(code as u8)) {
         Some(dw::DW_ACCESS_protected) => Access::Protected,
         Some(dw::DW_ACCESS_private) => Access::Private,
         None if is_private_by_default() => Access::Private,

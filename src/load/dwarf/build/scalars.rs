@@ -5,14 +5,14 @@ use gimli::{DwAte, Endianity, Reader as _, constants as dw};
 use super::Builder;
 use super::types::{byte_size, text};
 use crate::abi::Scalar;
+use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{At, EntryAttributes, integer};
 use crate::load::dwarf::identity::View;
 use crate::model::{Encoding, Enum, Language, Type, TypeId};
-use crate::problem::Cause;
 use crate::units::Bits;
 
 impl Builder<'_> {
-    pub(super) fn scalar(&self, at: At) -> Result<Type, Cause> {
+    pub(super) fn scalar(&self, at: At) -> Result<Type, Failure> {
         let parts = self.entries.parts(at);
         let name = text(self.entries.name(&parts)?);
         let big_endian =
@@ -35,26 +35,29 @@ impl Builder<'_> {
         Ok(Type::Scalar { name, size, encoding, class, big_endian })
     }
 
-    pub(super) fn enumeration(&mut self, at: At) -> Result<Type, Cause> {
+    pub(super) fn enumeration(&mut self, at: At) -> Result<Type, Failure> {
         let (entries, parts) = (self.entries, self.entries.parts(at));
         let underlying = entries.peel(entries.type_of(&parts)).map(|at| entries.parts(at));
         let size = byte_size(&parts);
         let representation = size.zip(encoding(&parts).or_else(|| encoding(&underlying?)));
         let mut values = Vec::new();
-        for enumerator in entries.enumerators(at) {
-            let parts = entries.decoder.parts(&enumerator?);
+        entries.each_child(at, |enumerator| {
+            let parts = entries.decoder.parts(&enumerator);
             // A constant without a value is left out: any number in its place would be made up.
-            let Some(value) = parts.get(dw::DW_AT_const_value).and_then(integer) else { continue };
+            let Some(value) = parts.get(dw::DW_AT_const_value).and_then(integer) else {
+                return Ok(());
+            };
             let value = representation.map_or(value, |(size, sign)| as_stored(value, size, sign));
             values.push((text(entries.name(&parts)?), value));
-        }
+            Ok(())
+        })?;
         Ok(Type::Enum(Box::new(Enum {
             name: self.name(at)?,
             size,
             underlying: Some(self.type_of(&parts, View::Whole)?).filter(|&ty| ty != TypeId::VOID),
             scoped: parts.has(dw::DW_AT_enum_class),
             values,
-            place: self.place(&parts),
+            place: self.place(entries.entry(at))?,
         })))
     }
 }

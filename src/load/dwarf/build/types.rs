@@ -3,6 +3,7 @@
 use gimli::{DwTag, constants as dw};
 
 use super::{Builder, Node};
+use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{
     At, EntryAttributes, EntryKind, Reference, Remote, integer, mix, unsigned,
 };
@@ -11,7 +12,6 @@ use crate::load::graph::TypedefScope;
 use crate::model::{
     Extent, Function, Keyword, Language, Name, PointerKind, Qualifier, Type, TypeId,
 };
-use crate::problem::Cause;
 use crate::text::clean;
 use crate::units::{Align, Bits};
 
@@ -46,19 +46,19 @@ fn made_up_typedef(name: Box<str>, target: TypeId, align: Option<Align>) -> Type
 impl<'a> Builder<'a> {
     /// The key under which an entry's node is stored, which is usually its fingerprint.
     #[inline]
-    pub(super) fn key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Cause> {
+    pub(super) fn key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Failure> {
         let fingerprint = self.fingerprints.key(at, view, owner)?;
-        let own = |unit| mix(mix(unit, at.into()), view.narrowed(&self.entries, at) as u64);
+        let own = |unit| mix(mix(unit, at.into()), view.narrowed(self.entries, at) as u64);
         Ok(self.unique.map_or(fingerprint, own))
     }
 
     /// The placeholder for an entry of another unit.
-    pub(super) fn remote(&mut self, remote: Remote) -> Result<TypeId, Cause> {
+    pub(super) fn remote(&mut self, remote: Remote) -> Result<TypeId, Failure> {
         let key = self.fingerprints.remote_key(remote);
         self.intern(key, |_| Ok(Node::Remote(remote)))
     }
 
-    pub(super) fn referent(&mut self, to: Reference, view: View) -> Result<TypeId, Cause> {
+    pub(super) fn referent(&mut self, to: Reference, view: View) -> Result<TypeId, Failure> {
         match to {
             Reference::Local(at) => self.type_at(at, view),
             Reference::Remote(remote) => self.remote(remote),
@@ -72,19 +72,19 @@ impl<'a> Builder<'a> {
         &mut self,
         parts: &EntryAttributes<'a, '_>,
         view: View,
-    ) -> Result<TypeId, Cause> {
+    ) -> Result<TypeId, Failure> {
         self.referent(self.entries.type_of(parts), view)
     }
 
-    pub(super) fn type_at(&mut self, at: At, view: View) -> Result<TypeId, Cause> {
-        let (view, key) = (view.narrowed(&self.entries, at), self.key(at, view, 0)?);
+    pub(super) fn type_at(&mut self, at: At, view: View) -> Result<TypeId, Failure> {
+        let (view, key) = (view.narrowed(self.entries, at), self.key(at, view, 0)?);
         if view == View::Whole && self.open_records.contains(&at) {
             return Ok(TypeId::UNKNOWN);
         }
         self.intern(key, |this| this.node(at, view, key))
     }
 
-    fn node(&mut self, at: At, view: View, key: u64) -> Result<Node, Cause> {
+    fn node(&mut self, at: At, view: View, key: u64) -> Result<Node, Failure> {
         let (entries, digests) = (self.entries, self.fingerprints.digests);
         let (outline, keyword) = (digests.outline(at)?, keyword(entries.tag(at)));
         let mut named = || self.name(at).map(|name| Type::Named { keyword, name: Box::new(name) });
@@ -102,7 +102,7 @@ impl<'a> Builder<'a> {
                     name: Box::new(self.name(at)?),
                     target: self.type_of(&parts, View::Whole)?,
                     align: alignment(&parts),
-                    place: self.place(&parts),
+                    place: self.place(entries.entry(at))?,
                 };
                 Node::Typedef(typedef, self.typedef_scope(at))
             }
@@ -120,10 +120,10 @@ impl<'a> Builder<'a> {
     }
 
     /// A pointer, an array, a function or a qualified type.
-    fn derived(&mut self, at: At, view: View, key: u64) -> Result<Type, Cause> {
+    fn derived(&mut self, at: At, view: View, key: u64) -> Result<Type, Failure> {
         let (entries, parts) = (self.entries, self.entries.parts(at));
         let reference = entries.type_of(&parts);
-        let target = self.referent(reference, view.of_target(&entries, at, reference))?;
+        let target = self.referent(reference, view.of_target(entries, at, reference))?;
         let qualified = |qualifier| Type::Qualified { qualifier, target };
         let size = byte_size(&parts).unwrap_or(self.pointer_size);
         let pointer = |kind| Type::Pointer { kind, target, size };
@@ -158,7 +158,7 @@ impl<'a> Builder<'a> {
         Ok(made_up_typedef(text(name), target, None))
     }
 
-    fn function(&mut self, at: At, result: TypeId) -> Result<Type, Cause> {
+    fn function(&mut self, at: At, result: TypeId) -> Result<Type, Failure> {
         let entries = self.entries;
         let prototyped = entries.parts(at).has(dw::DW_AT_prototyped);
         let mut function = Function { result, parameters: Vec::new(), variadic: false, prototyped };
@@ -176,7 +176,7 @@ impl<'a> Builder<'a> {
     }
 
     /// One entry has all the dimensions of an array, and the model has a type for each.
-    fn array(&mut self, at: At, mut element: TypeId, key: u64) -> Result<Type, Cause> {
+    fn array(&mut self, at: At, mut element: TypeId, key: u64) -> Result<Type, Failure> {
         let (entries, parts) = (self.entries, self.entries.parts(at));
         let is_range = |&child: &At| entries.kind(child) == EntryKind::Subrange;
         let ranges = entries.index.children(at).filter(is_range);

@@ -3,10 +3,10 @@
 use gimli::{DebugAddr, DebugAddrBase, Operation, constants as dw};
 
 use super::{Builder, VariableDraft};
+use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{At, Reference, Root};
 use crate::load::dwarf::identity::{MOST_ORIGINS, View};
 use crate::load::object::Address;
-use crate::problem::Cause;
 
 impl Builder<'_> {
     /// The address of a variable that lies whole at one place for the whole run. `table` is the
@@ -42,14 +42,14 @@ impl Builder<'_> {
     }
 
     /// The type of a variable. This also fingerprints the type, with the variable as its owner.
-    pub(super) fn variable_type(&mut self, mut at: At) -> Result<Reference, Cause> {
+    pub(super) fn variable_type(&mut self, mut at: At) -> Result<Reference, Failure> {
         for _ in 0..MOST_ORIGINS {
             let digest = self.fingerprints.digests.of(at)?;
-            match (digest.ty, digest.origin) {
+            match (self.fingerprints.digests.target(&digest), digest.origin) {
                 (Reference::Absent, Reference::Local(next)) => at = next,
                 (Reference::Local(ty), _) => {
                     let owner = self.fingerprints.name_key(at, &digest)?;
-                    return self.key(ty, View::Whole, owner).map(|_| digest.ty);
+                    return self.key(ty, View::Whole, owner).map(|_| Reference::Local(ty));
                 }
                 (other, _) => return Ok(other),
             }
@@ -58,12 +58,12 @@ impl Builder<'_> {
     }
 
     /// A variable's name and place, gathered from the declarations that its entry completes.
-    pub(super) fn variable(&mut self, mut at: At, ty: Reference) -> Result<VariableDraft, Cause> {
+    pub(super) fn variable(&mut self, mut at: At, ty: Reference) -> Result<VariableDraft, Failure> {
         let mut draft = VariableDraft { name: self.name(at)?, ..VariableDraft::default() };
         draft.ty = (ty != Reference::Absent).then(|| self.referent(ty, View::Whole)).transpose()?;
         for _ in 0..MOST_ORIGINS {
             let parts = self.entries.parts(at);
-            draft.place = draft.place.or_else(|| self.place(&parts));
+            draft.place = draft.place.or(self.place(self.entries.entry(at))?);
             let origin =
                 parts.get(dw::DW_AT_specification).or_else(|| parts.get(dw::DW_AT_abstract_origin));
             match self.entries.reference(origin) {

@@ -9,13 +9,12 @@ use gimli::{UnitType, constants as dw};
 use super::pod::{NonPods, PodEvidence};
 use super::{Builder, Node, Scan};
 use crate::abi::Compiler;
+use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{At, EntryKind, Home, Reference, Remote, Root, mix};
 use crate::load::dwarf::identity::View;
 use crate::load::graph::TypedefScope;
 use crate::load::object::Address;
 use crate::model::{Language, TypeId};
-use crate::problem::Cause;
-use crate::text::clean;
 
 /// The roots of a unit, fingerprinted.
 #[derive(Default)]
@@ -33,14 +32,16 @@ impl<'a> Builder<'a> {
         root: &Root<'_>,
         kind: UnitType<usize>,
         non_pods: &'a mut NonPods,
-    ) -> Result<(), Cause> {
+    ) -> Result<(), Failure> {
         // A unit of the main file had its roots built in the first round. One of the supplement is
         // only read once it is wanted.
         if scan.wanted.is_none() || scan.home == Home::Shared {
             let roots = self.fingerprint_roots(scan, root)?;
-            let by_clang = Compiler::of(&clean(root.producer)) == Compiler::Clang;
+
             let may_be_cpp = root.language.is_none_or(|language| language == Language::Cpp);
-            let evidence = may_be_cpp.then(|| PodEvidence::new(self.entries, by_clang, non_pods));
+            let evidence = may_be_cpp.then(|| {
+                PodEvidence::new(self.entries, self.compiler == Compiler::Clang, non_pods)
+            });
             self.build_roots(roots, evidence)?;
         }
         match kind {
@@ -60,14 +61,14 @@ impl<'a> Builder<'a> {
     /// Fingerprints every root before any is built. A record without a tag is fingerprinted with
     /// the owner that reaches it first, and which that is must not depend on what other threads
     /// have built already.
-    fn fingerprint_roots(&mut self, scan: &Scan<'_>, root: &Root<'_>) -> Result<Roots, Cause> {
+    fn fingerprint_roots(&mut self, scan: &Scan<'_>, root: &Root<'_>) -> Result<Roots, Failure> {
         let entries = self.entries;
         let is_type = |at| matches!(entries.kind(at), EntryKind::Scalar | EntryKind::Record);
         self.found.has_types = entries.all().any(is_type);
         let address_table = scan.skeleton.map_or(root, |skeleton| &skeleton.root);
         let (mut roots, mut nameless) = (Roots::default(), Vec::new());
-        roots.types.reserve_exact(entries.index.roots().len());
-        for at in entries.index.roots() {
+        roots.types.reserve_exact(self.index.roots().len());
+        for at in self.index.roots() {
             match entries.kind(at) {
                 EntryKind::Record if !entries.plan(at).named => nameless.push(at),
                 EntryKind::Typedef if !self.may_name_record(at)? => {}
@@ -96,7 +97,11 @@ impl<'a> Builder<'a> {
         Ok(roots)
     }
 
-    fn build_roots(&mut self, roots: Roots, mut pod: Option<PodEvidence<'_>>) -> Result<(), Cause> {
+    fn build_roots(
+        &mut self,
+        roots: Roots,
+        mut pod: Option<PodEvidence<'_>>,
+    ) -> Result<(), Failure> {
         let entries = self.entries;
         // In a loop of their own, the lookups wait for memory side by side.
         let known: Vec<_> = roots.types.iter().map(|&(_, key)| self.seen.get(key)).collect();
@@ -122,14 +127,14 @@ impl<'a> Builder<'a> {
         }
         let variable = |(at, address, ty)| Ok((address, self.variable(at, ty)?));
         self.found.variables =
-            roots.variables.into_iter().map(variable).collect::<Result<_, Cause>>()?;
+            roots.variables.into_iter().map(variable).collect::<Result<_, Failure>>()?;
         Ok(())
     }
 
     /// The structs and unions that have no tag, and no typedef or member beside them that declares
     /// them. clang makes a lambda a class, so those are left out.
     fn without_owner(&self, roots: &[(At, u64)]) -> HashMap<At, u64> {
-        let entries = &self.entries;
+        let entries = self.entries;
         let parent = |at| entries.entry(at).parent;
         let declares = |at, record| entries.type_of(&entries.parts(at)) == Reference::Local(record);
         let is_member = |record| {
@@ -154,9 +159,10 @@ impl<'a> Builder<'a> {
 
     /// Whether a typedef may be a name of a record. Those inside classes and functions are many,
     /// and matter only if they name a record without a tag.
-    fn may_name_record(&self, at: At) -> Result<bool, Cause> {
-        let (entries, is_global) = (&self.entries, self.typedef_scope(at) == TypedefScope::Global);
-        Ok(match self.fingerprints.digests.of(at)?.ty {
+    fn may_name_record(&self, at: At) -> Result<bool, Failure> {
+        let (entries, is_global) = (self.entries, self.typedef_scope(at) == TypedefScope::Global);
+        let digests = &self.fingerprints.digests;
+        Ok(match digests.target(&digests.of(at)?) {
             Reference::Local(target) if is_global => !matches!(
                 entries.kind(target),
                 EntryKind::Scalar | EntryKind::Enum | EntryKind::Function
@@ -169,7 +175,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Makes every type, and the other entries at `wanted`, known to the units that refer to them.
-    fn export(&mut self, wanted: &[u64]) -> Result<(), Cause> {
+    fn export(&mut self, wanted: &[u64]) -> Result<(), Failure> {
         let entries = self.entries;
         for at in entries.all() {
             let offset = entries.start + u64::from(entries.entry(at).offset);

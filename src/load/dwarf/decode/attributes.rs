@@ -3,10 +3,7 @@
 
 use std::sync::LazyLock;
 
-use gimli::{
-    Abbreviations, AttributeValue, DwAt, Encoding, EntriesRaw, Reader as _, UnitOffset,
-    constants as dw,
-};
+use gimli::{Abbreviations, AttributeValue, DwAt, Encoding, EntriesRaw, Reader as _, UnitOffset};
 
 use super::plan::{Plan, Plans};
 use super::{Entry, EntryKind, Part, Reader};
@@ -113,13 +110,6 @@ impl<'a> EntryAttributes<'a, '_> {
             raw.skip_attributes(&specs[..position]).ok()?;
         }
         Some(raw.read_attribute_inline(specs[position]).ok()?.raw_value())
-    }
-
-    /// The file's number, the line and the column.
-    #[inline]
-    pub fn place(&self) -> [Option<u32>; 3] {
-        let names = [dw::DW_AT_decl_file, dw::DW_AT_decl_line, dw::DW_AT_decl_column];
-        names.map(|name| self.number(name).map(|number| number as u32))
     }
 
     /// Whether a flag, or any other attribute, is there and not false.

@@ -4,7 +4,9 @@
 use gimli::{AttributeValue, DwTag, constants as dw};
 
 use super::plan::Plan;
-use super::{At, Decoder, Entry, EntryAttributes, EntryKind, Index, Strings, Value};
+use super::{
+    At, Decoder, Entry, EntryAttributes, EntryKind, Failure, Lookup, Members, Strings, Value,
+};
 use crate::problem::Cause;
 
 /// How many typedefs and qualifiers [`Entries::peel`] looks through.
@@ -54,11 +56,10 @@ impl Reference {
 }
 
 /// A unit that has been indexed.
-#[derive(Clone, Copy)]
 pub struct Entries<'a> {
-    pub decoder: &'a Decoder<'a, 'a>,
-    pub index: &'a Index,
-    pub strings: &'a Strings<'a>,
+    pub decoder: Decoder<'a, 'a>,
+    pub index: Lookup<'a>,
+    pub strings: Strings<'a>,
     pub home: Home,
     /// The unit's offset in its section.
     pub start: u64,
@@ -68,7 +69,7 @@ pub struct Entries<'a> {
 
 impl<'a> Entries<'a> {
     pub fn all(&self) -> std::ops::Range<At> {
-        0..self.index.len() as At
+        0..self.index.entries.len() as At
     }
 
     #[inline]
@@ -93,13 +94,13 @@ impl<'a> Entries<'a> {
 
     /// The attributes that a type may be built from. Reading any other fails an assertion.
     #[inline]
-    pub fn parts(&self, at: At) -> EntryAttributes<'a, 'a> {
+    pub fn parts(&self, at: At) -> EntryAttributes<'a, '_> {
         self.decoder.parts(self.entry(at))
     }
 
     /// All attributes, for what is not part of a type and so is read again in every unit.
     #[inline]
-    pub fn attributes(&self, at: At) -> EntryAttributes<'a, 'a> {
+    pub fn attributes(&self, at: At) -> EntryAttributes<'a, '_> {
         EntryAttributes { only_parts: false, ..self.parts(at) }
     }
 
@@ -111,16 +112,67 @@ impl<'a> Entries<'a> {
     pub fn template_arguments(&self, at: At) -> impl Iterator<Item = At> + use<'a> {
         let index = self.index;
         let is_argument =
-            |&child: &At| index.entries[child as usize].kind == EntryKind::TemplateArgument;
+            move |&child: &At| index.entries[child as usize].kind == EntryKind::TemplateArgument;
         index.children(at).filter(is_argument)
     }
 
-    /// The constants of an enum, which the index leaves out (DWARF 5, section 5.9).
-    pub fn enumerators(&self, at: At) -> impl Iterator<Item = gimli::Result<Entry>> + use<'a> {
-        let is_enumerator = |child: &gimli::Result<Entry>| {
-            child.as_ref().map_or(true, |child| child.kind == EntryKind::Enumerator)
+    /// The offset of the first of an entry's children that the index leaves out, if there are any.
+    /// Those are the constants of an enum (DWARF 5, section 5.9), and perhaps the members of a record.
+    #[inline(always)]
+    pub fn left_out(&self, at: At) -> gimli::Result<Option<usize>> {
+        let entry = self.entry(at);
+        let has_members = entry.kind == EntryKind::Record
+            && entry.end == at + 1
+            && self.index.members == Members::LeftOut;
+        if has_members || entry.kind == EntryKind::Enum {
+            self.decoder.inside(entry)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// The left-out child of `parent` at an offset, and the offset of the next. After the last it is
+    /// `None`.
+    #[inline]
+    pub fn left_out_at(
+        &self,
+        parent: At,
+        offset: usize,
+    ) -> Result<Option<(Entry, usize)>, Failure> {
+        let Some((child, end)) = self.decoder.entry_at(offset)? else { return Ok(None) };
+        let is_leaf = !self.decoder.plans.strides[child.plan as usize].has_children;
+        match (self.kind(parent), child.kind) {
+            (EntryKind::Record, EntryKind::Member) | (EntryKind::Enum, EntryKind::Enumerator)
+                if is_leaf =>
+            {
+                Ok(Some((Entry { parent, ..child }, end)))
+            }
+            // Rust lists an enum's methods after its constants.
+            (EntryKind::Enum, _) => Ok(None),
+            _ => Err(Cause::Damaged("a record holds more than members".into()).into()),
+        }
+    }
+
+    /// Visits the children of an entry, whether or not the index has them.
+    #[inline]
+    pub fn each_child(
+        &self,
+        at: At,
+        mut visit: impl FnMut(Entry) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let Some(mut offset) = self.left_out(at)? else {
+            return self.index.children(at).try_for_each(|child| visit(*self.entry(child)));
         };
-        self.decoder.entries_inside(self.entry(at)).take_while(is_enumerator)
+        while let Some((child, next)) = self.left_out_at(at, offset)? {
+            visit(child)?;
+            offset = next;
+        }
+        Ok(())
+    }
+
+    /// The index of a child that is not a member, and so cannot have been left out.
+    pub fn index_of(&self, child: &Entry) -> At {
+        self.index.find(child.offset as usize).unwrap_or_default()
     }
 
     /// The entry at an offset from the unit's start.
@@ -163,6 +215,7 @@ impl<'a> Entries<'a> {
     }
 
     /// Follows `DW_AT_type` up to the first entry that is of none of these kinds.
+    #[inline(never)]
     pub fn look_through(&self, ty: Reference, kinds: &[EntryKind]) -> Option<At> {
         let layers = std::iter::successors(ty.local(), |&at| self.type_of(&self.parts(at)).local());
         layers.take(MOST_LAYERS).find(|&at| !kinds.contains(&self.kind(at)))

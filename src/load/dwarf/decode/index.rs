@@ -24,10 +24,10 @@ pub struct Entry {
     /// The first later entry that is not inside it.
     pub end: At,
     pub kind: EntryKind,
-    is_root: bool,
-    code_length: u8,
+    pub(super) is_root: bool,
+    pub(super) code_length: u8,
     /// The length of an inline name at its start, with the null. It is 0 without one, and stops at 255.
-    name_length: u8,
+    pub(super) name_length: u8,
 }
 
 impl Entry {
@@ -62,11 +62,25 @@ impl Entry {
     }
 }
 
+/// Whether an index has the members of records.
+///
+/// Members are half of all entries, and the fingerprint goes through them anyway. In C, gcc puts
+/// nothing else inside a record and says where each one ends, so the index can jump over them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Members {
+    #[default]
+    Indexed,
+    /// Left out where a record has `DW_AT_sibling`. If such a record turns out to hold anything but
+    /// members, reading it fails and the unit must be indexed again.
+    LeftOut,
+}
+
 /// The entries of one unit. A thread reuses its index, so what lies past the counts is left over
 /// from earlier units.
 #[derive(Default)]
 pub struct Index {
-    pub entries: Vec<Entry>,
+    entries: Vec<Entry>,
+    members: Members,
     /// The entries that [`Index::roots`] gives, last first.
     roots: Vec<At>,
     root_count: usize,
@@ -126,36 +140,32 @@ fn read_code(decoder: &Decoder<'_, '_>, at: usize) -> gimli::Result<(Option<usiz
     Ok((plan.transpose()?, decoder.bytes.len() - reader.len() - at))
 }
 
-impl<'a> Decoder<'a, '_> {
-    /// The entries that follow `parent` up to the next null entry, for children that have none of
-    /// their own and that the index leaves out.
-    pub fn entries_inside(&self, parent: &Entry) -> impl Iterator<Item = gimli::Result<Entry>> {
+impl Decoder<'_, '_> {
+    /// The offset of an entry's first child, if it has children.
+    #[inline(always)]
+    pub fn inside(&self, parent: &Entry) -> gimli::Result<Option<usize>> {
         let stride = &self.plans.strides[parent.plan as usize];
-        let first = stride.has_children.then(|| skip(self, stride, parent.attributes()));
-        let mut next = first.map(|first| first.map(|(end, _)| end));
-        std::iter::from_fn(move || {
-            let read = next.take()?.and_then(|at| self.entry_at(at)).transpose()?;
-            Some(read.map(|(entry, end)| {
-                next = Some(Ok(end));
-                entry
-            }))
-        })
+        if !stride.has_children {
+            return Ok(None);
+        }
+        Ok(Some(skip(self, stride, parent.attributes())?.0))
     }
 
-    /// The entry at an offset and where it ends, or `None` for a null entry.
-    #[inline(always)]
-    fn entry_at(&self, at: usize) -> gimli::Result<Option<(Entry, usize)>> {
-        let (plan, code_length) = match self.bytes.get(at) {
-            None => return Err(gimli::Error::UnexpectedEof(self.bytes.offset_id())),
-            Some(0) => return Ok(None),
-            Some(&code @ ..0x80) => (Some(self.plans.find(code.into())?), 1),
-            Some(_) => read_code(self, at)?,
+    /// The entry at an offset and where its attributes end, or `None` for a null entry. This is how
+    /// the entries that the index leaves out are read.
+    #[inline]
+    pub fn entry_at(&self, at: usize) -> gimli::Result<Option<(Entry, usize)>> {
+        let cut_short = || gimli::Error::UnexpectedEof(self.bytes.offset_id());
+        let (plan, code_length) = match *self.bytes.get(at).ok_or_else(cut_short)? {
+            0 => return Ok(None),
+            code @ ..0x80 => (Some(self.plans.find(code.into())?), 1),
+            _ => read_code(self, at)?,
         };
         let Some(plan) = plan else { return Ok(None) };
         let stride = &self.plans.strides[plan];
         let (end, name_length) = skip(self, stride, at + code_length)?;
         if end > self.bytes.len() {
-            return Err(gimli::Error::UnexpectedEof(self.bytes.offset_id()));
+            return Err(cut_short());
         }
         Ok(Some((Entry::new(at, plan, stride, code_length, name_length), end)))
     }
@@ -164,8 +174,16 @@ impl<'a> Decoder<'a, '_> {
 impl Index {
     /// Indexes a unit, whose first entry is at the offset `at`.
     #[inline(never)]
-    pub fn build(&mut self, decoder: &Decoder<'_, '_>, mut at: usize) -> gimli::Result<()> {
+    pub fn build(
+        &mut self,
+        decoder: &Decoder<'_, '_>,
+        mut at: usize,
+        members: Members,
+    ) -> gimli::Result<()> {
+        self.members = members;
+        let jumps_over = |kind| kind != EntryKind::Record || members == Members::LeftOut;
         let (bytes, strides) = (decoder.bytes.slice(), &decoder.plans.strides[..]);
+
         let usual_codes = &strides[..decoder.plans.in_order.min(0x7f)];
         make_room(&mut self.entries, bytes.len() / 8);
         let mut entries = &mut self.entries[..];
@@ -202,7 +220,9 @@ impl Index {
             };
             (count, at) = (count + usize::from(kept), end);
             if stride.has_children {
-                let field = bytes.get(at.wrapping_sub(4)..at).filter(|_| stride.jumps);
+                let field = bytes
+                    .get(at.wrapping_sub(4)..at)
+                    .filter(|_| stride.jumps && jumps_over(stride.kind));
                 let sibling = field.map(|field| decoder.bytes.endian().read_u32(field) as usize);
                 if let Some(sibling) =
                     sibling.filter(|&sibling| sibling > at && sibling <= bytes.len())
@@ -255,26 +275,52 @@ impl Index {
         self.roots[..self.root_count].iter().rev().copied()
     }
 
+    /// The index as slices, for the loops that look things up in it.
+    pub fn lookup(&self) -> Lookup<'_> {
+        Lookup {
+            entries: &self.entries[..self.len()],
+            buckets: &self.buckets,
+            members: self.members,
+        }
+    }
+}
+
+/// A finished [`Index`].
+#[derive(Clone, Copy)]
+pub struct Lookup<'a> {
+    pub entries: &'a [Entry],
+    buckets: &'a [At],
+    pub members: Members,
+}
+
+impl<'a> Lookup<'a> {
     /// The entry that starts at an offset.
     #[inline(always)]
     pub fn find(&self, offset: usize) -> Option<At> {
         let first = *self.buckets.get(offset / 8)? as usize;
-        let entries = &self.entries[..self.len()];
         // Most entries are the first of their bucket, and nearly all others the second.
-        let start = first + usize::from((entries.get(first)?.offset as usize) < offset);
-        let is_it = |at: &usize| entries[*at].offset as usize == offset;
-        if entries.get(start)?.offset as usize == offset {
-            return Some(start as At);
+        let start = first + usize::from((self.entries.get(first)?.offset as usize) < offset);
+        if self.entries.get(start)?.offset as usize == offset {
+            Some(start as At)
+        } else {
+            self.search(start, offset)
         }
-        (start..entries.len()).take(8).find(is_it).map(|at| at as At)
+    }
+
+    #[cold]
+    fn search(&self, start: usize, offset: usize) -> Option<At> {
+        let position =
+            self.entries[start..].iter().take(8).position(|entry| entry.offset as usize == offset);
+        position.map(|position| (start + position) as At)
     }
 
     #[inline(always)]
-    pub fn children(&self, parent: At) -> impl Iterator<Item = At> + Clone {
-        let (mut next, end) = (parent + 1, self.entries[parent as usize].end);
+    pub fn children(&self, parent: At) -> impl Iterator<Item = At> + Clone + use<'a> {
+        let entries = self.entries;
+        let (mut next, end) = (parent + 1, entries[parent as usize].end);
         std::iter::from_fn(move || {
             let child = (next < end).then_some(next)?;
-            next = self.entries[child as usize].end;
+            next = entries[child as usize].end;
             Some(child)
         })
     }

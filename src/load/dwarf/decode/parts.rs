@@ -8,8 +8,10 @@ use gimli::{AttributeSpecification, DwAt, DwTag, constants as dw};
 
 use super::EntryKind;
 
-/// The bytes at the start of an entry in which [`FixedParts`] can lie.
-pub const WINDOW: usize = 64;
+/// The bytes after an entry's inline name in which [`FixedParts`] can lie.
+pub const WINDOW: usize = 32;
+/// The longest inline name, with its null, that [`FixedParts::read`] takes.
+pub const SHORT_NAME: usize = 8;
 
 /// Hashes two numbers into one, by folding their 128-bit product.
 #[inline]
@@ -92,14 +94,14 @@ impl Part {
 
 /// A little-endian number at a fixed offset in an entry. Without such a number it reads as 0.
 #[derive(Clone, Copy, Default)]
-pub struct FixedNumber {
-    pub mask: u32,
-    pub at: u8,
+struct FixedNumber {
+    mask: u32,
+    at: u8,
 }
 
 impl FixedNumber {
     #[inline(always)]
-    pub fn read(self, window: &[u8; WINDOW + 4]) -> u32 {
+    fn read(self, window: &[u8; WINDOW + 4]) -> u32 {
         let at = usize::from(self.at) % WINDOW;
         u32::from_le_bytes([window[at], window[at + 1], window[at + 2], window[at + 3]]) & self.mask
     }
@@ -110,22 +112,73 @@ impl FixedNumber {
 #[derive(Clone, Copy, Default)]
 pub struct FixedParts {
     /// The share of the weighted sum that the abbreviation itself settles.
-    pub constant: u64,
-    pub weights: [u64; 2],
-    pub numbers: [FixedNumber; 2],
-    pub name: FixedNumber,
-    pub ty: FixedNumber,
+    constant: u64,
+    weights: [u64; 2],
+    numbers: [FixedNumber; 2],
+    name: FixedNumber,
+    ty: FixedNumber,
     /// The file, the line and the column.
-    pub place: [FixedNumber; 3],
+    place: [FixedNumber; 3],
     /// What is added to those three, which is all of a value that the abbreviation holds.
-    pub constant_place: [u32; 3],
-    /// Whether `name` is an index into the string offsets, and not an offset itself.
+    constant_place: [u32; 3],
+    /// All ones if the entry starts with an inline name.
+    inline_mask: u64,
+    /// Whether the name is an index into the string offsets, and not an offset itself.
     pub name_is_index: bool,
 }
 
+/// The parts of an entry as its bytes have them.
+#[derive(Clone, Copy)]
+pub struct Raw {
+    /// The weighted sum of its tag and numeric attributes.
+    pub numbers: u64,
+    /// The letters of an inline name as a little-endian number, or 0.
+    pub letters: u64,
+    /// The length of that name with its null, or 0.
+    pub name_length: usize,
+    /// One more than the offset or index of a name that is elsewhere, or 0.
+    pub string: u64,
+    /// One more than the offset of its type, or 0.
+    pub ty: u64,
+    /// One more than the number of its source file, or 0.
+    pub file: u32,
+    /// Its line in the low half, and its column in the high half.
+    pub position: u64,
+}
+
 impl FixedParts {
-    pub fn new(tag: DwTag) -> FixedParts {
-        FixedParts { constant: tag_key(tag), ..FixedParts::default() }
+    pub fn new(tag: DwTag, starts_with_name: bool) -> FixedParts {
+        let inline_mask = if starts_with_name { u64::MAX } else { 0 };
+        FixedParts { constant: tag_key(tag), inline_mask, ..FixedParts::default() }
+    }
+
+    /// Reads the entry whose attributes start `bytes`. Gives `None` if it has a long inline name, or is
+    /// too near the end of its unit.
+    ///
+    /// gcc writes a name of up to three letters inline, and so one member in eight has one. A branch on
+    /// that would often be mispredicted.
+    #[inline(always)]
+    pub fn read(&self, bytes: &[u8]) -> Option<Raw> {
+        let bytes: &[u8; SHORT_NAME + WINDOW + 4] = bytes.first_chunk()?;
+        let word = u64::from_le_bytes(*bytes.first_chunk()?) & self.inline_mask;
+        // The lowest bit that is set here is the top bit of the first null.
+        let nulls = word.wrapping_sub(0x0101_0101_0101_0101) & !word & 0x8080_8080_8080_8080;
+        let first_null = std::num::NonZeroU64::new(nulls)?.trailing_zeros() as usize / 8;
+        let name_length = first_null + (self.inline_mask & 1) as usize;
+        let window = bytes[name_length..].first_chunk()?;
+        let share = |i: usize| self.weights[i].wrapping_mul(self.numbers[i].read(window).into());
+        let place = |i: usize| self.place[i].read(window).wrapping_add(self.constant_place[i]);
+        let if_present =
+            |number: FixedNumber| u64::from(number.read(window)) + u64::from(number.mask & 1);
+        Some(Raw {
+            numbers: self.constant.wrapping_add(share(0)).wrapping_add(share(1)),
+            letters: word & (nulls ^ (nulls - 1)),
+            name_length,
+            string: if_present(self.name),
+            ty: if_present(self.ty),
+            file: place(0),
+            position: u64::from(place(1)) | u64::from(place(2)) << 32,
+        })
     }
 
     /// Notes that a part of `size` bytes lies `at` an offset. Gives `None` if it must be decoded.

@@ -18,6 +18,9 @@ use super::{EntryKind, Part, Piece, Reader};
 /// an entry, so without a limit a small file could make reading quadratic.
 const MOST_ATTRIBUTES: usize = 256;
 
+/// How many compiled abbreviations are kept for later tables.
+const MOST_COMPILED: usize = 8192;
+
 /// How the length of an attribute is found.
 #[derive(Clone, Copy)]
 pub enum Length {
@@ -69,7 +72,7 @@ pub struct Stride {
     pub starts_with_name: bool,
     pub kind: EntryKind,
     pub has_children: bool,
-    /// Whether it ends in a 4-byte `DW_AT_sibling` that jumps over children of no interest.
+    /// Whether it ends in a 4-byte `DW_AT_sibling`, and the index may do without its children.
     pub jumps: bool,
     /// Whether the entry is read even if nothing refers to it.
     pub is_root: bool,
@@ -84,6 +87,9 @@ pub struct Plan {
     pub declares: bool,
     /// Set if every part of a type lies at a fixed offset.
     pub parts: Option<FixedParts>,
+    /// For a member or an enumerator of fixed size and without children, that size less any inline
+    /// name. It is 0 for all else.
+    pub leaf_size: u16,
     /// A filter with a bit for each attribute that it has. Several attributes share a bit.
     names: u128,
     /// Where its attributes are in [`Plans::specs`].
@@ -114,6 +120,14 @@ pub struct Plans {
     pub in_order: usize,
     /// The index of each other abbreviation, by its code.
     by_code: foldhash::HashMap<u64, usize>,
+    /// Every abbreviation compiled so far, by a hash of its bytes. Units use much the same ones, in
+    /// another order. `specs`, `offsets` and `varying` are kept for these from table to table.
+    compiled: foldhash::HashMap<u64, u32>,
+    compiled_plans: Vec<(Stride, Plan)>,
+    /// The encoding that those were compiled for, and whether it is little-endian.
+    compiled_for: Option<(gimli::Encoding, bool)>,
+    /// The bytes that the table takes in its section.
+    length: usize,
 }
 
 impl Plans {
@@ -125,44 +139,66 @@ impl Plans {
     ) -> gimli::Result<()> {
         self.strides.clear();
         self.plans.clear();
-        self.specs.clear();
-        self.varying.clear();
-        self.offsets.clear();
+        let target = Some((header.encoding(), table.endian().is_little_endian()));
+        if std::mem::replace(&mut self.compiled_for, target) != target
+            || self.compiled.len() > MOST_COMPILED
+        {
+            self.compiled.clear();
+            self.compiled_plans.clear();
+            self.specs.clear();
+            self.varying.clear();
+            self.offsets.clear();
+        }
         self.by_code.clear();
         self.in_order = 0;
         table.skip(header.debug_abbrev_offset().0)?;
-        let size_of = |form: DwForm| {
-            let constant = (form == dw::DW_FORM_implicit_const).then_some(0);
-            AttributeSpecification::new(dw::DW_AT_name, form, constant).size(header)
-        };
-        let sizes: [Option<u8>; 0x30] =
-            std::array::from_fn(|form| size_of(DwForm(form as u16)).map(|size| size as u8));
-        let size_of = |form: DwForm| {
-            sizes
-                .get(usize::from(form.0))
-                .map_or_else(|| size_of(form), |size| size.map(usize::from))
-        };
+        let start = table.len();
         while let code @ 1.. = if table.is_empty() { 0 } else { table.read_uleb128()? } {
             match code == self.plans.len() as u64 + 1 && self.by_code.is_empty() {
                 true => self.in_order += 1,
                 false => _ = self.by_code.insert(code, self.plans.len()),
             }
-            let (tag, has_children) = (DwTag(table.read_uleb128_u16()?), table.read_u8()? != 0);
-            let first = self.specs.len();
-            while let (name @ 1.., form) =
-                (table.read_uleb128_u16()?, DwForm(table.read_uleb128_u16()?))
-            {
-                let constant = (form == dw::DW_FORM_implicit_const)
-                    .then(|| table.read_sleb128())
-                    .transpose()?;
-                self.specs.push(AttributeSpecification::new(DwAt(name), form, constant));
-            }
-            if self.specs.len() - first > MOST_ATTRIBUTES {
-                return Err(gimli::Error::InvalidAbbreviationCode(code));
-            }
-            self.compile(tag, has_children, first, table.endian().is_little_endian(), size_of);
+            let bytes = table.split(
+                abbreviation_length(table.slice())
+                    .ok_or(gimli::Error::UnexpectedEof(table.offset_id()))?,
+            )?;
+            let key = xxhash_rust::xxh3::xxh3_64(bytes.slice());
+            let index = match self.compiled.get(&key) {
+                Some(&index) => index as usize,
+                None => {
+                    let compiled = self
+                        .parse(bytes, header)?
+                        .ok_or(gimli::Error::InvalidAbbreviationCode(code))?;
+                    self.compiled.insert(key, self.compiled_plans.len() as u32);
+                    self.compiled_plans.push(compiled);
+                    self.compiled_plans.len() - 1
+                }
+            };
+            self.strides.push(self.compiled_plans[index].0);
+            self.plans.push(self.compiled_plans[index].1);
         }
+        self.length = start - table.len();
         Ok(())
+    }
+
+    /// Compiles one abbreviation, from after its code. Gives `None` if it has too many attributes.
+    fn parse(
+        &mut self,
+        mut bytes: Reader<'_>,
+        header: &UnitHeader<Reader<'_>>,
+    ) -> gimli::Result<Option<(Stride, Plan)>> {
+        let (tag, has_children) = (DwTag(bytes.read_uleb128_u16()?), bytes.read_u8()? != 0);
+        let first = self.specs.len();
+        while let (name @ 1.., form) =
+            (bytes.read_uleb128_u16()?, DwForm(bytes.read_uleb128_u16()?))
+        {
+            let constant =
+                (form == dw::DW_FORM_implicit_const).then(|| bytes.read_sleb128()).transpose()?;
+            self.specs.push(AttributeSpecification::new(DwAt(name), form, constant));
+        }
+        let little_endian = bytes.endian().is_little_endian();
+        Ok((self.specs.len() - first <= MOST_ATTRIBUTES)
+            .then(|| self.compile(tag, has_children, first, little_endian, header)))
     }
 
     fn compile(
@@ -171,8 +207,10 @@ impl Plans {
         has_children: bool,
         first: usize,
         little_endian: bool,
-        size_of: impl Fn(DwForm) -> Option<usize>,
-    ) {
+        header: &UnitHeader<Reader<'_>>,
+    ) -> (Stride, Plan) {
+        // An abbreviation that failed may have left attributes behind.
+        self.offsets.resize(first, u16::MAX);
         let specs = &self.specs[first..];
         let is = |spec: Option<&AttributeSpecification>, name, form| {
             spec.is_some_and(|spec| spec.name() == name && spec.form() == form)
@@ -184,20 +222,21 @@ impl Plans {
             kind: EntryKind::of(tag),
             has_children,
             jumps: is(specs.last(), dw::DW_AT_sibling, dw::DW_FORM_ref4)
-                && is_of_no_interest_inside(tag),
+                && (is_of_no_interest_inside(tag) || EntryKind::of(tag) == EntryKind::Record),
             ..Stride::default()
         };
         let mut plan = Plan {
             tag,
             named: starts_with_name,
             declares: false,
-            parts: little_endian.then(|| FixedParts::new(tag)),
+            leaf_size: 0,
+            parts: little_endian.then(|| FixedParts::new(tag, starts_with_name)),
             names: specs.iter().fold(0, |names, spec| names | bit(spec.name())),
             specs: (first as u32, self.specs.len() as u32),
         };
         self.offsets.extend(starts_with_name.then_some(u16::MAX));
         for spec in &specs[usize::from(starts_with_name)..] {
-            let (size, is_fixed) = (size_of(spec.form()), stride.varying.0 == stride.varying.1);
+            let (size, is_fixed) = (spec.size(header), stride.varying.0 == stride.varying.1);
             let offset = if is_fixed { stride.size } else { u16::MAX };
             self.offsets.push(offset);
             match Part::of(spec.name(), stride.kind) {
@@ -231,8 +270,18 @@ impl Plans {
         }
         stride.is_root |= matches!(stride.kind, EntryKind::Import | EntryKind::Typedef)
             || stride.kind == EntryKind::Record && !plan.declares;
-        self.strides.push(stride);
-        self.plans.push(plan);
+        let is_leaf = matches!(stride.kind, EntryKind::Member | EntryKind::Enumerator)
+            && !has_children
+            && !plan.declares;
+        plan.leaf_size =
+            if is_leaf && stride.varying.0 == stride.varying.1 { stride.size } else { 0 };
+        (stride, plan)
+    }
+
+    /// The plans whose codes are one byte, from that of code 1.
+    #[inline]
+    pub fn with_short_codes(&self) -> &[Plan] {
+        &self.plans[..self.in_order.min(0x7f)]
     }
 
     /// The index of a code in `strides` and `plans`.
@@ -297,12 +346,28 @@ impl RecentPlans {
                 plans
             }
         };
-        self.0.push(Recent {
-            key,
-            is_cheap: plans.specs.len() < 256 + piece.bytes.len() / 8,
-            plans,
-        });
+        self.0.push(Recent { key, is_cheap: plans.length < 768 + piece.bytes.len() / 3, plans });
         Ok(&self.0[self.0.len() - 1].plans)
+    }
+}
+
+/// The length of the abbreviation that `bytes` start with, after its code.
+#[inline]
+fn abbreviation_length(bytes: &[u8]) -> Option<usize> {
+    let after_number =
+        |at: usize| Some(at + 1 + bytes.get(at..)?.iter().position(|&byte| byte < 0x80)?);
+    let mut at = after_number(0)? + 1;
+    loop {
+        let implicit = dw::DW_FORM_implicit_const.0 as u8;
+        at = match *bytes.get(at..)?.first_chunk()? {
+            [0, _] => return after_number(at + 1),
+            [..0x80, form @ ..0x80] if form != implicit => at + 2,
+            _ => {
+                let form = after_number(at)?;
+                let end = after_number(form)?;
+                if bytes[form] == implicit { after_number(end)? } else { end }
+            }
+        };
     }
 }
 

@@ -52,7 +52,12 @@ impl<'a> Strings<'a> {
     /// The string at an offset of a table, without its null.
     pub fn at(table: &'a [u8], offset: usize) -> Result<&'a [u8], Cause> {
         let text = table.get(offset..).and_then(|rest| Some(&rest[..memchr::memchr(0, rest)?]));
-        text.ok_or_else(|| Cause::Damaged("a name lies outside the string table".into()))
+        text.ok_or_else(Self::outside)
+    }
+
+    #[cold]
+    pub fn outside() -> Cause {
+        Cause::Damaged("a name lies outside the string table".into())
     }
 
     /// Turns a string's index into its offset. Any other value is returned as it is.
@@ -74,6 +79,16 @@ impl<'a> Strings<'a> {
             AttributeValue::DebugLineStrRef(offset) => Self::at(tables.line_strings, offset.0),
             _ => Err(Cause::Damaged("a name is not a string".into())),
         }
+    }
+}
+
+/// Why a unit cannot be read. It is boxed so that a hot function's result fits in registers.
+pub type Failure = Box<Cause>;
+
+impl From<gimli::Error> for Failure {
+    #[cold]
+    fn from(error: gimli::Error) -> Failure {
+        Box::new(error.into())
     }
 }
 

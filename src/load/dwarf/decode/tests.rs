@@ -10,7 +10,7 @@ use crate::load::object::{Binary, Mapped};
 use crate::load::tests::fixtures;
 
 /// Calls `check` with each unit of the fixtures that has its tables in its own file.
-pub fn each_fixture_unit(mut check: impl FnMut(&str, Entries<'_>)) {
+pub fn each_fixture_unit(mut check: impl FnMut(&str, &Entries<'_>)) {
     for path in fixtures() {
         let Ok(mapped) = Mapped::open(Path::new(&path)) else { continue };
         let Ok(binary) = Binary::parse(Path::new(&path), &mapped, &mapped) else { continue };
@@ -25,17 +25,51 @@ pub fn each_fixture_unit(mut check: impl FnMut(&str, Entries<'_>)) {
                 let piece = Piece { kind, bytes, tables: sections.tables() };
                 let (header, mut recent) = (header(piece).unwrap(), RecentPlans::default());
                 let plans = recent.get(piece, &header).unwrap();
-                let strings = &Root::read(piece, &header, plans, false).unwrap().strings;
+                let Root { strings, language, .. } =
+                    &Root::read(piece, &header, plans, false).unwrap();
                 let (bytes, encoding) = (piece.tables.reader(bytes), header.encoding());
-                let (decoder, mut index) = (&Decoder { bytes, encoding, plans }, Index::default());
-                index.build(decoder, header.header_size()).unwrap();
-                let (index, home, start) = (&index, Home::Main, start as u64);
-                let entries =
-                    Entries { decoder, index, strings, home, start, may_be_clang_cpp: false };
-                check(&path, entries);
+                let (decoder, mut index) = (Decoder { bytes, encoding, plans }, Index::default());
+                let may_leave_out = *language == Some(crate::model::Language::C);
+                for members in
+                    [Members::Indexed].into_iter().chain(may_leave_out.then_some(Members::LeftOut))
+                {
+                    index.build(&decoder, header.header_size(), members).unwrap();
+                    let (index, home, start) = (index.lookup(), Home::Main, start as u64);
+                    check(
+                        &path,
+                        &Entries {
+                            decoder,
+                            index,
+                            strings: *strings,
+                            home,
+                            start,
+                            may_be_clang_cpp: false,
+                        },
+                    );
+                }
             }
         }
     }
+}
+
+/// The entries in the index, and the enumerators and members that it leaves out, by offset.
+pub fn all_entries(entries: &Entries<'_>) -> Vec<Entry> {
+    let mut all: Vec<Entry> = entries.all().map(|at| *entries.entry(at)).collect();
+    for at in entries.all() {
+        let add = |entry: Entry| {
+            all.push(Entry { parent: at, ..entry });
+            Ok(())
+        };
+        match entries.kind(at) {
+            EntryKind::Enum => entries.each_child(at, add).unwrap(),
+            EntryKind::Record if entries.entry(at).end == at + 1 => {
+                entries.each_child(at, add).unwrap()
+            }
+            _ => {}
+        }
+    }
+    all.sort_by_key(|entry| entry.offset);
+    all
 }
 
 #[test]
@@ -52,41 +86,34 @@ fn the_plans_read_what_gimli_reads() {
         let abbreviations = DebugAbbrev::from(tables.reader(tables.abbreviations));
         let abbreviations = header.abbreviations(&abbreviations).unwrap();
 
-        let enums = entries.all().filter(|&at| entries.kind(at) == EntryKind::Enum);
-        let mut enumerators = enums.flat_map(|at| entries.enumerators(at)).map(Result::unwrap);
+        let mut actual = all_entries(entries).into_iter().peekable();
         // For each open level, its tag and the nearest entry that is in the index.
         let mut open: Vec<(gimli::DwTag, At)> = Vec::new();
-        let (mut cursor, mut indexed) = (header.entries(&abbreviations), 0);
+        let mut cursor = header.entries(&abbreviations);
         while let Some(expected) = cursor.next_dfs().unwrap() {
             let (offset, tag) = (expected.offset().0, expected.tag());
             let context = format!("{file}: the unit at {:#x}, {tag} at {offset:#x}", entries.start);
             open.truncate(expected.depth() as usize);
             let (outer, parent) = open.last().copied().unwrap_or((dw::DW_TAG_null, 0));
-            let at = entries.index.find(offset);
-            open.push((tag, at.unwrap_or(parent)));
-            let entry = match (at, EntryKind::of(tag)) {
-                (Some(at), _) => {
-                    assert_eq!((at, entries.entry(at).parent), (indexed, parent), "{context}");
-                    indexed += 1;
-                    *entries.entry(at)
-                }
-                (None, EntryKind::Enumerator) => enumerators.next().unwrap(),
-                (None, kind) => {
-                    let location = expected.attr_value(dw::DW_AT_location);
-                    let may_be_left_out = match kind {
-                        EntryKind::Other => true,
-                        EntryKind::Parameter => outer != dw::DW_TAG_subroutine_type,
-                        EntryKind::Variable => {
-                            location.is_some_and(|l| l.exprloc_value().is_none())
-                        }
-                        _ => false,
-                    };
-                    assert!(may_be_left_out, "{context}");
-                    continue;
-                }
+            open.push((tag, entries.index.find(offset).unwrap_or(parent)));
+            let Some(entry) = actual.next_if(|entry| entry.offset as usize == offset) else {
+                let location = expected.attr_value(dw::DW_AT_location);
+                let may_be_left_out = match EntryKind::of(tag) {
+                    EntryKind::Other => true,
+                    EntryKind::Parameter => outer != dw::DW_TAG_subroutine_type,
+                    EntryKind::Variable => {
+                        location.is_some_and(|value| value.exprloc_value().is_none())
+                    }
+                    _ => false,
+                };
+                assert!(may_be_left_out, "{context}");
+                continue;
             };
-            assert_eq!(entry.offset as usize, offset, "{context}");
-            assert_eq!(entries.decoder.plan(&entry).tag, tag, "{context}");
+            assert_eq!(
+                (entries.decoder.plan(&entry).tag, entry.parent),
+                (tag, parent),
+                "{context}"
+            );
             let actual = EntryAttributes { only_parts: false, ..entries.decoder.parts(&entry) };
             for attribute in expected.attrs() {
                 assert_eq!(actual.get(attribute.name()), Some(attribute.raw_value()), "{context}");
@@ -96,7 +123,7 @@ fn the_plans_read_what_gimli_reads() {
                 assert_eq!(actual.get(absent), None, "{context}");
             }
         }
-        assert_eq!(indexed as usize, entries.index.len(), "{file}");
+        assert!(actual.next().is_none(), "{file}");
     });
     assert!(compared > 20_000, "{compared}");
 }

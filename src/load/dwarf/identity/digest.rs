@@ -7,10 +7,12 @@
 use gimli::{AttributeValue, DebugStrOffsetsIndex, constants as dw};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{
-    At, Entries, Entry, Part, Reference, Strings, Value, integer, mix, tag_key, unsigned, weight,
+    At, Entries, Entry, Part, Raw, Reference, SHORT_NAME, Strings, Value, integer, mix, tag_key,
+    unsigned, weight,
 };
-use crate::problem::Cause;
+use crate::load::object::number_in;
 
 /// The parts of one entry.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -19,7 +21,8 @@ pub struct Digest {
     pub numbers: u64,
     /// A hash of its name, or 0 if it has none.
     pub name: u64,
-    pub ty: Reference,
+    /// Its type, which [`Digests::target`] looks up.
+    ty: TypeLink,
     /// The declaration that it completes.
     pub origin: Reference,
     /// The type unit that it stands for, or the class of a pointer to a member.
@@ -31,29 +34,42 @@ pub struct Digest {
     pub position: u64,
 }
 
+/// A reference that may not have been looked up yet, since a name's key does not need it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum TypeLink {
+    Raw(u64),
+    Found(Reference),
+}
+
+impl Default for TypeLink {
+    fn default() -> TypeLink {
+        TypeLink::Raw(0)
+    }
+}
+
 /// Reads the digests of one unit's entries.
 #[derive(Clone, Copy)]
 pub struct Digests<'a> {
-    pub entries: Entries<'a>,
-    /// Set if a linker has stored each string once. Then this number and an offset stand for a
-    /// string, which need not be read.
+    pub entries: &'a Entries<'a>,
+    /// Set if a linker has stored each string once. Then an offset times this odd number
+    /// stands for a string, which need not be read.
     pub string_salt: Option<u64>,
 }
 
 impl<'a> Digests<'a> {
     #[inline(always)]
-    pub fn of(&self, at: At) -> Result<Digest, Cause> {
+    pub fn of(&self, at: At) -> Result<Digest, Failure> {
         self.of_entry(self.entries.entry(at))
     }
 
     #[inline(always)]
-    pub fn of_entry(&self, entry: &Entry) -> Result<Digest, Cause> {
+    pub fn of_entry(&self, entry: &Entry) -> Result<Digest, Failure> {
         self.fast(entry).map_or_else(|| self.decoded(entry), Ok)
     }
 
     /// Enough of a digest to say where an entry's name and definition are. Its `name` only tells
     /// whether there is one.
-    pub fn outline(&self, at: At) -> Result<Digest, Cause> {
+    pub fn outline(&self, at: At) -> Result<Digest, Failure> {
         let plan = self.entries.plan(at);
         if plan.parts.is_none() {
             return self.decoded(self.entries.entry(at));
@@ -61,42 +77,73 @@ impl<'a> Digests<'a> {
         Ok(Digest { name: plan.named.into(), declaration: plan.declares, ..Digest::default() })
     }
 
+    /// Just the `file` and the `position` of a digest, which spares hashing the name.
+    #[inline]
+    pub fn place(&self, entry: &Entry) -> Result<(u32, u64), Failure> {
+        match self.raw(entry) {
+            Some(raw) => Ok((raw.file, raw.position)),
+            None => self.decoded(entry).map(|digest| (digest.file, digest.position)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn raw(&self, entry: &Entry) -> Option<Raw> {
+        let decoder = &self.entries.decoder;
+        decoder.plan(entry).parts.as_ref()?.read(decoder.bytes.slice().get(entry.attributes()..)?)
+    }
+
     /// The digest of an entry whose parts all lie at fixed offsets.
     #[inline(always)]
     pub fn fast(&self, entry: &Entry) -> Option<Digest> {
-        let (entries, plan) = (&self.entries, self.entries.decoder.plan(entry));
-        let (parts, bytes) = (plan.parts.as_ref()?, entries.decoder.bytes);
-        let start = entry.after_name()?;
-        let window = bytes.get(start..)?.first_chunk()?;
-        let share = |i: usize| parts.weights[i].wrapping_mul(parts.numbers[i].read(window).into());
-        let place = |i: usize| parts.place[i].read(window).wrapping_add(parts.constant_place[i]);
-        let name = parts.name.read(window) as usize;
+        let (plan, raw) = (self.entries.decoder.plan(entry), self.raw(entry)?);
         Some(Digest {
-            numbers: parts.constant.wrapping_add(share(0)).wrapping_add(share(1)),
-            name: match parts.name.mask {
-                0 if start == entry.attributes() => 0,
-                0 => xxh3_64(&bytes[entry.attributes()..start - 1]),
-                _ if parts.name_is_index => {
-                    let index = AttributeValue::DebugStrOffsetsIndex(DebugStrOffsetsIndex(name));
-                    self.text_key(index).ok()?
-                }
-                _ => self.string_key(name).ok()?,
-            },
-            ty: match parts.ty.mask {
-                0 => Reference::Absent,
-                _ => entries.local(parts.ty.read(window) as usize),
-            },
+            numbers: raw.numbers,
+            name: self.name_key(raw.letters, raw.string, plan.parts.as_ref()?.name_is_index)?,
+            ty: TypeLink::Raw(raw.ty),
             declaration: plan.declares,
-            file: place(0),
-            position: u64::from(place(1)) | u64::from(place(2)) << 32,
+            file: raw.file,
+            position: raw.position,
             ..Digest::default()
         })
     }
 
+    /// What an entry's `DW_AT_type` refers to.
+    #[inline(always)]
+    pub fn target(&self, digest: &Digest) -> Reference {
+        match digest.ty {
+            TypeLink::Raw(ty) => self.reference(ty),
+            TypeLink::Found(found) => found,
+        }
+    }
+
+    /// What a [`Raw::ty`] refers to.
+    #[inline(always)]
+    pub fn reference(&self, ty: u64) -> Reference {
+        ty.checked_sub(1).map_or(Reference::Absent, |offset| self.entries.local(offset as usize))
+    }
+
+    /// The hash of a name that a [`Raw`] has, unless it cannot be read.
+    #[inline(always)]
+    pub fn name_key(&self, letters: u64, string: u64, is_index: bool) -> Option<u64> {
+        match (self.string_salt, string.checked_sub(1)) {
+            // One of the two is 0.
+            (Some(salt), _) if !is_index => {
+                Some(short_key(letters).wrapping_add(salt.wrapping_mul(string)))
+            }
+            (_, None) => Some(short_key(letters)),
+            (_, Some(index)) if is_index => self
+                .text_key(AttributeValue::DebugStrOffsetsIndex(DebugStrOffsetsIndex(
+                    index as usize,
+                )))
+                .ok(),
+            (_, Some(offset)) => self.string_key(offset as usize).ok(),
+        }
+    }
+
     /// The digest of an entry in any form.
     #[inline(never)]
-    pub fn decoded(&self, entry: &Entry) -> Result<Digest, Cause> {
-        let (entries, decoder) = (&self.entries, self.entries.decoder);
+    pub fn decoded(&self, entry: &Entry) -> Result<Digest, Failure> {
+        let (entries, decoder) = (self.entries, &self.entries.decoder);
         let (plan, mut raw) = (decoder.plan(entry), decoder.raw(entry.attributes()));
         let mut digest = Digest { numbers: tag_key(plan.tag), ..Digest::default() };
         for &spec in decoder.plans.attributes(plan) {
@@ -109,7 +156,7 @@ impl<'a> Digests<'a> {
             match Part::of(spec.name(), entry.kind) {
                 Part::Nothing => {}
                 Part::Name => digest.name = self.text_key(value)?,
-                Part::Type => digest.ty = entries.reference(Some(value)),
+                Part::Type => digest.ty = TypeLink::Found(entries.reference(Some(value))),
                 Part::Origin => digest.origin = entries.reference(Some(value)),
                 Part::Other => digest.other = entries.reference(Some(value)),
                 Part::Declaration => digest.declaration = value != AttributeValue::Flag(false),
@@ -131,19 +178,31 @@ impl<'a> Digests<'a> {
     }
 
     #[inline(always)]
-    fn string_key(&self, offset: usize) -> Result<u64, Cause> {
+    fn string_key(&self, offset: usize) -> Result<u64, Failure> {
         match self.string_salt {
-            Some(salt) => Ok(salt.wrapping_add(offset as u64)),
-            None => Strings::at(self.entries.strings.tables.strings, offset).map(xxh3_64),
+            Some(salt) => Ok(salt.wrapping_mul(offset as u64 + 1)),
+            None => Ok(xxh3_64(Strings::at(self.entries.strings.tables.strings, offset)?)),
         }
     }
 
-    fn text_key(&self, value: Value<'a>) -> Result<u64, Cause> {
+    fn text_key(&self, value: Value<'a>) -> Result<u64, Failure> {
         match self.entries.strings.direct(value)? {
             AttributeValue::DebugStrRef(offset) => self.string_key(offset.0),
-            value => self.entries.strings.get(value).map(xxh3_64),
+            AttributeValue::String(text) => Ok(inline_key(&text)),
+            value => Ok(xxh3_64(self.entries.strings.get(value)?)),
         }
     }
+}
+
+/// The hash of a name that lies in its entry.
+fn inline_key(name: &[u8]) -> u64 {
+    if name.len() < SHORT_NAME { short_key(number_in(name, false) as u64) } else { xxh3_64(name) }
+}
+
+/// The hash of a short name, given as a little-endian number. That of no name is 0.
+#[inline(always)]
+fn short_key(letters: u64) -> u64 {
+    letters.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 /// A constant that fits stands for itself. A negative or wide one, or an expression, is hashed.
@@ -160,21 +219,21 @@ fn number_key(value: Value<'_>) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::load::dwarf::decode::EntryKind;
-    use crate::load::dwarf::decode::tests::each_fixture_unit;
+
+    use crate::load::dwarf::decode::tests::{all_entries, each_fixture_unit};
 
     #[test]
     fn the_fast_digest_is_the_decoded_one() {
         let mut compared = 0;
         each_fixture_unit(|file, entries| {
-            let enums = entries.all().filter(|&at| entries.kind(at) == EntryKind::Enum);
-            let enumerators = enums.flat_map(|at| entries.enumerators(at)).map(Result::unwrap);
-            // The unit's own entry is of no kind, and is never digested.
-            for entry in entries.all().skip(1).map(|at| *entries.entry(at)).chain(enumerators) {
+            for entry in all_entries(entries).into_iter().skip(1) {
                 for string_salt in [None, Some(7)] {
                     let digests = Digests { entries, string_salt };
                     let Some(fast) = digests.fast(&entry) else { continue };
-                    assert_eq!(fast, digests.decoded(&entry).unwrap(), "{file} {}", entry.offset);
+                    let [fast, decoded] = [fast, digests.decoded(&entry).unwrap()].map(|digest| {
+                        Digest { ty: TypeLink::Found(digests.target(&digest)), ..digest }
+                    });
+                    assert_eq!(fast, decoded, "{file} {}", entry.offset);
                     compared += 1;
                 }
             }

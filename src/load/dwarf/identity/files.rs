@@ -104,15 +104,10 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// The file with that number. A line table that cannot be read leaves the places unknown, and
-    /// the layouts right.
+    /// The file that a [`Digest`](super::Digest) names. A line table that cannot be read leaves the
+    /// places unknown, and the layouts right.
     #[inline(always)]
-    pub fn get(&mut self, number: u32) -> Option<FileId> {
-        self.of_digest(number.wrapping_add(1))
-    }
-
-    #[inline(always)]
-    fn of_digest(&mut self, file: u32) -> Option<FileId> {
+    pub fn get(&mut self, file: u32) -> Option<FileId> {
         match self.known.get(file as usize) {
             Some(&Some(known)) => known,
             _ => self.look_up(file - 1),
@@ -122,7 +117,7 @@ impl<'a> Files<'a> {
     /// A hash of a [`Digest`](super::Digest)'s `file`, the same in every unit.
     #[inline(always)]
     pub fn key(&mut self, file: u32) -> u64 {
-        let index = self.of_digest(file).map_or(u64::MAX, |file| file.index() as u64);
+        let index = self.get(file).map_or(u64::MAX, |file| file.index() as u64);
         index.wrapping_add(2).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 

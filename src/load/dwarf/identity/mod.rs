@@ -16,7 +16,7 @@ mod view;
 pub use self::digest::{Digest, Digests};
 pub use self::files::{FileTable, Files, RecentFiles};
 pub use self::view::{Gives, MOST_ORIGINS, View};
-use super::decode::{At, EntryKind, Reference, Remote, mix};
+use super::decode::{At, Decoder, Entry, EntryKind, Failure, Reference, Remote, Strings, mix};
 use crate::model::MAX_DEPTH;
 use crate::problem::Cause;
 
@@ -29,7 +29,7 @@ pub struct Depth(usize);
 
 impl Depth {
     #[inline]
-    pub fn enter(&mut self) -> Result<(), Cause> {
+    pub fn enter(&mut self) -> Result<(), Failure> {
         self.0 += 1;
         if self.0 > MAX_DEPTH { Err(Self::too_deep()) } else { Ok(()) }
     }
@@ -40,8 +40,9 @@ impl Depth {
     }
 
     #[cold]
-    fn too_deep() -> Cause {
+    fn too_deep() -> Failure {
         Cause::Limit(format!("types refer to themselves, or nest more than {MAX_DEPTH} deep"))
+            .into()
     }
 }
 
@@ -63,18 +64,46 @@ pub struct Fingerprints<'a> {
     /// The entries of other units that have been referred to.
     pub remotes: Vec<Remote>,
     salts: Salts,
-    /// For each entry, its fingerprint in the whole view and in another, or 0 until it is known.
+    /// For each entry, its fingerprint in [`View::Whole`] and in [`View::Spelling`], or 0 until it is
+    /// known.
     keys: &'a mut [[u64; 2]],
     depth: Depth,
+    /// The children that [`Fingerprints::leaves`] has read and not yet followed.
+    leaves: Vec<Leaf>,
 }
 
-/// The hashes of an entry's children, in two halves.
+/// The hashes of an entry's children. They are kept apart so that each can have a loop of its own.
 #[derive(Clone, Copy, Default)]
 struct Children {
-    /// Their names, types and numbers.
-    content: u64,
-    /// Where they are declared.
+    numbers: u64,
+    names_and_types: u64,
     places: u64,
+}
+
+impl Children {
+    #[inline(always)]
+    fn add_numbers(&mut self, numbers: u64, place: u64) {
+        self.numbers = mix(self.numbers, numbers);
+        self.places = mix(self.places, place);
+    }
+
+    #[inline(always)]
+    fn add_name_and_type(&mut self, name: u64, ty: u64) {
+        self.names_and_types = mix(self.names_and_types.wrapping_add(name), ty);
+    }
+
+    /// All but the places.
+    fn content(self) -> u64 {
+        mix(self.numbers, self.names_and_types)
+    }
+}
+
+/// The name and the type of a child, as in [`Raw`](super::decode::Raw).
+#[derive(Clone, Copy)]
+struct Leaf {
+    letters: u64,
+    string: u64,
+    ty: u64,
 }
 
 impl<'a> Fingerprints<'a> {
@@ -85,7 +114,15 @@ impl<'a> Fingerprints<'a> {
         salts: Salts,
         keys: &'a mut [[u64; 2]],
     ) -> Self {
-        Fingerprints { digests, files, remotes: Vec::new(), salts, keys, depth: Depth::default() }
+        Fingerprints {
+            digests,
+            files,
+            remotes: Vec::new(),
+            salts,
+            keys,
+            depth: Depth::default(),
+            leaves: Vec::new(),
+        }
     }
 
     /// The fingerprint of an entry.
@@ -94,8 +131,11 @@ impl<'a> Fingerprints<'a> {
     /// can be different types. `owner` is a hash of that typedef, member or variable. It counts
     /// only the first time that the record is reached.
     #[inline(always)]
-    pub fn key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Cause> {
-        let view = view.narrowed(&self.digests.entries, at);
+    pub fn key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Failure> {
+        // A name is its own spelling, but a type without a name is spelled out.
+        if view == View::Name && !self.digests.entries.plan(at).named {
+            return self.compute(at, view, owner);
+        }
         match self.keys[at as usize][usize::from(view != View::Whole)] {
             0 => self.compute(at, view, owner),
             known => Ok(known),
@@ -119,18 +159,17 @@ impl<'a> Fingerprints<'a> {
     }
 
     /// The fingerprint of a record's body alone: without its name, and without any place.
-    pub fn body_key(&mut self, at: At) -> Result<u64, Cause> {
+    pub fn body_key(&mut self, at: At) -> Result<u64, Failure> {
         let digest = self.digests.of(at)?;
-        Ok(mix(self.children(at, 0, digest.file)?.content, digest.numbers))
+        Ok(mix(self.children(at, 0, digest.file)?.content(), digest.numbers))
     }
 
     /// A hash of an entry's name with its scopes.
     #[inline(always)]
-    pub fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Cause> {
+    pub fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Failure> {
         let named = self.digests.named(at, digest)?;
         let scope = if named.scope == 0 { 0 } else { self.key(named.scope, View::Name, 0)? };
-        // A name's key may be its offset among the strings, so the tag goes above any offset.
-        let tag = u64::from(self.digests.entries.tag(at).0) << 48;
+        let tag = self.digests.entries.tag(at).0.into();
         let key = mix(named.name.wrapping_add(tag), scope);
         match self.digests.lacks_arguments(at, named.holder)? {
             true => self.arguments_key(at, key),
@@ -139,7 +178,7 @@ impl<'a> Fingerprints<'a> {
     }
 
     #[inline(always)]
-    fn reference_key(&mut self, to: Reference, view: View, owner: u64) -> Result<u64, Cause> {
+    fn reference_key(&mut self, to: Reference, view: View, owner: u64) -> Result<u64, Failure> {
         match to {
             Reference::Local(at) => self.key(at, view, owner),
             Reference::Remote(remote) => Ok(self.remote_key(remote)),
@@ -148,151 +187,271 @@ impl<'a> Fingerprints<'a> {
         }
     }
 
+    /// Works out a key that is not known yet. Each kind of key has a function of its own, which is
+    /// compiled to read only the parts that it needs.
     #[inline(never)]
-    fn compute(&mut self, at: At, view: View, owner: u64) -> Result<u64, Cause> {
-        let (slot, entry) = (usize::from(view != View::Whole), self.digests.entries.entry(at));
-        self.keys[at as usize][slot] = OPEN;
-        self.depth.enter()?;
-        // Inlined twice, so that the usual case compiles without the branches that only the other
-        // needs.
-        let key = match self.digests.fast(entry) {
-            Some(digest) => self.key_of(at, view, owner, &digest)?,
-            None => self.key_of(at, view, owner, &self.digests.decoded(entry)?)?,
-        };
-        self.depth.leave();
-        self.keys[at as usize][slot] = key;
-        Ok(key)
-    }
-
-    #[inline(always)]
-    fn key_of(&mut self, at: At, view: View, owner: u64, digest: &Digest) -> Result<u64, Cause> {
-        match self.digests.gives(at, view, digest)? {
-            Gives::Remote(remote) => Ok(self.remote_key(remote)),
-            Gives::Name => self.name_key(at, digest),
-            Gives::Declaration => Ok(mix(self.key(at, View::Name, 0)?, self.salts.input as u64)),
-            Gives::Content => self.content_key(at, view, owner, digest),
+    fn compute(&mut self, at: At, asked: View, owner: u64) -> Result<u64, Failure> {
+        let entries = self.digests.entries;
+        match asked.narrowed(entries, at) {
+            View::Name => self.compute_name(at),
+            view if !entries.kind(at).is_nominal() => self.compute_derived(at, view, owner),
+            _ => match self.keys[at as usize][0] {
+                0 => self.compute_nominal(at, owner),
+                known => Ok(known),
+            },
         }
     }
 
+    /// Runs `work` on an entry's digest, and keeps the result in these slots of its keys.
     #[inline(always)]
-    fn content_key(
+    fn keep(
         &mut self,
         at: At,
-        view: View,
-        mut owner: u64,
-        digest: &Digest,
-    ) -> Result<u64, Cause> {
-        let entries = self.digests.entries;
-        let (kind, mut key) = (entries.kind(at), digest.name);
-        if kind.is_nominal() {
-            let is_nameless = digest.name == 0 && digest.origin == Reference::Absent;
-            let name = match digest.origin {
-                Reference::Absent => self.name_key(at, digest)?,
-                _ => self.key(at, View::Name, 0)?,
-            };
-            // Most records are pointed to as well.
-            self.keys[at as usize][1] = name;
-            let owned = if is_nameless && kind == EntryKind::Record { owner } else { 0 };
-            key = mix(name.wrapping_add(owned), self.files.key(digest.file) ^ digest.position);
-            owner = key;
-        }
-        let target =
-            self.reference_key(digest.ty, view.of_target(&entries, at, digest.ty), owner)?;
-        key = mix(key.wrapping_add(self.salts.rules), digest.numbers ^ target);
-        match kind {
-            EntryKind::MemberPointer => {
-                Ok(mix(key, self.reference_key(digest.other, View::Name, 0)?))
-            }
-            EntryKind::Enum => self.enum_key(at, key, digest.declaration),
-            _ if entries.entry(at).end > at + 1 => {
-                let Children { content, places } = self.children(at, owner, digest.file)?;
-                Ok(mix(key.wrapping_add(places), content))
-            }
-            _ => Ok(key),
-        }
-    }
-
-    #[inline(never)]
-    fn enum_key(&mut self, at: At, mut key: u64, is_declaration: bool) -> Result<u64, Cause> {
-        if is_declaration {
-            return Ok(mix(key, self.salts.input as u64));
-        }
-        for enumerator in self.digests.entries.enumerators(at) {
-            let digest = self.digests.of_entry(&enumerator?)?;
-            key = mix(key.wrapping_add(digest.name), digest.numbers);
-        }
+        slots: [bool; 2],
+        work: impl Fn(&mut Self, &Digest) -> Result<u64, Failure>,
+    ) -> Result<u64, Failure> {
+        let set = |keys: &mut [u64; 2], key| {
+            *keys = [0, 1].map(|slot| if slots[slot] { key } else { keys[slot] })
+        };
+        set(&mut self.keys[at as usize], OPEN);
+        self.depth.enter()?;
+        let key = match self.digests.fast(self.digests.entries.entry(at)) {
+            Some(digest) => work(self, &digest)?,
+            None => self.with_decoded_digest(at, &work)?,
+        };
+        self.depth.leave();
+        set(&mut self.keys[at as usize], key);
         Ok(key)
     }
 
+    /// Out of line, so that the usual case compiles without the branches that only this one needs.
     #[inline(never)]
-    fn arguments_key(&mut self, at: At, mut key: u64) -> Result<u64, Cause> {
+    fn with_decoded_digest(
+        &mut self,
+        at: At,
+        work: &impl Fn(&mut Self, &Digest) -> Result<u64, Failure>,
+    ) -> Result<u64, Failure> {
+        work(self, &self.digests.decoded(self.digests.entries.entry(at))?)
+    }
+
+    #[inline(never)]
+    fn compute_name(&mut self, at: At) -> Result<u64, Failure> {
+        let slots = [false, self.digests.entries.plan(at).named];
+        self.keep(
+            at,
+            slots,
+            #[inline(always)]
+            |this, digest| match this.digests.gives(at, View::Name, digest)? {
+                Gives::Remote(remote) => Ok(this.remote_key(remote)),
+                _ => this.name_key(at, digest),
+            },
+        )
+    }
+
+    /// The key of a scalar, a pointer, a function, an array or a qualified type.
+    #[inline(never)]
+    fn compute_derived(&mut self, at: At, view: View, owner: u64) -> Result<u64, Failure> {
+        let (entries, kind) = (self.digests.entries, self.digests.entries.kind(at));
+        let slots = [view == View::Whole, View::Spelling.narrowed(entries, at) == view];
+        self.keep(
+            at,
+            slots,
+            #[inline(always)]
+            |this, digest| {
+                if let Gives::Remote(remote) = this.digests.gives(at, view, digest)? {
+                    return Ok(this.remote_key(remote));
+                }
+                let ty = this.digests.target(digest);
+                let target = this.reference_key(ty, view.of_target(entries, at, ty), owner)?;
+                let key = mix(digest.name.wrapping_add(this.salts.rules), digest.numbers ^ target);
+                match kind {
+                    EntryKind::MemberPointer => {
+                        Ok(mix(key, this.reference_key(digest.other, View::Name, 0)?))
+                    }
+                    EntryKind::Array | EntryKind::Function => {
+                        Ok(mix(key, this.children(at, owner, 0)?.content()))
+                    }
+                    _ => Ok(key),
+                }
+            },
+        )
+    }
+
+    /// The key of a typedef, an enum or a record.
+    #[inline(never)]
+    fn compute_nominal(&mut self, at: At, owner: u64) -> Result<u64, Failure> {
+        let (entries, kind) = (self.digests.entries, self.digests.entries.kind(at));
+        self.keep(
+            at,
+            [true, false],
+            #[inline(always)]
+            |this, digest| {
+                if let Gives::Remote(remote) = this.digests.gives(at, View::Whole, digest)? {
+                    return Ok(this.remote_key(remote));
+                }
+                let name = match digest.origin {
+                    Reference::Absent => this.name_key(at, digest)?,
+                    _ => this.key(at, View::Name, 0)?,
+                };
+                // Most records are pointed to as well.
+                if entries.plan(at).named {
+                    this.keys[at as usize][1] = name;
+                }
+                let is_nameless = digest.name == 0 && digest.origin == Reference::Absent;
+                let owner = if is_nameless && kind == EntryKind::Record { owner } else { 0 };
+                let input = if digest.declaration { this.salts.input as u64 + 1 } else { 0 };
+                if digest.declaration && kind == EntryKind::Record {
+                    return Ok(mix(name, input));
+                }
+                let own = mix(
+                    name.wrapping_add(owner ^ input),
+                    this.files.key(digest.file) ^ digest.position,
+                );
+                let target = this.reference_key(this.digests.target(digest), View::Whole, own)?;
+                let key = mix(own.wrapping_add(this.salts.rules), digest.numbers ^ target);
+                if kind == EntryKind::Typedef {
+                    return Ok(key);
+                }
+                let children = this.children(at, own, digest.file)?;
+                Ok(mix(key.wrapping_add(children.places), children.content()))
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn arguments_key(&mut self, at: At, mut key: u64) -> Result<u64, Failure> {
         self.depth.enter()?;
         let entries = self.digests.entries;
         for child in entries.template_arguments(at) {
             let digest = self.digests.of(child)?;
-            let ty = self.reference_key(digest.ty, View::Spelling, key)?;
+            let ty = self.reference_key(self.digests.target(&digest), View::Spelling, key)?;
             key = self.arguments_key(child, mix(mix(key, digest.numbers), ty))?;
         }
         self.depth.leave();
         Ok(key)
     }
 
-    /// Hashes the members, variants, parameters or bounds of an entry that is declared in `file`.
+    /// Hashes the members, variants, constants, parameters or bounds of an entry that is declared in
+    /// `file`.
+    #[inline(always)]
+    fn children(&mut self, at: At, owner: u64, file: u32) -> Result<Children, Failure> {
+        match self.digests.entries.left_out(at)? {
+            Some(offset) => self.left_out_children(at, offset, owner, file),
+            None => self.indexed_children(at, owner, file),
+        }
+    }
+
     #[inline(never)]
-    fn children(&mut self, at: At, owner: u64, file: u32) -> Result<Children, Cause> {
+    fn indexed_children(&mut self, at: At, owner: u64, file: u32) -> Result<Children, Failure> {
         let (digests, mut all) = (self.digests, Children::default());
-        for child in digests.entries.index.children(at) {
-            let entry = digests.entries.entry(child);
-            if !entry.kind.is_part_of_parent() {
-                continue;
+        for child in digests.entries.index.children(at).map(|child| digests.entries.entry(child)) {
+            if child.kind.is_part_of_parent() {
+                match digests.fast(child).filter(|_| child.kind != EntryKind::Variant) {
+                    Some(digest) => self.add(&mut all, child.kind, &digest, owner, file)?,
+                    None => all = self.with_decoded(all, child, owner, file)?,
+                }
             }
-            all = match digests.fast(entry) {
-                Some(digest) => self.with_child(all, child, &digest, owner, file)?,
-                None => self.with_decoded_child(all, child, owner, file)?,
-            };
         }
         Ok(all)
     }
 
+    /// Most of a C program's entries go through here. A run of usual ones is taken in two short loops.
     #[inline(never)]
-    fn with_decoded_child(
+    fn left_out_children(
         &mut self,
-        all: Children,
-        child: At,
+        at: At,
+        mut offset: usize,
         owner: u64,
         file: u32,
-    ) -> Result<Children, Cause> {
-        let digest = self.digests.decoded(self.digests.entries.entry(child))?;
-        self.with_child(all, child, &digest, owner, file)
+    ) -> Result<Children, Failure> {
+        let (digests, mut all) = (self.digests, Children::default());
+        loop {
+            let first = self.leaves.len();
+            (offset, all) =
+                read_leaves(&digests.entries.decoder, offset, file, all, &mut self.leaves);
+            for index in first..self.leaves.len() {
+                let Leaf { letters, string, ty } = self.leaves[index];
+                let name = digests.name_key(letters, string, false).ok_or_else(Strings::outside)?;
+                all.add_name_and_type(
+                    name,
+                    self.reference_key(digests.reference(ty), View::Whole, owner ^ name)?,
+                );
+            }
+            self.leaves.truncate(first);
+            let Some((child, next)) = digests.entries.left_out_at(at, offset)? else {
+                return Ok(all);
+            };
+            (all, offset) = (self.with_decoded(all, &child, owner, file)?, next);
+        }
+    }
+
+    #[inline(never)]
+    fn with_decoded(
+        &mut self,
+        mut all: Children,
+        child: &Entry,
+        owner: u64,
+        file: u32,
+    ) -> Result<Children, Failure> {
+        let digest = self.digests.of_entry(child)?;
+        if child.kind == EntryKind::Variant {
+            self.depth.enter()?;
+            let inner = self.children(self.digests.entries.index_of(child), owner, file)?;
+            self.depth.leave();
+            all.add_numbers(inner.content(), inner.places);
+        }
+        self.add(&mut all, child.kind, &digest, owner, file).map(|()| all)
     }
 
     #[inline(always)]
-    fn with_child(
+    fn add(
         &mut self,
-        mut all: Children,
-        child: At,
+        all: &mut Children,
+        kind: EntryKind,
         digest: &Digest,
         owner: u64,
         file: u32,
-    ) -> Result<Children, Cause> {
-        let target = match self.digests.entries.kind(child) {
-            // A static member, before DWARF 5.
-            EntryKind::Member if digest.declaration => return Ok(all),
-            EntryKind::Member | EntryKind::Subrange => {
-                let other_file = if digest.file == file { 0 } else { self.files.key(digest.file) };
-                all.places = mix(all.places, digest.position ^ other_file);
-                self.reference_key(digest.ty, View::Whole, owner ^ digest.name)?
-            }
-            EntryKind::Variant => {
-                self.depth.enter()?;
-                let inner = self.children(child, owner, file)?;
-                self.depth.leave();
-                all.places = mix(all.places, inner.places);
-                inner.content
-            }
-            _ => self.reference_key(digest.ty, View::Spelling, owner)?,
-        };
-        all.content = mix(all.content.wrapping_add(digest.name), digest.numbers ^ target);
-        Ok(all)
+    ) -> Result<(), Failure> {
+        // Before DWARF 5, a static member is a declaration among the others.
+        if !digest.declaration {
+            let other_file = if digest.file == file || digest.file == 0 {
+                0
+            } else {
+                self.files.key(digest.file)
+            };
+            let view = if kind == EntryKind::Parameter { View::Spelling } else { View::Whole };
+            all.add_numbers(digest.numbers, digest.position ^ other_file);
+            all.add_name_and_type(
+                digest.name,
+                self.reference_key(self.digests.target(digest), view, owner ^ digest.name)?,
+            );
+        }
+        Ok(())
     }
+}
+
+/// Reads the entries from `offset` for as long as they have fixed parts and are declared in `file`.
+/// Adds their numbers to `all` and the rest to `leaves`, and returns the offset after them.
+///
+/// It makes no call and follows no reference, so that all its values stay in registers.
+#[inline(never)]
+fn read_leaves(
+    decoder: &Decoder<'_, '_>,
+    mut offset: usize,
+    file: u32,
+    mut all: Children,
+    leaves: &mut Vec<Leaf>,
+) -> (usize, Children) {
+    let (bytes, plans) = (decoder.bytes.slice(), decoder.plans.with_short_codes());
+    while let Some((&code, attributes)) = bytes.get(offset..).and_then(<[u8]>::split_first)
+        && let Some(plan) = plans.get(usize::from(code).wrapping_sub(1))
+        && let Some(parts) =
+            plan.parts.as_ref().filter(|parts| plan.leaf_size > 0 && !parts.name_is_index)
+        && let Some(raw) = parts.read(attributes).filter(|raw| raw.file == file || raw.file == 0)
+    {
+        all.add_numbers(raw.numbers, raw.position);
+        leaves.push(Leaf { letters: raw.letters, string: raw.string, ty: raw.ty });
+        offset += 1 + raw.name_length + usize::from(plan.leaf_size);
+    }
+    (offset, all)
 }

@@ -6,8 +6,8 @@
 use gimli::constants as dw;
 
 use super::{Digest, Digests};
+use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{At, Entries, EntryKind, Reference, Remote};
-use crate::problem::Cause;
 
 /// How many declarations one definition may complete, each through the next.
 pub const MOST_ORIGINS: usize = 8;
@@ -26,7 +26,7 @@ pub enum View {
 
 impl View {
     /// The plainest view that gives the same type for this entry: `int` is the same in all three.
-    #[inline]
+    #[inline(always)]
     pub fn narrowed(self, entries: &Entries<'_>, at: At) -> View {
         match (entries.kind(at), self) {
             (EntryKind::Namespace | EntryKind::Subprogram, _) => View::Name,
@@ -40,7 +40,7 @@ impl View {
     }
 
     /// The view in which the entry `at` sees `target`, the type that it refers to.
-    #[inline]
+    #[inline(always)]
     pub fn of_target(self, entries: &Entries<'_>, at: At, target: Reference) -> View {
         let is_function = |at| entries.kind(at) == EntryKind::Function;
         match entries.kind(at) {
@@ -79,7 +79,7 @@ pub struct Named {
 
 impl Digests<'_> {
     #[inline(always)]
-    pub fn gives(&self, at: At, view: View, digest: &Digest) -> Result<Gives, Cause> {
+    pub fn gives(&self, at: At, view: View, digest: &Digest) -> Result<Gives, Failure> {
         let (kind, mut origin) = (self.entries.kind(at), digest.origin);
         for _ in 0..MOST_ORIGINS {
             let Reference::Local(next) = origin else { break };
@@ -97,7 +97,7 @@ impl Digests<'_> {
     }
 
     #[inline(always)]
-    pub fn named(&self, at: At, digest: &Digest) -> Result<Named, Cause> {
+    pub fn named(&self, at: At, digest: &Digest) -> Result<Named, Failure> {
         let (mut holder, mut name, mut scoped, mut origin) = (at, digest.name, at, digest.origin);
         for _ in 0..MOST_ORIGINS {
             let Reference::Local(next) = origin else { break };
@@ -113,8 +113,8 @@ impl Digests<'_> {
     /// Whether `at` is a template instance whose name, which `holder` has, leaves out the
     /// arguments. clang's `-gsimple-template-names` does that.
     #[inline]
-    pub fn lacks_arguments(&self, at: At, holder: At) -> Result<bool, Cause> {
-        let entries = &self.entries;
+    pub fn lacks_arguments(&self, at: At, holder: At) -> Result<bool, Failure> {
+        let entries = self.entries;
         if !entries.may_be_clang_cpp || entries.template_arguments(at).next().is_none() {
             return Ok(false);
         }
