@@ -5,6 +5,8 @@ mod detect;
 mod place;
 mod shape;
 mod targets;
+#[cfg(test)]
+mod tests;
 
 pub use detect::{Compiler, Machine};
 pub use place::{Field, FieldKind, Packing, Placement, Placer, RecordAttributes, lay_out};

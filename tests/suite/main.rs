@@ -10,4 +10,3 @@ mod options;
 mod reading;
 #[path = "../support/mod.rs"]
 mod support;
-mod textbook;

@@ -1,14 +1,24 @@
-//! Given the attributes in `textbook.c`, the engine gives what twelve compilers gave.
+//! The engine against real compilers.
+//!
+//! `testdata/textbook.tsv` holds the layouts that twelve compilers gave the 60 records of
+//! `textbook.c`. The tests read the members of each record from one object file, add the attributes
+//! that the source has, and expect the engine to reproduce every row.
 
-use holes::abi::{
+use proptest::prelude::*;
+
+use super::{
     Abi, Field, FieldKind, Machine, Packing, Placement, RecordAttributes, Scalar, Shape, lay_out,
 };
-use holes::analysis::find;
-use holes::model::{Keyword, Program, RecordId, Type, TypeId};
-use holes::units::{Align, Bits};
+use crate::units::{Align, Bits};
+// Only this test uses later layers, to read its fixture. The engine itself must not.
+use crate::{
+    load::load,
+    model::{Keyword, Member, Program, RecordId, Type, TypeId},
+};
 
-use crate::support::data;
+const TESTDATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata");
 
+/// The rules for a target as the table names it, such as `arm-eabi-gcc`.
 fn abi(target: &str) -> Abi {
     let (name, compiler) = target.rsplit_once('-').unwrap();
     let name = match name {
@@ -22,6 +32,7 @@ fn abi(target: &str) -> Abi {
         .unwrap()
 }
 
+/// The shape of one of the textbook's types on `abi`.
 fn shape(program: &Program, abi: &Abi, ty: TypeId) -> Shape {
     let scalar = |class, size| Shape::new(size, abi.align_of(class, size));
     match &program[ty] {
@@ -42,7 +53,8 @@ fn shape(program: &Program, abi: &Abi, ty: TypeId) -> Shape {
     }
 }
 
-/// The names in the textbook say what DWARF does not.
+/// Lays out a record. DWARF records neither packing nor unnamed bitfields, so they are taken from
+/// the record's name: `p2_char_int_char` is under `#pragma pack(2)`.
 fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
     let (body, name) = (program.body(id), &*program[id].name);
     let pack = name
@@ -58,7 +70,7 @@ fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
         aligned: body.align.filter(|_| name == "attr_aligned32"),
         ..RecordAttributes::default()
     };
-    let field = |member: &holes::model::Member| {
+    let field = |member: &Member| {
         let kind = member
             .width
             .map_or(FieldKind::Plain, |width| FieldKind::Bitfield { width, named: true });
@@ -84,12 +96,13 @@ fn place(program: &Program, abi: &Abi, id: RecordId) -> Placement {
 
 #[test]
 fn the_engine_reproduces_the_table() {
-    let program = holes::load::load(&[data("bin/other/textbook.o")], &Default::default()).unwrap();
-    let table = std::fs::read_to_string(data("textbook.tsv")).unwrap();
+    let program = load(&[format!("{TESTDATA}/bin/other/textbook.o")], &Default::default()).unwrap();
+    let table = std::fs::read_to_string(format!("{TESTDATA}/textbook.tsv")).unwrap();
     assert_eq!(table.lines().count(), 1 + 60 * 12);
     for line in table.lines().skip(1) {
         let [name, target, ..] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
-        let id = find(&program, name).unwrap()[0];
+        let (_keyword, tag) = name.split_once(' ').unwrap();
+        let id = program.record_ids().find(|&id| &*program[id].name == tag).unwrap();
         let placed = place(&program, &abi(target), id);
         let offsets: Vec<_> = program
             .body(id)
@@ -110,23 +123,37 @@ fn the_engine_reproduces_the_table() {
     }
 }
 
-proptest::proptest! {
-    /// Whatever the members, none overlaps another or leaves the record, and packing never makes it larger.
+/// An integer of `1 << exponent` bytes. It is a bitfield if `width` is a valid width for it.
+fn integer(abi: &Abi, exponent: u32, width: u64) -> Field {
+    let size = Bits::new(8 << exponent);
+    let kind = if (1..=size.get()).contains(&width) {
+        FieldKind::Bitfield { width: Bits::new(width), named: true }
+    } else {
+        FieldKind::Plain
+    };
+    Field { kind, ..Field::new(Shape::new(size, abi.align_of(Scalar::Fixed, size))) }
+}
+
+proptest! {
+    /// No member overlaps another or leaves the record, and packing never makes a record larger.
     #[test]
-    fn placement_is_sound(members in proptest::collection::vec((0..4u32, 0..=64u64), 1..12), target in 0..Abi::all().len()) {
+    fn placement_is_sound(
+        members in prop::collection::vec((0..4u32, 0..=64u64), 1..12),
+        target in 0..Abi::all().len(),
+    ) {
         let abi = &Abi::all()[target];
-        let field = |&(exponent, width): &(u32, u64)| {
-            let size = Bits::new(8 << exponent);
-            let kind = if (1..=size.get()).contains(&width) { FieldKind::Bitfield { width: Bits::new(width), named: true } } else { FieldKind::Plain };
-            Field { kind, ..Field::new(Shape::new(size, abi.align_of(Scalar::Fixed, size))) }
-        };
-        let fields: Vec<Field> = members.iter().map(field).collect();
-        let [natural, packed] = [Packing::None, Packing::Packed].map(|packing| lay_out(abi, RecordAttributes { packing, ..RecordAttributes::default() }, &fields));
-        proptest::prop_assert!(packed.shape.size <= natural.shape.size);
+        let fields: Vec<Field> =
+            members.iter().map(|&(exponent, width)| integer(abi, exponent, width)).collect();
+        let [natural, packed] = [Packing::None, Packing::Packed].map(|packing| {
+            lay_out(abi, RecordAttributes { packing, ..RecordAttributes::default() }, &fields)
+        });
+        prop_assert!(packed.shape.size <= natural.shape.size);
         for placed in [natural, packed] {
             let nexts = placed.offsets[1..].iter().chain([&placed.shape.size]);
-            proptest::prop_assert!(placed.offsets.iter().zip(&fields).zip(nexts).all(|((&offset, field), &next)| offset + field.extent() <= next));
-            proptest::prop_assert!(placed.shape.size.is_aligned(placed.shape.align));
+            for ((&offset, field), &next) in placed.offsets.iter().zip(&fields).zip(nexts) {
+                prop_assert!(offset + field.extent() <= next);
+            }
+            prop_assert!(placed.shape.size.is_aligned(placed.shape.align));
         }
     }
 }
