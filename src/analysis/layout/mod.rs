@@ -5,11 +5,11 @@ mod infer;
 mod offset;
 mod padding;
 mod predict;
+mod rearrange;
 mod shapes;
+mod table;
 
 use std::sync::OnceLock;
-
-use rayon::prelude::*;
 
 pub use self::holes::{Hole, HoleKind, VariantUse};
 use self::infer::Fit;
@@ -17,9 +17,9 @@ pub use self::infer::{Hypothesis, position};
 pub use self::offset::{Flat, Hit};
 pub use self::padding::Padding;
 pub use self::predict::Scenario;
-pub(super) use self::shapes::Shaper;
-use crate::abi::{Abi, Class, Shape};
-use crate::model::{Member, Program, RecordId, TypeId, UnitId};
+pub use self::table::Layouts;
+use crate::abi::{Class, Shape};
+use crate::model::{Member, Role};
 use crate::units::{Align, Bits};
 
 /// How a recorded layout compares with the ABI's rules.
@@ -132,62 +132,34 @@ pub struct Layout<'p> {
     pub(crate) fits: OnceLock<Vec<Fit>>,
 }
 
-impl Layout<'_> {
+impl<'p> Layout<'p> {
+    /// Takes over what the engine found: the alignment, and the places of the virtual bases.
+    fn adopt(&mut self, layouts: &Layouts<'p>, offsets: &[Bits], shape: Shape) {
+        self.slots.iter_mut().zip(offsets).for_each(|(slot, &offset)| slot.offset = Some(offset));
+        for base in shape.class.iter().flat_map(|class| &class.virtual_bases) {
+            let is_this_base = |slot: &&Slot<'p>| {
+                slot.member.role == Role::VirtualBase
+                    && layouts.program.held(slot.member.ty).map(|(id, _)| id.0) == base.id()
+            };
+            if !self.slots.iter().any(|slot| is_this_base(&slot)) {
+                let bases = self
+                    .slots
+                    .iter()
+                    .filter(|slot| slot.member.role.is_base())
+                    .filter_map(|slot| layouts.held(slot.member.ty));
+                let member =
+                    bases.flat_map(|base| &base.slots).find(is_this_base).map(|slot| slot.member);
+                self.slots.extend(
+                    member
+                        .map(|member| Slot::new(member, Some(base.offset), Some(base.shape.size))),
+                );
+            }
+        }
+        (self.size, self.align, self.shape) = (Some(shape.size), Some(shape.align), Some(shape));
+    }
+
     /// Its figures as a C++ class.
     pub(crate) fn class(&self) -> Option<&Class> {
         self.shape.as_ref()?.class.as_deref()
-    }
-}
-
-/// The layout of every record of a program.
-pub struct Layouts<'p> {
-    /// The program.
-    pub program: &'p Program,
-    /// The rules that they were predicted under, if they are not the recorded ones.
-    pub scenario: Scenario,
-    /// The rules of each unit.
-    abis: Vec<Option<Abi>>,
-    /// By body: records that share one have the same layout.
-    rows: Vec<Layout<'p>>,
-}
-
-impl<'p> Layouts<'p> {
-    /// Lays out the records level by level, so that each finds those inside it done.
-    pub(crate) fn build(
-        program: &'p Program,
-        scenario: Scenario,
-        lay_out: impl Fn(&Self, RecordId) -> Layout<'p> + Sync,
-    ) -> Self {
-        let abis = program.units.iter().map(|unit| scenario.abi_for(unit)).collect();
-        let mut layouts =
-            Layouts { program, scenario, abis, rows: Vec::with_capacity(program.bodies.len()) };
-        let firsts = program.first_users();
-        for level in firsts.chunk_by(|&a, &b| program.body(a).depth == program.body(b).depth) {
-            let done: Vec<_> =
-                level.par_iter().with_min_len(64).map(|&id| lay_out(&layouts, id)).collect();
-            layouts.rows.extend(done);
-        }
-        layouts
-    }
-
-    /// The rules that a record is laid out under.
-    pub fn abi(&self, id: RecordId) -> Option<&Abi> {
-        self.abi_of(self.program[id].unit)
-    }
-
-    pub(crate) fn abi_of(&self, unit: UnitId) -> Option<&Abi> {
-        self.abis[unit.0 as usize].as_ref()
-    }
-
-    /// The layout of the record that a type is or is an array of.
-    pub fn held(&self, ty: TypeId) -> Option<&Layout<'p>> {
-        self.program.held(ty).map(|(id, _)| &self[id])
-    }
-}
-
-impl<'p> std::ops::Index<RecordId> for Layouts<'p> {
-    type Output = Layout<'p>;
-    fn index(&self, id: RecordId) -> &Layout<'p> {
-        &self.rows[self.program[id].body.index()]
     }
 }

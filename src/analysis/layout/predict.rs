@@ -77,7 +77,7 @@ impl<'p> Layouts<'p> {
             Slot::new(member, None, member.width.or(Some(field.shape.size)))
         });
         let mut layout = Layout { slots: slots.collect(), assessment, ..Layout::default() };
-        self.adopt(&mut layout, &placed.offsets, placed.shape);
+        layout.adopt(self, &placed.offsets, placed.shape);
         self.measure(id, &mut layout);
         Ok(layout)
     }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::Layouts;
 use crate::abi::{Abi, Class, Scalar, Shape};
-use crate::analysis::Layouts;
 use crate::model::{
-    Encoding, Enum, Language, MAX_DEPTH, PointerKind, Qualifier, RecordId, Type, TypeId, UnitId,
+    Encoding, Enum, Language, MAX_DEPTH, PointerKind, Qualifier, RecordId, Type, TypeId,
 };
-use crate::units::{Align, Bits};
+use crate::units::Bits;
 
 /// How many elements of an array are checked for empty objects.
 const EMPTY_ELEMENTS: u64 = 16;
@@ -24,28 +24,6 @@ pub(crate) struct Shaper<'a, 'p> {
     pub origin: Option<&'a Abi>,
     /// Records that have been laid out again.
     pub changed: Option<&'a HashMap<RecordId, Shape>>,
-}
-
-impl<'p> Layouts<'p> {
-    pub(crate) fn shaper(&self, unit: UnitId) -> Shaper<'_, 'p> {
-        // Sizes are recorded, so any rules will give them. No verdict rests on these.
-        let (abi, unit) =
-            (self.abi_of(unit).unwrap_or_else(|| &Abi::all()[0]), &self.program[unit]);
-        let origin = unit.abi.as_ref().filter(|_| self.scenario.abi.is_some());
-        Shaper { layouts: self, abi, language: unit.language, origin, changed: None }
-    }
-
-    /// The size of a type that a unit uses.
-    pub fn size_of(&self, ty: TypeId, unit: UnitId) -> Option<Bits> {
-        self.shaper(unit).shape(ty).map(|shape| shape.size)
-    }
-
-    /// The alignment of a type that a unit uses.
-    pub fn align_of(&self, ty: TypeId, unit: UnitId) -> Option<Align> {
-        let is_known = self.program[unit].abi.is_some()
-            && self.held(ty).is_none_or(|layout| layout.align.is_some());
-        self.shaper(unit).shape(ty).filter(|_| is_known).map(|shape| shape.align)
-    }
 }
 
 impl Shaper<'_, '_> {

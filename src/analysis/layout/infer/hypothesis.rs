@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::abi::{Abi, Class, Compiler, Field, FieldKind, Pod, RecordAttributes, Shape};
-use crate::analysis::Layouts;
-use crate::analysis::layout::Shaper;
+use crate::analysis::layout::shapes::Shaper;
 use crate::model::{Keyword, Language, Member, PointerKind, RecordId, Role, Type};
 use crate::units::{Align, Bits};
 
@@ -81,11 +80,11 @@ impl Shaper<'_, '_> {
     /// A member as the placement loop takes it.
     pub fn field(&self, member: &Member, choice: Option<&Choice>) -> Option<Field> {
         let mut field = Field::new(self.shape(member.ty)?);
-        self.declare(&mut field, member, choice).map(|()| field)
+        self.complete(&mut field, member, choice).map(|()| field)
     }
 
     /// Turns a plain field of a member's type into that member, unless the target has no room for it.
-    fn declare(&self, field: &mut Field, member: &Member, choice: Option<&Choice>) -> Option<()> {
+    fn complete(&self, field: &mut Field, member: &Member, choice: Option<&Choice>) -> Option<()> {
         if member.unsized_tail {
             field.shape.size = Bits::ZERO;
         }
@@ -138,7 +137,7 @@ impl Shaper<'_, '_> {
         for (index, member) in members.iter().enumerate() {
             // In place, since copying a field that was just written stalls the processor.
             fields.push(Field::new(self.shape(member.ty)?));
-            self.declare(&mut fields[index], member, hypothesis.choice(index))?;
+            self.complete(&mut fields[index], member, hypothesis.choice(index))?;
         }
         Some(fields)
     }
@@ -165,13 +164,5 @@ impl Choice {
             (field.shape.size, field.shape.align) = abi.atomic(field.shape.size, field.shape.align);
         }
         field
-    }
-}
-
-impl Layouts<'_> {
-    /// A record's attributes and members as the rules take them, if a declaration explains its layout.
-    pub fn declaration(&self, id: RecordId) -> Option<(RecordAttributes, Vec<Field>)> {
-        let hypothesis = self[id].assessment.hypothesis.as_ref()?;
-        Some((hypothesis.attributes, self.shaper(self.program[id].unit).fields(id, hypothesis)?))
     }
 }

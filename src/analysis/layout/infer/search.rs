@@ -7,10 +7,10 @@ use std::cmp::Reverse;
 
 use super::hypothesis::{Choice, Fit, Hypothesis};
 use crate::abi::{
-    Compiler, Dialect, Field, FieldKind, Packing, Placer, Pod, RecordAttributes, Shape, lay_out,
+    Compiler, Dialect, Field, FieldKind, Packing, Placer, Pod, RecordAttributes, lay_out,
 };
-use crate::analysis::layout::Shaper;
-use crate::analysis::{Layouts, Verdict};
+use crate::analysis::layout::Layouts;
+use crate::analysis::layout::shapes::Shaper;
 use crate::model::{Body, Language, RecordId, Role, UnitId};
 use crate::units::{Align, Bits};
 
@@ -108,8 +108,8 @@ impl<'a, 'p> Inference<'a, 'p> {
     /// Every reading that fits, with the worst case first among those of each hypothesis.
     pub fn all(&self) -> Vec<Fit> {
         let choices = self.choices(Freedom::Worst);
-        let hypotheses = [self.plain.attributes].into_iter().chain(self.packings());
-        let mut fits: Vec<Fit> = hypotheses
+        let packings = [self.plain.attributes].into_iter().chain(self.packings());
+        let mut fits: Vec<Fit> = packings
             .flat_map(|attributes| self.search(attributes, &choices, Freedom::Worst))
             .collect();
         if fits.iter().all(|fit| fit.hypothesis.attributes != self.plain.attributes) {
@@ -325,58 +325,5 @@ impl<'a, 'p> Inference<'a, 'p> {
                 self.check_choices(attributes, made)
             })
         })
-    }
-}
-
-impl Layouts<'_> {
-    pub(crate) fn fits(&self, id: RecordId) -> &[Fit] {
-        let layout = &self[id];
-        let is_open = layout.assessment.hypothesis.is_some()
-            && self.scenario == crate::analysis::Scenario::default();
-        layout.fits.get_or_init(|| {
-            is_open
-                .then(|| Inference::new(self, id))
-                .flatten()
-                .map_or(Vec::new(), |inference| inference.all())
-        })
-    }
-
-    /// The largest alignment that a record may have, if its layout leaves a choice.
-    pub fn uncertain_alignment(&self, id: RecordId) -> Option<Align> {
-        let align = self[id].align?;
-        self.other_shapes(id)
-            .iter()
-            .map(|shape| shape.align)
-            .filter(|&other| other != align)
-            .max()
-            .map(|other| other.max(align))
-    }
-
-    /// The other shapes that a record may have. Many that look natural are packed.
-    pub(crate) fn other_shapes(&self, id: RecordId) -> Vec<Shape> {
-        let layout = &self[id];
-        let Some(usual) = &layout.shape else { return Vec::new() };
-        let mut shapes: Vec<Shape> = match layout.assessment.verdict {
-            Verdict::Unexplained if layout.align.is_none() => {
-                // An unnamed bitfield or a lost attribute may align it as far as its size allows.
-                let most = Align::dividing(usual.size.bytes()).min(Align::dividing(64));
-                most.and_below().rev().map(|align| Shape { align, ..usual.clone() }).collect()
-            }
-            _ => self.fits(id).iter().map(|fit| fit.shape.clone()).collect(),
-        };
-        let figures = |shape: &Shape| {
-            (
-                shape.align,
-                shape.class.as_ref().map(|class| (class.empty, class.base_size, class.data_size)),
-            )
-        };
-        let mut seen = vec![figures(usual)];
-        shapes.retain(|shape| {
-            !seen.contains(&figures(shape)) && {
-                seen.push(figures(shape));
-                true
-            }
-        });
-        shapes
     }
 }

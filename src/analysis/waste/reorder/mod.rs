@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 
 pub use self::moves::moved;
 use self::search::Reordering;
-use crate::abi::{Packing, Placement, RecordAttributes, Shape, lay_out};
-use crate::analysis::{Layouts, Verdict};
-use crate::model::{Keyword, Language, Member, Naming, Program, Qualifier, RecordId, Role, Type};
+use crate::abi::{Packing, RecordAttributes, lay_out};
+use crate::analysis::layout::{Layout, Layouts, Verdict};
+use crate::model::{Keyword, Language, Member, Naming, Program, Qualifier, RecordId, Role};
 use crate::units::Bits;
 
 /// A smaller order.
@@ -101,32 +101,6 @@ impl Layouts<'_> {
                 && body.members.iter().all(|member| is_volatile(member) || is_filler(member))
     }
 
-    /// Whether a record's last member is, or ends in, an array that runs past its end.
-    pub(crate) fn ends_open(&self, mut record: RecordId) -> bool {
-        while let Some(last) = self.program.body(record).members.last() {
-            match *self.program.peel(last.ty) {
-                _ if last.unsized_tail => return true,
-                Type::Array { extent, .. } => {
-                    return extent.count() == Some(0)
-                        && self.program.language(record) != Language::Go;
-                }
-                Type::Record(inner) if self.program.body(inner).overlays() => {
-                    let open = |member: &Member| {
-                        self.program.elements(member.ty).1 == 0
-                            || self
-                                .program
-                                .held(member.ty)
-                                .is_some_and(|(inner, _)| self[inner].size == Some(Bits::ZERO))
-                    };
-                    return self.program.body(inner).members.iter().any(open);
-                }
-                Type::Record(inner) => record = inner,
-                _ => break,
-            }
-        }
-        false
-    }
-
     fn reordering(&self, id: RecordId, keep_first: usize) -> Option<Reordering> {
         let (record, layout) = (&self.program[id], &self[id]);
         let (body, shaper) = (self.program.body(id), self.shaper(record.unit));
@@ -216,52 +190,9 @@ impl Layouts<'_> {
             .collect()
     }
 
-    /// Lays a record out with its members in `order`, and with new shapes for the records in `changed`.
-    /// The offsets are in order of declaration.
-    pub(crate) fn laid_out_again(
-        &self,
-        id: RecordId,
-        order: Option<&[usize]>,
-        changed: Option<&foldhash::HashMap<RecordId, Shape>>,
-    ) -> Option<Placement> {
-        let hypothesis = self[id].assessment.hypothesis.as_ref()?;
-        let shaper =
-            crate::analysis::layout::Shaper { changed, ..self.shaper(self.program[id].unit) };
-        let fields = shaper.fields(id, hypothesis)?;
-        let Some(order) = order else {
-            return Some(lay_out(shaper.abi, hypothesis.attributes, &fields));
-        };
-        let mut placed = lay_out(
-            shaper.abi,
-            hypothesis.attributes,
-            &order.iter().map(|&index| fields[index].clone()).collect::<Vec<_>>(),
-        );
-        for (&index, offset) in order.iter().zip(placed.offsets.clone()) {
-            placed.offsets[index] = offset;
-        }
-        Some(placed)
-    }
-
     /// A record's layout in its best order, with the slots in that order.
-    pub fn reordered(&self, id: RecordId, best: &Best) -> Option<crate::analysis::Layout<'_>> {
-        let order = self.order(id, best);
-        let placed = self.laid_out_again(id, Some(order), None)?;
-        let slots = order
-            .iter()
-            .map(|&index| &self[id].slots[index])
-            .map(|slot| crate::analysis::Slot::new(slot.member, None, slot.size));
-        let mut layout = crate::analysis::Layout {
-            slots: slots.collect(),
-            assessment: self[id].assessment.clone(),
-            ..Default::default()
-        };
-        self.adopt(
-            &mut layout,
-            &order.iter().map(|&index| placed.offsets[index]).collect::<Vec<_>>(),
-            placed.shape,
-        );
-        self.measure(id, &mut layout);
-        Some(layout)
+    pub fn reordered(&self, id: RecordId, best: &Best) -> Option<Layout<'_>> {
+        self.in_order(id, self.order(id, best))
     }
 
     /// What `packed` would save, if anything.

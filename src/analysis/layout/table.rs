@@ -1,0 +1,186 @@
+//! [`Layouts`]: the layout of every record, and the questions that other modules ask about them.
+//!
+//! A record's layout depends on those of the records that it holds, so the table is filled from the
+//! innermost records outwards, and each level is laid out in parallel. There is one row for each
+//! body, since records that share a body have the same layout.
+//!
+//! The methods here are the module's interface. The work behind the longer ones is done in the
+//! sibling module that each calls.
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::infer::Fit;
+use super::shapes::Shaper;
+use super::{Layout, Scenario, infer, rearrange};
+use crate::abi::{Abi, Field, Placement, RecordAttributes, Shape};
+use crate::model::{Language, Member, Program, RecordId, Role, Type, TypeId, UnitId};
+use crate::units::{Align, Bits};
+
+/// The layout of every record of a program.
+pub struct Layouts<'p> {
+    /// The program.
+    pub program: &'p Program,
+    /// The rules that they were predicted under, if they are not the recorded ones.
+    pub scenario: Scenario,
+    /// The rules of each unit.
+    abis: Vec<Option<Abi>>,
+    /// By body: records that share one have the same layout.
+    rows: Vec<Layout<'p>>,
+}
+
+impl<'p> Layouts<'p> {
+    /// Takes every layout as recorded, and recomputes it from the types of its members alone.
+    pub fn recorded(program: &'p Program) -> Self {
+        Layouts::build(program, Scenario::default(), infer::verify)
+    }
+
+    /// Lays out the records level by level, so that each finds those inside it done.
+    pub(crate) fn build(
+        program: &'p Program,
+        scenario: Scenario,
+        lay_out: impl Fn(&Self, RecordId) -> Layout<'p> + Sync,
+    ) -> Self {
+        let abis = program.units.iter().map(|unit| scenario.abi_for(unit)).collect();
+        let mut layouts =
+            Layouts { program, scenario, abis, rows: Vec::with_capacity(program.bodies.len()) };
+        let firsts = program.first_users();
+        for level in firsts.chunk_by(|&a, &b| program.body(a).depth == program.body(b).depth) {
+            let done: Vec<_> =
+                level.par_iter().with_min_len(64).map(|&id| lay_out(&layouts, id)).collect();
+            layouts.rows.extend(done);
+        }
+        layouts
+    }
+
+    /// The rules that a record is laid out under.
+    pub fn abi(&self, id: RecordId) -> Option<&Abi> {
+        self.abi_of(self.program[id].unit)
+    }
+
+    pub(crate) fn abi_of(&self, unit: UnitId) -> Option<&Abi> {
+        self.abis[unit.0 as usize].as_ref()
+    }
+
+    /// The layout of the record that a type is or is an array of.
+    pub fn held(&self, ty: TypeId) -> Option<&Layout<'p>> {
+        self.program.held(ty).map(|(id, _)| &self[id])
+    }
+
+    pub(crate) fn shaper(&self, unit: UnitId) -> Shaper<'_, 'p> {
+        // Sizes are recorded, so any rules will give them. No verdict rests on these.
+        let (abi, unit) =
+            (self.abi_of(unit).unwrap_or_else(|| &Abi::all()[0]), &self.program[unit]);
+        let origin = unit.abi.as_ref().filter(|_| self.scenario.abi.is_some());
+        Shaper { layouts: self, abi, language: unit.language, origin, changed: None }
+    }
+
+    /// The size of a type that a unit uses.
+    pub fn size_of(&self, ty: TypeId, unit: UnitId) -> Option<Bits> {
+        self.shaper(unit).shape(ty).map(|shape| shape.size)
+    }
+
+    /// The alignment of a type that a unit uses.
+    pub fn align_of(&self, ty: TypeId, unit: UnitId) -> Option<Align> {
+        let is_known = self.program[unit].abi.is_some()
+            && self.held(ty).is_none_or(|layout| layout.align.is_some());
+        self.shaper(unit).shape(ty).filter(|_| is_known).map(|shape| shape.align)
+    }
+
+    /// How a member is named in a sentence.
+    pub fn label(&self, member: &Member) -> String {
+        match (&*member.name, member.role) {
+            (_, Role::VtablePointer) => "the vtable pointer".into(),
+            (_, Role::Tag) => "the tag".into(),
+            ("", Role::Field) => {
+                match self.program.held(member.ty).map(|(id, _)| self.program.body(id)) {
+                    Some(body) => format!("the anonymous {}", body.keyword.as_str()),
+                    None => "an unnamed member".into(),
+                }
+            }
+            ("", _) => format!("base {}", self.program.spell(member.ty, Language::Cpp)),
+            (name, _) => name.into(),
+        }
+    }
+
+    /// Whether a record's last member is, or ends in, an array that runs past its end.
+    pub(crate) fn ends_open(&self, mut record: RecordId) -> bool {
+        while let Some(last) = self.program.body(record).members.last() {
+            match *self.program.peel(last.ty) {
+                _ if last.unsized_tail => return true,
+                Type::Array { extent, .. } => {
+                    return extent.count() == Some(0)
+                        && self.program.language(record) != Language::Go;
+                }
+                Type::Record(inner) if self.program.body(inner).overlays() => {
+                    let open = |member: &Member| {
+                        self.program.elements(member.ty).1 == 0
+                            || self
+                                .program
+                                .held(member.ty)
+                                .is_some_and(|(inner, _)| self[inner].size == Some(Bits::ZERO))
+                    };
+                    return self.program.body(inner).members.iter().any(open);
+                }
+                Type::Record(inner) => record = inner,
+                _ => break,
+            }
+        }
+        false
+    }
+
+    /// A record's attributes and members as the rules take them, if a declaration explains its layout.
+    pub fn declaration(&self, id: RecordId) -> Option<(RecordAttributes, Vec<Field>)> {
+        let hypothesis = self[id].assessment.hypothesis.as_ref()?;
+        Some((hypothesis.attributes, self.shaper(self.program[id].unit).fields(id, hypothesis)?))
+    }
+
+    /// Where the rules would put a record's members if nothing were assumed.
+    pub fn recomputed(&self, id: RecordId) -> Option<Placement> {
+        infer::recomputed(self, id)
+    }
+
+    /// x
+    pub(crate) fn fits(&self, id: RecordId) -> &[Fit] {
+        infer::fits(self, id)
+    }
+
+    /// The other shapes that a record may have. Many that look natural are packed.
+    pub(crate) fn other_shapes(&self, id: RecordId) -> Vec<Shape> {
+        infer::other_shapes(self, id)
+    }
+
+    /// The largest alignment that a record may have, if its layout leaves a choice.
+    pub fn uncertain_alignment(&self, id: RecordId) -> Option<Align> {
+        let align = self[id].align?;
+        self.other_shapes(id)
+            .iter()
+            .map(|shape| shape.align)
+            .filter(|&other| other != align)
+            .max()
+            .map(|other| other.max(align))
+    }
+
+    /// Lays a record out with its members in `order`, and with new shapes for the records in `changed`.
+    /// The offsets are in order of declaration.
+    pub(crate) fn laid_out_again(
+        &self,
+        id: RecordId,
+        order: Option<&[usize]>,
+        changed: Option<&HashMap<RecordId, Shape>>,
+    ) -> Option<Placement> {
+        rearrange::laid_out_again(self, id, order, changed)
+    }
+
+    /// x
+    pub(crate) fn in_order(&self, id: RecordId, order: &[usize]) -> Option<Layout<'p>> {
+        rearrange::in_order(self, id, order)
+    }
+}
+
+impl<'p> std::ops::Index<RecordId> for Layouts<'p> {
+    type Output = Layout<'p>;
+    fn index(&self, id: RecordId) -> &Layout<'p> {
+        &self.rows[self.program[id].body.index()]
+    }
+}
