@@ -6,18 +6,21 @@ mod offset;
 mod padding;
 mod predict;
 mod rearrange;
+mod reasons;
 mod shapes;
 mod table;
+mod variants;
 
 use std::sync::OnceLock;
 
-pub use self::holes::{Hole, HoleKind, VariantUse};
+pub use self::holes::{Hole, HoleKind};
 use self::infer::Fit;
 pub use self::infer::{Hypothesis, position};
 pub use self::offset::{Flat, Hit};
 pub use self::padding::Padding;
 pub use self::predict::Scenario;
 pub use self::table::Layouts;
+pub use self::variants::VariantUse;
 use crate::abi::{Class, Shape};
 use crate::model::{Member, Role};
 use crate::units::{Align, Bits};

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::analysis::{Layout, Layouts, Slot};
-use crate::model::{Body, Language, RecordId, Role, Type, TypeId};
+use super::{Layout, Layouts, Slot};
+use crate::model::{Body, Language, RecordId, Role, Type};
 use crate::units::{Bits, total};
 
 /// How many steps finding the bytes that are padding in every member of one union may take. Past it, they count as used.
@@ -19,7 +19,7 @@ pub struct Padding {
     /// The bytes of padding inside its members. Where members overlay, only bytes that are padding in all of them.
     pub nested: u64,
     /// Both kinds, as far as its data goes.
-    within_data: u64,
+    pub(super) within_data: u64,
 }
 
 impl Padding {
@@ -66,164 +66,137 @@ impl Layout<'_> {
     }
 }
 
-impl<'p> Layouts<'p> {
-    /// Works out what each member covers, and from that the padding.
-    pub(crate) fn measure(&self, id: RecordId, layout: &mut Layout<'p>) {
-        let body = self.program.body(id);
-        let in_cpp = self.program.language(id) == Language::Cpp;
-        layout.open_ended = body.hides_members();
-        self.find_cover(body, in_cpp, layout);
-        layout.hollow = in_cpp
-            && !layout.open_ended
-            && layout
-                .slots
-                .iter()
-                .all(|slot| self.is_hollow(slot) && slot.member.role != Role::VirtualBase)
-            && layout.size <= layout.align.map(|align| align.bits()).or(Some(Bits::BYTE));
-        let own = layout.slots.iter().filter(|slot| slot.member.role != Role::VirtualBase);
-        let as_base =
-            layout.class().filter(|_| layout.has_virtual_bases).map(|class| class.base_size);
-        layout.data_end =
-            as_base.or_else(|| own.filter_map(Slot::end).max()).unwrap_or_default().byte_up();
-        layout.padding = self.padding(body, layout);
-    }
-
-    /// The layout of the record that a member is. An array of them does not count.
-    fn inner(&self, slot: &Slot<'_>) -> Option<&Layout<'p>> {
-        self.held(slot.member.ty)
-            .filter(|_| matches!(self.program.peel(slot.member.ty), Type::Record(_)))
-    }
-
-    fn is_hollow(&self, slot: &Slot<'_>) -> bool {
-        self.inner(slot).is_some_and(|inner| inner.hollow)
-    }
-
-    /// Sets what the bases, the classes and the members of unknown size cover. Any other member covers its size.
-    fn find_cover(&self, body: &Body, in_cpp: bool, layout: &mut Layout<'p>) {
-        let mut starts: Option<Vec<Bits>> = None;
-        for index in 0..layout.slots.len() {
-            let slot = layout.slots[index];
-            let is_base = slot.member.role.is_base();
-            let class = self
-                .inner(&slot)
-                .filter(|inner| is_base || inner.class().is_some() || inner.align.is_none());
-            layout.has_virtual_bases |= slot.member.role == Role::VirtualBase
-                || is_base && class.is_some_and(|base| base.has_virtual_bases);
-            layout.open_ended |= is_base && class.is_none_or(|base| base.open_ended);
-            let Some(offset) = slot.offset.filter(|_| slot.size.is_none() || class.is_some())
-            else {
-                continue;
-            };
-            let starts = starts.get_or_insert_with(|| {
-                let solid =
-                    layout.slots.iter().filter(|slot| !self.is_hollow(slot) && !body.overlays());
-                let mut starts: Vec<_> = solid.filter_map(|slot| slot.offset).collect();
-                starts.sort_unstable();
-                starts
-            });
-            let next = starts
-                .get(starts.partition_point(|&start| start <= offset))
-                .copied()
-                .or(layout.size);
-            let room = next.unwrap_or(offset) - offset;
-            layout.slots[index].covers = match (slot.size, class) {
-                (_, Some(base)) if is_base && base.hollow => Bits::ZERO,
-                (_, Some(base)) if is_base && base.has_virtual_bases => base.data_end.min(room),
-                (Some(size), Some(inner)) if room < size && !inner.hollow && inner.open_ended => {
-                    room
-                }
-                (Some(size), Some(inner)) if room < size && !inner.hollow && in_cpp => {
-                    inner.data_end.max(inner.class().map_or(Bits::ZERO, |class| class.data_size))
-                }
-                (size, _) => size.unwrap_or(room),
-            };
-        }
-    }
-
-    fn padding(&self, body: &Body, layout: &Layout<'_>) -> Padding {
-        let gaps = layout.gaps();
-        let bytes = total(gaps.iter().map(whole_bytes));
-        let inside = |slot: &Slot<'_>| self.padding_inside(slot);
-        let nested = match layout.size {
-            Some(size) if body.overlays() => {
-                self.shared_padding(layout, size).saturating_sub(bytes)
-            }
-            _ => total(layout.slots.iter().map(inside)),
-        };
-        let before_end =
-            total(gaps.iter().map(|gap| whole_bytes(&(gap.start..gap.end.min(layout.data_end)))));
-        let in_virtual_bases = total(
-            layout.slots.iter().filter(|slot| slot.member.role == Role::VirtualBase).map(inside),
-        );
-        let within_data = before_end.saturating_add(nested.saturating_sub(in_virtual_bases));
-        Padding {
-            bytes,
-            unused_bits: total(gaps.iter().map(|gap| (gap.end - gap.start).get())),
-            nested,
-            within_data,
-        }
-    }
-
-    /// The bytes of padding within what a member covers.
-    pub fn padding_inside(&self, slot: &Slot<'_>) -> u64 {
-        match self.program.held(slot.member.ty) {
-            // An empty member that shares its byte with another wastes nothing, and one that does not is no hole.
-            Some((inner, _)) if slot.covers == Bits::ZERO || self[inner].hollow => 0,
-            Some((inner, _)) if Some(slot.covers) < slot.size => self[inner].padding.within_data,
-            Some((inner, count)) => self[inner].padding.total().saturating_mul(count),
-            None => 0,
-        }
-    }
-
-    /// The bytes of padding in an object of a type.
-    pub fn padding_of(&self, ty: TypeId) -> u64 {
-        self.program
-            .held(ty)
-            .map_or(0, |(id, count)| self[id].padding.total().saturating_mul(count))
-    }
-
-    /// The bytes of overlaid members in which none of them has data.
-    fn shared_padding(&self, layout: &Layout<'_>, size: Bits) -> u64 {
-        let mut used = Vec::new();
-        self.find_data(layout, Bits::ZERO, size, &mut used, &mut { MOST_STEPS });
-        total(complement(used, size).iter().map(whole_bytes))
-    }
-
-    fn find_data(
-        &self,
-        layout: &Layout<'_>,
-        base: Bits,
-        end: Bits,
-        used: &mut Vec<Range<Bits>>,
-        steps: &mut u32,
-    ) {
-        // What a member without padding covers from the start needs no closer look.
-        let is_solid = |slot: &Slot<'_>| self.padding_inside(slot) == 0;
-        let solid = layout
+/// Works out what each member covers, and from that the padding.
+pub(super) fn measure<'p>(layouts: &Layouts<'p>, id: RecordId, layout: &mut Layout<'p>) {
+    let body = layouts.program.body(id);
+    let in_cpp = layouts.program.language(id) == Language::Cpp;
+    layout.open_ended = body.hides_members();
+    find_cover(layouts, body, in_cpp, layout);
+    layout.hollow = in_cpp
+        && !layout.open_ended
+        && layout
             .slots
             .iter()
-            .filter(|slot| slot.offset == Some(Bits::ZERO) && is_solid(slot))
-            .map(|slot| slot.covers)
-            .max();
-        *steps = steps.saturating_sub(layout.slots.len() as u32);
-        for slot in &layout.slots {
-            let Some(offset) = slot.offset else { continue };
-            let range = base + offset..(base + offset + slot.covers).min(end);
-            let held = self
-                .program
-                .held(slot.member.ty)
-                .filter(|_| !is_solid(slot) && Some(offset + slot.covers) > solid);
-            let mut start = range.start;
-            if let Some((inner, size)) =
-                held.and_then(|(inner, _)| Some((&self[inner], self[inner].size?)))
-            {
-                while start < range.end && *steps > 0 {
-                    *steps -= 1;
-                    self.find_data(inner, start, range.end, used, steps);
-                    start += size;
-                }
+            .all(|slot| is_hollow(layouts, slot) && slot.member.role != Role::VirtualBase)
+        && layout.size <= layout.align.map(|align| align.bits()).or(Some(Bits::BYTE));
+    let own = layout.slots.iter().filter(|slot| slot.member.role != Role::VirtualBase);
+    let as_base = layout.class().filter(|_| layout.has_virtual_bases).map(|class| class.base_size);
+    layout.data_end =
+        as_base.or_else(|| own.filter_map(Slot::end).max()).unwrap_or_default().byte_up();
+    layout.padding = padding(layouts, body, layout);
+}
+
+/// The layout of the record that a member is. An array of them does not count.
+fn layout_of<'a, 'p>(layouts: &'a Layouts<'p>, slot: &Slot<'_>) -> Option<&'a Layout<'p>> {
+    layouts
+        .held(slot.member.ty)
+        .filter(|_| matches!(layouts.program.peel(slot.member.ty), Type::Record(_)))
+}
+
+fn is_hollow(layouts: &Layouts<'_>, slot: &Slot<'_>) -> bool {
+    layout_of(layouts, slot).is_some_and(|inner| inner.hollow)
+}
+
+/// Sets what the bases, the classes and the members of unknown size cover. Any other member covers its size.
+fn find_cover<'p>(layouts: &Layouts<'p>, body: &Body, in_cpp: bool, layout: &mut Layout<'p>) {
+    let mut starts: Option<Vec<Bits>> = None;
+    for index in 0..layout.slots.len() {
+        let slot = layout.slots[index];
+        let is_base = slot.member.role.is_base();
+        let class = layout_of(layouts, &slot)
+            .filter(|inner| is_base || inner.class().is_some() || inner.align.is_none());
+        layout.has_virtual_bases |= slot.member.role == Role::VirtualBase
+            || is_base && class.is_some_and(|base| base.has_virtual_bases);
+        layout.open_ended |= is_base && class.is_none_or(|base| base.open_ended);
+        let Some(offset) = slot.offset.filter(|_| slot.size.is_none() || class.is_some()) else {
+            continue;
+        };
+        let starts = starts.get_or_insert_with(|| {
+            let solid =
+                layout.slots.iter().filter(|slot| !is_hollow(layouts, slot) && !body.overlays());
+            let mut starts: Vec<_> = solid.filter_map(|slot| slot.offset).collect();
+            starts.sort_unstable();
+            starts
+        });
+        let next =
+            starts.get(starts.partition_point(|&start| start <= offset)).copied().or(layout.size);
+        let room = next.unwrap_or(offset) - offset;
+        layout.slots[index].covers = match (slot.size, class) {
+            (_, Some(base)) if is_base && base.hollow => Bits::ZERO,
+            (_, Some(base)) if is_base && base.has_virtual_bases => base.data_end.min(room),
+            (Some(size), Some(inner)) if room < size && !inner.hollow && inner.open_ended => room,
+            (Some(size), Some(inner)) if room < size && !inner.hollow && in_cpp => {
+                inner.data_end.max(inner.class().map_or(Bits::ZERO, |class| class.data_size))
             }
-            used.push(start..range.end);
+            (size, _) => size.unwrap_or(room),
+        };
+    }
+}
+
+fn padding(layouts: &Layouts<'_>, body: &Body, layout: &Layout<'_>) -> Padding {
+    let gaps = layout.gaps();
+    let bytes = total(gaps.iter().map(whole_bytes));
+    let inside = |slot: &Slot<'_>| layouts.padding_inside(slot);
+    let nested = match layout.size {
+        Some(size) if body.overlays() => {
+            shared_padding(layouts, layout, size).saturating_sub(bytes)
         }
+        _ => total(layout.slots.iter().map(inside)),
+    };
+    let before_end =
+        total(gaps.iter().map(|gap| whole_bytes(&(gap.start..gap.end.min(layout.data_end)))));
+    let in_virtual_bases =
+        total(layout.slots.iter().filter(|slot| slot.member.role == Role::VirtualBase).map(inside));
+    let within_data = before_end.saturating_add(nested.saturating_sub(in_virtual_bases));
+    Padding {
+        bytes,
+        unused_bits: total(gaps.iter().map(|gap| (gap.end - gap.start).get())),
+        nested,
+        within_data,
+    }
+}
+
+/// The bytes of overlaid members in which none of them has data.
+fn shared_padding(layouts: &Layouts<'_>, layout: &Layout<'_>, size: Bits) -> u64 {
+    let mut used = Vec::new();
+    find_data(layouts, layout, Bits::ZERO, size, &mut used, &mut { MOST_STEPS });
+    total(complement(used, size).iter().map(whole_bytes))
+}
+
+fn find_data(
+    layouts: &Layouts<'_>,
+    layout: &Layout<'_>,
+    base: Bits,
+    end: Bits,
+    used: &mut Vec<Range<Bits>>,
+    steps: &mut u32,
+) {
+    // What a member without padding covers from the start needs no closer look.
+    let is_solid = |slot: &Slot<'_>| layouts.padding_inside(slot) == 0;
+    let solid = layout
+        .slots
+        .iter()
+        .filter(|slot| slot.offset == Some(Bits::ZERO) && is_solid(slot))
+        .map(|slot| slot.covers)
+        .max();
+    *steps = steps.saturating_sub(layout.slots.len() as u32);
+    for slot in &layout.slots {
+        let Some(offset) = slot.offset else { continue };
+        let range = base + offset..(base + offset + slot.covers).min(end);
+        let held = layouts
+            .program
+            .held(slot.member.ty)
+            .filter(|_| !is_solid(slot) && Some(offset + slot.covers) > solid);
+        let mut start = range.start;
+        if let Some((inner, size)) =
+            held.and_then(|(inner, _)| Some((&layouts[inner], layouts[inner].size?)))
+        {
+            while start < range.end && *steps > 0 {
+                *steps -= 1;
+                find_data(layouts, inner, start, range.end, used, steps);
+                start += size;
+            }
+        }
+        used.push(start..range.end);
     }
 }

@@ -1,6 +1,7 @@
 //! The same declarations under other rules.
 
 use super::infer::{NO_MSVC_CLASS_RULES, needs_msvc_class_rules};
+use super::padding::measure;
 use crate::abi::{Abi, Dialect, Machine, Packing, Scalar, lay_out};
 use crate::analysis::{Assessment, Layout, Layouts, Slot, Verdict};
 use crate::model::{Language, Member, RecordId, Type, Unit};
@@ -78,7 +79,7 @@ impl<'p> Layouts<'p> {
         });
         let mut layout = Layout { slots: slots.collect(), assessment, ..Layout::default() };
         layout.adopt(self, &placed.offsets, placed.shape);
-        self.measure(id, &mut layout);
+        measure(self, id, &mut layout);
         Ok(layout)
     }
 

@@ -6,6 +6,7 @@
 
 use foldhash::HashMap;
 
+use super::padding::measure;
 use super::shapes::Shaper;
 use super::{Layout, Layouts, Slot};
 use crate::abi::{Placement, Shape, lay_out};
@@ -57,6 +58,6 @@ pub(super) fn in_order<'p>(
         &order.iter().map(|&index| placed.offsets[index]).collect::<Vec<_>>(),
         placed.shape,
     );
-    layouts.measure(id, &mut layout);
+    measure(layouts, id, &mut layout);
     Some(layout)
 }

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::infer::Fit;
 use super::shapes::Shaper;
-use super::{Layout, Scenario, infer, rearrange};
+use super::{Hole, Layout, Scenario, Slot, VariantUse, holes, infer, rearrange, reasons, variants};
 use crate::abi::{Abi, Field, Placement, RecordAttributes, Shape};
 use crate::model::{Language, Member, Program, RecordId, Role, Type, TypeId, UnitId};
 use crate::units::{Align, Bits};
@@ -175,6 +175,44 @@ impl<'p> Layouts<'p> {
     /// x
     pub(crate) fn in_order(&self, id: RecordId, order: &[usize]) -> Option<Layout<'p>> {
         rearrange::in_order(self, id, order)
+    }
+
+    /// The bytes of padding within what a member covers.
+    pub fn padding_inside(&self, slot: &Slot<'_>) -> u64 {
+        match self.program.held(slot.member.ty) {
+            // An empty member that shares its byte with another wastes nothing, and one that does not is no hole.
+            Some((inner, _)) if slot.covers == Bits::ZERO || self[inner].hollow => 0,
+            Some((inner, _)) if Some(slot.covers) < slot.size => self[inner].padding.within_data,
+            Some((inner, count)) => self[inner].padding.total().saturating_mul(count),
+            None => 0,
+        }
+    }
+
+    /// The bytes of padding in an object of a type.
+    pub fn padding_of(&self, ty: TypeId) -> u64 {
+        self.program
+            .held(ty)
+            .map_or(0, |(id, count)| self[id].padding.total().saturating_mul(count))
+    }
+
+    /// How much of a Rust enum each of its variants uses.
+    pub fn variants(&self, id: RecordId) -> Vec<VariantUse> {
+        variants::usage(self, id)
+    }
+
+    /// The variant that makes an enum much larger than its others need, and the payload of the next largest.
+    pub fn dominant_variant(&self, id: RecordId) -> Option<(usize, u64)> {
+        variants::dominant(self, id)
+    }
+
+    /// The gaps between a record's members and the holes in its bitfields' units, as pahole counts them.
+    pub fn count_holes(&self, id: RecordId) -> (usize, usize) {
+        holes::count(self, id)
+    }
+
+    /// The holes of a record, as it is or reordered, each with why it is there.
+    pub fn explained_holes(&self, id: RecordId, layout: &Layout<'_>) -> Vec<(Hole, String)> {
+        reasons::explained_holes(self, id, layout)
     }
 }
 

@@ -14,6 +14,7 @@ use self::hypothesis::Choice;
 pub(super) use self::hypothesis::Fit;
 pub use self::hypothesis::Hypothesis;
 use self::search::Inference;
+use super::padding::measure;
 use super::{Assessment, Layout, Layouts, Slot, Verdict};
 use crate::abi::{Abi, Class, Packing, Placement, Shape, lay_out};
 use crate::model::{Body, Keyword, Language, Member, RecordId, Role};
@@ -68,7 +69,7 @@ pub(super) fn verify<'p>(layouts: &Layouts<'p>, id: RecordId) -> Layout<'p> {
             layout.shape = body.size.map(|size| Shape::new(size, body.align.unwrap_or_default()));
         }
     }
-    layouts.measure(id, &mut layout);
+    measure(layouts, id, &mut layout);
     if layout.assessment.hypothesis.is_none()
         && let Some(note) = contradiction(layouts, id, &layout)
     {
