@@ -1,5 +1,7 @@
 //! A record's layout: the one recorded, or the one predicted for another target.
 
+mod changes;
+mod flat;
 mod holes;
 mod infer;
 mod offset;
@@ -13,10 +15,11 @@ mod variants;
 
 use std::sync::OnceLock;
 
+pub use self::flat::Flat;
 pub use self::holes::{Hole, HoleKind};
 use self::infer::Fit;
 pub use self::infer::{Hypothesis, position};
-pub use self::offset::{Flat, Hit};
+pub use self::offset::Hit;
 pub use self::padding::Padding;
 pub use self::predict::Scenario;
 pub use self::table::Layouts;

@@ -12,7 +12,10 @@ use rayon::prelude::*;
 
 use super::infer::Fit;
 use super::shapes::Shaper;
-use super::{Hole, Layout, Scenario, Slot, VariantUse, holes, infer, rearrange, reasons, variants};
+use super::{
+    Flat, Hit, Hole, Layout, Scenario, Slot, VariantUse, changes, flat, holes, infer, offset,
+    predict, rearrange, reasons, variants,
+};
 use crate::abi::{Abi, Field, Placement, RecordAttributes, Shape};
 use crate::model::{Language, Member, Program, RecordId, Role, Type, TypeId, UnitId};
 use crate::units::{Align, Bits};
@@ -36,7 +39,7 @@ impl<'p> Layouts<'p> {
     }
 
     /// Lays out the records level by level, so that each finds those inside it done.
-    pub(crate) fn build(
+    pub(super) fn build(
         program: &'p Program,
         scenario: Scenario,
         lay_out: impl Fn(&Self, RecordId) -> Layout<'p> + Sync,
@@ -58,7 +61,7 @@ impl<'p> Layouts<'p> {
         self.abi_of(self.program[id].unit)
     }
 
-    pub(crate) fn abi_of(&self, unit: UnitId) -> Option<&Abi> {
+    fn abi_of(&self, unit: UnitId) -> Option<&Abi> {
         self.abis[unit.0 as usize].as_ref()
     }
 
@@ -213,6 +216,32 @@ impl<'p> Layouts<'p> {
     /// The holes of a record, as it is or reordered, each with why it is there.
     pub fn explained_holes(&self, id: RecordId, layout: &Layout<'_>) -> Vec<(Hole, String)> {
         reasons::explained_holes(self, id, layout)
+    }
+
+    /// Every member that a record's own declaration shows.
+    pub fn flattened(&self, id: RecordId) -> Vec<Flat<'p>> {
+        flat::flattened(self, id)
+    }
+
+    /// Everything at a byte of a record. Past its end there is nothing, unless it ends in a flexible array.
+    pub fn at(&self, id: RecordId, byte: u64) -> Vec<Hit> {
+        offset::at(self, id, byte)
+    }
+
+    /// Whether a record has the same size, offsets and widths in `other`, and so do the records inside it.
+    pub fn is_same_in(&self, other: &Layouts<'_>, id: RecordId) -> bool {
+        changes::is_same(self, other, id)
+    }
+
+    /// Why a record's layout is another in `other`: one line for each cause.
+    pub fn causes_of_change(&self, other: &Layouts<'_>, id: RecordId) -> Vec<String> {
+        changes::causes(self, other, id)
+    }
+
+    /// Lays every record out for another target. A record that no declaration explains, and any that holds one,
+    /// has no known layout there. Array lengths and `#ifdef`s stay as they were compiled.
+    pub fn predicted(&self, scenario: Scenario) -> Layouts<'p> {
+        predict::predicted(self, scenario)
     }
 }
 
