@@ -20,8 +20,8 @@ pub use self::memory::{Cost, Footprint, Freed, Live, Memory};
 pub use self::query::{
     Filter, NoSuchType, Patterns, Ranking, RankingOptions, Sort, find, is_toolchain,
 };
-use self::waste::is_volatile_typedef;
 pub use self::waste::{Best, Packed, moved};
+use self::waste::{is_volatile_typedef, why_not_reordered};
 use crate::model::{Program, RecordId};
 
 /// What the user knows and the binary does not say.
@@ -86,7 +86,7 @@ impl<'p> Audit<'p> {
         let is_kept = self.settings.keep_order.matches(self.program, id);
         is_kept
             .then_some("the configuration keeps its order")
-            .or_else(|| self.layouts().why_not_reordered(id))
+            .or_else(|| why_not_reordered(self.layouts(), id))
     }
 
     /// A record's smallest order, if that is smaller.

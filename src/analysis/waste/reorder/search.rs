@@ -18,7 +18,7 @@ pub const MOST_MEMBERS: usize = 2000;
 pub struct Reordering {
     pub abi: Abi,
     /// Every declaration that fits, the likeliest first. The search uses that one.
-    pub declarations: Vec<(RecordAttributes, Vec<Field>)>,
+    pub hypotheses: Vec<(RecordAttributes, Vec<Field>)>,
     /// The members that may move. They are contiguous but for bases and the vtable pointer, which are placed first.
     pub movable: Vec<usize>,
 }
@@ -62,7 +62,7 @@ impl Partial<'_> {
 
 impl Reordering {
     pub fn fields(&self) -> &[Field] {
-        &self.declarations[0].1
+        &self.hypotheses[0].1
     }
 
     /// The order of all members, with `order` in the places of the movable ones.
@@ -83,20 +83,20 @@ impl Reordering {
     }
 
     fn size(&self, order: &[usize]) -> Bits {
-        self.size_under(&self.declarations[0], order)
+        self.size_under(&self.hypotheses[0], order)
     }
 
     pub fn worst_size(&self, order: &[usize]) -> Bits {
-        self.declarations
+        self.hypotheses
             .iter()
-            .map(|declaration| self.size_under(declaration, order))
+            .map(|hypothesis| self.size_under(hypothesis, order))
             .max()
             .unwrap_or_default()
     }
 
     /// The record up to its first movable member.
     pub fn start(&self) -> Partial<'_> {
-        let (attributes, fields) = &self.declarations[0];
+        let (attributes, fields) = &self.hypotheses[0];
         let mut placer = Placer::new(&self.abi, *attributes);
         let (order, bases) = placer.begin(fields);
         let (fixed, later) =
