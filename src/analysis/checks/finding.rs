@@ -1,4 +1,4 @@
-//! Something to tell the user about, from `verify` or from the gate.
+//! One thing to tell the user, from `verify` or from the gate, with its remedy.
 
 use crate::model::{Program, RecordId, Source};
 
@@ -40,13 +40,14 @@ pub struct Finding {
     pub level: Level,
     /// The type that it is about.
     pub type_name: Option<String>,
-    /// The member, variable or target that tells it from the others of its kind about that type.
+    /// The member, variable or target concerned. It tells apart findings that have the same code
+    /// and type.
     pub detail: String,
     /// What was found.
     pub message: String,
     /// What to do about it.
     pub remedy: String,
-    /// Where to do it.
+    /// The place in the source to edit.
     pub source: Option<Source>,
 }
 
@@ -64,7 +65,7 @@ impl Finding {
         }
     }
 
-    /// The same, about a record.
+    /// Attaches the finding to a record: its name, and where it is declared.
     pub fn about(self, program: &Program, id: RecordId) -> Finding {
         let record = &program[id];
         Finding {
