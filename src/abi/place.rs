@@ -151,6 +151,11 @@ impl<'a> Placer<'a> {
         self.next
     }
 
+    /// The class and offset of the empty objects placed so far, which later members must avoid.
+    pub fn empties(&self) -> &[(ClassId, Bits)] {
+        &self.empties
+    }
+
     /// Equal for two placers of one record that will place what remains alike.
     pub fn state(&self) -> (Bits, Bits, Bits, Align, bool) {
         (self.next, self.reach.max(self.next), self.unit, self.align, self.has_data)

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use crate::abi::{Abi, Dialect, Field, FieldKind, Placer, RecordAttributes, lay_out};
+use crate::abi::{Abi, Dialect, Field, FieldKind, Placer, RecordAttributes, VirtualBase, lay_out};
 use crate::units::{Align, Bits};
 
 /// How many placements the search for one record may try. A count, unlike a clock, gives the same answer every time.
@@ -133,31 +133,46 @@ impl Reordering {
         start
     }
 
-    /// The movable members in groups whose members leave the same gaps wherever they go.
-    fn groups(&self, start: &Partial<'_>) -> Vec<Vec<usize>> {
+    /// Whether the search must track exact offsets, and so do without its two shortcuts.
+    ///
+    /// Usually it is never worse for a member to start earlier, and only its offset modulo the
+    /// record's alignment matters. Neither holds where an untyped bitfield may raise that
+    /// alignment, or where an empty object may be in the way of another of its type.
+    fn needs_exact_offsets(&self, start: &Partial<'_>) -> bool {
+        let placer = &start.placer;
+        let may_raise_alignment = |field: &Field| {
+            matches!(placer.dialect(), Dialect::Untyped(_))
+                && matches!(field.kind, FieldKind::Bitfield { .. })
+                && placer.alignment(field).max(field.shape.align) > start.align
+        };
+        let is_empty = |base: &VirtualBase| base.shape.class.as_ref().is_some_and(|c| c.empty);
+        let adds_an_empty_later = |field: &Field| {
+            field.vanishes() && field.kind != FieldKind::Base
+                || field.shape.class.as_ref().is_some_and(|c| c.virtual_bases.iter().any(is_empty))
+        };
+        // An empty base in the first free byte is harmless: any member with data steps over it.
+        placer.empties().iter().any(|&(_, offset)| offset > placer.position())
+            || self.fields().iter().any(|f| may_raise_alignment(f) || adds_an_empty_later(f))
+    }
+
+    /// The movable members, in groups within which they can swap places without changing any gap.
+    fn groups(&self, start: &Partial<'_>, exact: bool) -> Vec<Vec<usize>> {
         let mut groups: Vec<Vec<usize>> = Vec::new();
         let mut known = HashMap::default();
         for &index in &self.movable {
             let field = &self.fields()[index];
-            let empties = field
-                .shape
-                .class
-                .as_ref()
-                .filter(|class| !class.empties.is_empty())
-                .map(|class| class.id);
+            let with_empties = field.shape.class.as_ref().filter(|class| !class.empties.is_empty());
             let is_bitfield = matches!(field.kind, FieldKind::Bitfield { .. });
-            let size = if is_bitfield || empties.is_some() {
-                field.shape.size
-            } else {
-                field.extent().past(start.align)
-            };
             let likeness = (
                 field.kind,
-                size,
+                // In a record aligned to 4, `char[1]` and `char[5]` leave the same gaps.
+                if exact { field.extent() } else { field.extent().past(start.align) },
                 field.extent() == Bits::ZERO,
                 start.placer.alignment(field),
                 field.packed,
-                empties,
+                // Even `aligned(1)` moves a bitfield, to the start of a byte.
+                is_bitfield.then_some((field.shape.size, field.aligned)),
+                with_empties.map(|class| (class.id, field.shape.size)),
             );
             let group = *known.entry(likeness).or_insert(groups.len());
             groups.resize(groups.len().max(group + 1), Vec::new());
@@ -189,9 +204,11 @@ impl Reordering {
         let mut best = (size < present).then_some((sorted, size));
         let mut proven = size <= bound;
         if !proven && self.movable.len() <= MOST_MEMBERS {
-            let groups = self.groups(&start);
+            let exact = self.needs_exact_offsets(&start);
+            let groups = self.groups(&start, exact);
             let mut search = Search {
                 reordering: self,
+                exact,
                 taken: vec![0; groups.len()],
                 groups,
                 order: Vec::new(),
@@ -209,6 +226,8 @@ impl Reordering {
 
 struct Search<'a> {
     reordering: &'a Reordering,
+    /// See [`Reordering::needs_exact_offsets`].
+    exact: bool,
     groups: Vec<Vec<usize>>,
     /// How many of each group are in `order`.
     taken: Vec<usize>,
@@ -232,7 +251,9 @@ impl Search<'_> {
             }
             return;
         }
-        let state = FixedState::default().hash_one((&self.taken, reach - position, unit, align));
+        let offsets = self.exact.then(|| (position, partial.placer.empties()));
+        let state =
+            FixedState::default().hash_one((&self.taken, reach - position, unit, align, offsets));
         if self.reached.get(&state).is_some_and(|&earliest| earliest <= position) {
             return;
         }
