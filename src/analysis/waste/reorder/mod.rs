@@ -11,6 +11,8 @@
 mod eligible;
 mod moves;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use std::sync::OnceLock;
 

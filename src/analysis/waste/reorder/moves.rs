@@ -40,7 +40,7 @@ pub fn gentlest(reordering: &Reordering, found: &[usize], size: Bits) -> Vec<usi
     };
     let known = moved(found).len();
     for allowed in (1..known.min(FEW + 1))
-        .chain((known > FEW + 1).then_some(known - 1))
+        .chain((known > FEW + 1).then(|| known - 1))
         .filter(|_| count <= MOST_MEMBERS)
     {
         (walk.allowed, walk.steps) = (allowed, MOST_STEPS + 8 * count as u32);
