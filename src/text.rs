@@ -1,9 +1,13 @@
-//! Where bytes from a file become text, and the wording of counts.
+//! Turning bytes from a file into text that is safe to print, and wording numbers and lists.
+//!
+//! A name in a binary may hold anything, including terminal escapes and commands to a CI runner.
+//! Names are cleaned once, as they are read, so that no report has to remember to do it.
 
 use std::borrow::Cow;
 use std::path::Path;
 
-/// Decodes a name. Control and direction characters become visible escapes, so no output can carry them.
+/// Decodes a name. Control characters, and those that change the direction of text, become visible
+/// escapes such as `\u{1b}`.
 pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
     // CI runners take `##[` anywhere, and `::` at the start of a line, for a command.
     let is_plain = |plain, byte: &u8| plain & (b' '..=b'~').contains(byte) & (*byte != b'#');
@@ -25,13 +29,14 @@ pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
     visible.replace("##[", "##\\[").into()
 }
 
-/// The text of a file that people edit: UTF-8, with or without a byte-order mark.
+/// Decodes a file that people edit, such as the configuration. Some editors add a byte-order mark,
+/// which is dropped.
 pub fn edited(bytes: &[u8]) -> Result<&str, &'static str> {
     let text = str::from_utf8(bytes).map_err(|_| "is not UTF-8 text. Save it as UTF-8")?;
     Ok(text.trim_start_matches('\u{feff}'))
 }
 
-/// A path as it is shown.
+/// A path for printing, cleaned like a name.
 pub fn shown(path: &Path) -> String {
     clean(path.as_os_str().as_encoded_bytes()).into_owned()
 }
@@ -40,7 +45,7 @@ pub fn shown(path: &Path) -> String {
 pub fn grouped(number: u64) -> String {
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(number);
-    // With room for a unit after it.
+    // Callers often append a unit, so leave room for one.
     let mut text = String::with_capacity(32);
     for (index, digit) in digits.chars().enumerate() {
         if index > 0 && (digits.len() - index).is_multiple_of(3) {
@@ -73,7 +78,7 @@ pub fn counted(count: u64, noun: &str) -> String {
     grouped(count) + " " + noun + if count == 1 { "" } else { "s" }
 }
 
-/// The first `most` items, then how many were left out.
+/// Joins the first `most` items and counts the rest: `a, b and 3 more`.
 pub fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
     let shown: Vec<T> = items.by_ref().take(most).collect();

@@ -1,4 +1,8 @@
-//! Sizes and alignments.
+//! Sizes and alignments, as types that cannot be confused or overflow.
+//!
+//! Every size and offset is in bits, so that bitfields need no second unit. The numbers come from
+//! untrusted files, so arithmetic saturates: an absurd size stays absurd, where wrapping could make
+//! it look plausible. An alignment is always a power of two (C11 6.2.8).
 
 use std::fmt;
 use std::iter::Sum;
@@ -6,7 +10,7 @@ use std::ops::{Add, AddAssign, Sub};
 
 use nonmax::NonMaxU64;
 
-/// A size or an offset in bits. Arithmetic saturates, so that an absurd input stays absurd and never wraps.
+/// A size or an offset in bits. Arithmetic stops at zero and at [`Bits::MAX`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bits(NonMaxU64);
 
@@ -17,10 +21,10 @@ impl Bits {
     pub const BYTE: Bits = Bits::new(8);
     /// The largest size that a type may have: 2⁵⁶ bytes.
     pub const LIMIT: Bits = Bits::new(1 << 59);
-    /// Where arithmetic stops. The one value above it is left for `None`, so that an unknown size takes no more room.
+    /// The largest value. `u64::MAX` is left for `None`, so that `Option<Bits>` also takes 8 bytes.
     pub const MAX: Bits = Bits(NonMaxU64::MAX);
 
-    /// That many bits.
+    /// A size of `bits` bits.
     pub const fn new(bits: u64) -> Bits {
         if let Some(bits) = NonMaxU64::new(bits) { Bits(bits) } else { Bits::MAX }
     }
@@ -30,33 +34,33 @@ impl Bits {
         self.0.get()
     }
 
-    /// That many bytes.
+    /// A size of `bytes` bytes.
     pub const fn from_bytes(bytes: u64) -> Bits {
         Bits::new(bytes.saturating_mul(8))
     }
 
-    /// The whole bytes in it.
+    /// The number of bytes, rounded down.
     pub const fn bytes(self) -> u64 {
         self.get() / 8
     }
 
-    /// Which bit of its byte an offset is.
+    /// The bit within its byte, from 0 to 7.
     pub const fn bit(self) -> u64 {
         self.get() % 8
     }
 
-    /// The size of `count` of these.
+    /// This size multiplied by `count`.
     pub const fn times(self, count: u64) -> Bits {
         Bits::new(self.get().saturating_mul(count))
     }
 
-    /// The next multiple of `align`.
+    /// Rounds up to a multiple of `align`.
     pub const fn align_up(self, align: Align) -> Bits {
         let mask = align.bits().get() - 1;
         Bits::new(self.get().saturating_add(mask) & !mask)
     }
 
-    /// The next byte boundary.
+    /// Rounds up to a whole byte.
     pub const fn byte_up(self) -> Bits {
         self.align_up(Align::BYTE)
     }
@@ -108,7 +112,7 @@ impl Align {
     /// The largest alignment: 4 GiB.
     pub const MAX: Align = Align(32);
 
-    /// That alignment, if it is a power of two up to [`Align::MAX`].
+    /// An alignment of `bytes`, if that is a power of two up to [`Align::MAX`].
     pub const fn new(bytes: u64) -> Option<Align> {
         if bytes.is_power_of_two() && bytes <= Align::MAX.bytes() {
             Some(Align::dividing(bytes))
@@ -117,7 +121,7 @@ impl Align {
         }
     }
 
-    /// The largest alignment that divides `bytes`.
+    /// The largest alignment that divides `bytes`: 4 for 12, and [`Align::MAX`] for 0.
     pub const fn dividing(bytes: u64) -> Align {
         Align((bytes | Align::MAX.bytes()).trailing_zeros() as u8)
     }

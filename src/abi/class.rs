@@ -1,4 +1,11 @@
-//! How a record starts and ends, which for a C++ class the Itanium ABI decides: primary and virtual bases.
+//! How a record starts and ends, which for a C++ class is more than placing members in order.
+//!
+//! This follows the Itanium C++ ABI, 2.4 (Non-POD Class Types). A class shares its vtable pointer
+//! with one base, the *primary base*, which goes first. The other bases and the fields follow, and
+//! the virtual bases come last.
+//!
+//! DWARF gives a virtual base's offset only as an expression that reads the vtable at run time. So
+//! the offsets are computed here: otherwise those bytes would look like padding.
 
 use std::sync::Arc;
 
@@ -6,8 +13,11 @@ use super::{Class, Compiler, Field, FieldKind, Placer, Pod, Scalar, Shape, Virtu
 use crate::units::Bits;
 
 impl Placer<'_> {
-    /// Starts a class: places the virtual base that it shares its vtable pointer with, if there is one, and returns
-    /// the order in which the members other than virtual bases are placed.
+    /// Starts a record. Returns the indices of `fields` in the order to place them, and the virtual
+    /// bases, which [`Placer::finish`] places.
+    ///
+    /// If a class needs a vtable pointer and none of `fields` supplies one, this places it, either
+    /// bare or as a virtual primary base.
     pub fn begin(&mut self, fields: &[Field]) -> (Vec<usize>, Vec<VirtualBase>) {
         let mut order: Vec<usize> = (0..fields.len()).collect();
         order.retain(|&i| fields[i].kind != FieldKind::VirtualBase);
@@ -23,6 +33,8 @@ impl Placer<'_> {
         let mut bases = virtual_bases(fields);
         if primary.is_none() && !bases.is_empty() {
             let pointer = self.abi.pointer_size();
+            // A nearly empty class holds only a vtable pointer. The ABI prefers one that is not
+            // already the primary base of another class.
             let nearly_empty = |base: &VirtualBase| {
                 base.shape.class.as_ref().is_some_and(|c| c.dynamic && c.base_size == pointer)
             };
@@ -47,7 +59,8 @@ impl Placer<'_> {
         (order, bases)
     }
 
-    /// Ends the record. `offsets` holds those of the members placed so far; the virtual bases' are filled in.
+    /// Ends the record and returns its shape. `offsets` has one entry for each of `fields`, and
+    /// this fills in those of the virtual bases.
     pub fn finish(
         mut self,
         fields: &[Field],
@@ -108,13 +121,15 @@ impl Placer<'_> {
         }
     }
 
+    /// Gives each virtual base its offset in the complete object.
     fn place_virtual_bases(
         &mut self,
         fields: &[Field],
         offsets: &mut [Bits],
         bases: &mut [VirtualBase],
     ) {
-        // A base that shares the place of a non-virtual base was noted relative to that base.
+        // A primary base of a non-virtual base was recorded relative to that base, whose offset is
+        // now known.
         for base in bases.iter_mut() {
             let Some((Some(owner), at)) = base.shares else { continue };
             let is_owner = |field: &Field| {
@@ -129,6 +144,8 @@ impl Placer<'_> {
             base.offset = self
                 .place(&Field { kind: FieldKind::VirtualBase, ..Field::new(base.shape.clone()) });
         }
+        // A primary base lies inside another base, which may be a primary base too. Follow the
+        // chain to one that has a place of its own.
         for index in 0..bases.len() {
             let (mut holder, mut within) = (Some(index), Bits::ZERO);
             for _ in 0..bases.len() {
@@ -151,8 +168,8 @@ impl Placer<'_> {
     }
 }
 
-/// Every virtual base of a class with these members, in inheritance order. The first class to claim one as its
-/// primary base shares its place with it.
+/// Every virtual base of a class with these members, once each, in inheritance order. If several
+/// classes have one as their primary base, it shares the address of the first.
 fn virtual_bases(fields: &[Field]) -> Vec<VirtualBase> {
     let mut bases: Vec<VirtualBase> = Vec::new();
     for field in

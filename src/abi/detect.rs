@@ -1,9 +1,13 @@
-//! Choosing a unit's rules from the file's header and the unit's producer.
+//! Choosing a unit's rules from the file's header and the unit's `DW_AT_producer`.
+//!
+//! The header names only the machine. The compiler and flags such as `-fpack-struct` change the
+//! rules too, and one binary may link units that were built differently. So the rules are chosen
+//! for each unit.
 
 use super::{Abi, Dialect, Packing};
 use crate::units::Align;
 
-/// The compilers whose readings of an ABI differ.
+/// The compilers that lay out the same target differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Compiler {
@@ -30,12 +34,13 @@ impl Compiler {
 pub struct Machine {
     /// The target's rules, before the compiler and its flags are known.
     pub abi: Option<Abi>,
-    /// Whether the user chose them, so that no unit changes them.
+    /// Whether the user chose the rules with `--abi`. A unit's flags are then ignored.
     pub forced: bool,
 }
 
 impl Machine {
-    /// The rules of a unit. gcc records the flags that change layouts in its producer; clang does on request.
+    /// The rules of the unit with this producer string. gcc records its flags there by default, and
+    /// clang with `-grecord-command-line`.
     pub fn abi_for(&self, producer: &str) -> Option<Abi> {
         let compiler = Compiler::of(producer);
         let mut abi = self.abi?;
@@ -63,6 +68,7 @@ impl Machine {
         match compiler {
             Compiler::Other => {}
             Compiler::Go => {
+                // Go aligns nothing beyond the size of a pointer.
                 abi = Abi { compiler, scalar_cap: Align::dividing(abi.pointer.into()), ..abi }
             }
             _ => abi.compiler = compiler,
@@ -92,6 +98,7 @@ impl Machine {
     }
 }
 
+/// Whether `-march=z<model>` has the vector ABI. The older z196, z900 and z990 do not.
 fn is_z13_or_later(model: &str) -> bool {
     model.parse().is_ok_and(|model: u32| (13..100).contains(&model))
 }

@@ -1,4 +1,13 @@
-//! The rule engine: targets as data, and the one placement loop.
+//! The rule engine: given a target and a list of members, where does a compiler put each one?
+//!
+//! C leaves layout to the implementation (C11 6.7.2.1), and each target's ABI fills the gap. Nearly
+//! all follow the pattern of the System V AMD64 psABI, 3.1.2 (Data Representation), and differ only
+//! in a few figures and in their bitfields. So a target is a row of data, an [`Abi`], and one
+//! placement loop, [`Placer`], serves them all. With code for each target, every rule would have
+//! dozens of copies to keep right.
+//!
+//! The engine knows nothing about debug information: it takes [`Field`]s and returns offsets. Where
+//! a compiler departs from the documents, the engine follows the compiler.
 
 mod class;
 mod detect;
@@ -17,9 +26,11 @@ use crate::units::{Align, Bits};
 /// How a target lays out bitfields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
-    /// A field stays inside a unit of its type, and a named one aligns the record.
+    /// A field may not cross a *unit*: an aligned block of the size of its declared type. A named
+    /// field aligns the record as its type would.
     SystemV,
-    /// As System V, but unnamed and zero-width fields align the record too.
+    /// Arm's rules (AAPCS32 and AAPCS64, "Bit-fields"): as System V, but unnamed and zero-width
+    /// fields align the record too.
     Aapcs,
     /// Fields follow each other whatever their type. A zero-width one pads to this alignment.
     Untyped(Align),
@@ -53,7 +64,7 @@ pub enum Scalar {
     BitInt,
     /// `__int128`, `__float128` and the decimal floats, which i386 does not cap at 4.
     Extended,
-    /// Any other: the same size everywhere.
+    /// Any other scalar. It has the same size on every target.
     Fixed,
 }
 
@@ -64,7 +75,7 @@ pub struct Abi {
     pub name: &'static str,
     /// The name in a report's heading.
     pub title: &'static str,
-    /// Whose reading of the ABI it is.
+    /// The compiler. gcc and clang differ in places, such as the alignment of `_Atomic` types.
     pub compiler: Compiler,
     /// The bitfield rules.
     pub dialect: Dialect,
@@ -84,15 +95,20 @@ pub struct Abi {
     pub strict_alignment: bool,
     /// A `-fpack-struct` that applies to every record.
     pub default_packing: Packing,
+    /// This field and the next five are the sizes of the C types, in bytes.
     int: u8,
     long: u8,
     pointer: u8,
     double: u8,
     long_double: u8,
     wide_char: u8,
+    /// A scalar aligns to its size, up to this. It is 4 on i386, even for `double`.
     scalar_cap: Align,
+    /// A vector aligns to its size, up to this.
     vector_cap: Align,
+    /// A further limit for `_BitInt(N)`.
     bit_int_cap: Align,
+    /// The least alignment of a record that is not packed. It is 4 under Arm's old APCS.
     record_floor: Align,
     /// gcc aligns a power-of-two atomic to its size, up to this.
     gcc_atomic_cap: Align,
@@ -125,6 +141,7 @@ impl Abi {
     pub fn align_of(&self, scalar: Scalar, size: Bits) -> Align {
         let natural = Align::dividing(size.bytes().max(1));
         match scalar {
+            // clang for AVR aligns `short` to 2, although it aligns the 2-byte `int` to 1.
             Scalar::Short if self.name == "avr-clang" => natural,
             Scalar::Extended if self.is_i386() => natural,
             Scalar::BitInt => natural.min(self.scalar_cap).min(self.bit_int_cap),
@@ -134,6 +151,7 @@ impl Abi {
 
     /// The alignment of a vector as a member.
     pub fn align_of_vector(&self, size: Bits, of_integers: bool) -> Align {
+        // Without MMX, gcc aligns an 8-byte integer vector as it does `long long`.
         if self.is_i386() && self.compiler == Compiler::Gcc && of_integers && size.bytes() == 8 {
             return self.scalar_cap;
         }

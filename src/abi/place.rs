@@ -1,9 +1,19 @@
 //! The one placement loop. Verification, reordering, prediction and cost all go through [`Placer`].
+//!
+//! That is why a promised size can be trusted: it comes from the code that has just reproduced the
+//! record's recorded layout. [`Placer`] takes one member at a time and is cheap to clone, so a
+//! search can branch from a half-placed record. [`lay_out`] places a whole record.
+//!
+//! Ordinary members and System V bitfields follow the System V AMD64 psABI, 3.1.2 (Data
+//! Representation), and bases the Itanium C++ ABI, 2.4 (Non-POD Class Types). No ABI covers
+//! `packed`, `#pragma pack` or `ms_struct`, so those rules were measured with gcc and clang.
+//! `docs/rules.md` lists them.
 
 use super::{Abi, Class, ClassId, Compiler, Dialect, Pod, Scalar, Shape};
 use crate::units::{Align, Bits};
 
-/// Empty objects further into a class than this cannot meet an empty base, so they are not tracked.
+/// Empty objects further into a class than this are not tracked. Empty bases lie at the start of a
+/// class, so they do not clash with these.
 const EMPTY_REACH: Bits = Bits::from_bytes(128);
 /// The most empty objects tracked for one class.
 const MOST_EMPTIES: usize = 4096;
@@ -20,7 +30,7 @@ pub enum Packing {
     Pack(Align),
 }
 
-/// What a record's declaration says, apart from its members.
+/// What the source says about a record as a whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RecordAttributes {
     /// Whether it is a union.
@@ -31,11 +41,11 @@ pub struct RecordAttributes {
     pub aligned: Option<Align>,
     /// `ms_struct`.
     pub ms_struct: bool,
-    /// For a C++ class, its identity and what its declaration says about being a POD.
+    /// For a C++ class, its identity and whether it is a POD, not counting its members' types.
     pub class: Option<(ClassId, Pod)>,
 }
 
-/// How a member takes its room.
+/// The kinds of member that are placed by different rules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum FieldKind {
     /// An ordinary member.
@@ -63,7 +73,7 @@ pub enum FieldKind {
 pub struct Field {
     /// Its type.
     pub shape: Shape,
-    /// How it takes its room.
+    /// Which rules place it.
     pub kind: FieldKind,
     /// `aligned(n)` on the member.
     pub aligned: Option<Align>,
@@ -74,7 +84,7 @@ pub struct Field {
 }
 
 impl Field {
-    /// An ordinary member of that type.
+    /// An ordinary member without attributes.
     pub fn new(shape: Shape) -> Field {
         Field { shape, ..Field::default() }
     }
@@ -83,13 +93,14 @@ impl Field {
         self.shape.class.as_deref()
     }
 
-    /// Whether it is an empty base or the like, which takes no room.
+    /// Whether it takes no room: it is an empty base, or an empty `[[no_unique_address]]` member.
     pub fn vanishes(&self) -> bool {
         matches!(self.kind, FieldKind::Base | FieldKind::VirtualBase | FieldKind::Overlapping)
             && self.class().is_some_and(|c| c.empty)
     }
 
-    /// The bits that no later member may use.
+    /// How many bits from its offset no later member may use. For a base that lends its tail
+    /// padding, this is less than its size.
     pub fn extent(&self) -> Bits {
         match (self.kind, self.class()) {
             (FieldKind::Bitfield { width, .. }, _) => width,
@@ -109,12 +120,17 @@ pub struct Placer<'a> {
     pub(super) attributes: RecordAttributes,
     /// The first free bit.
     pub(super) next: Bits,
-    /// The least size, which an empty base or an overlapping member may put past `next`.
+    /// The record is at least this large. An empty base, an overlapping member, an open bitfield
+    /// unit or an earlier member of a union may put it past `next`.
     pub(super) reach: Bits,
+    /// The largest alignment of a member so far.
     align: Align,
+    /// The largest `aligned` attribute so far, on the record or inside it.
     pub(super) required: Option<Align>,
-    /// In the Microsoft dialect, the size of the open bitfield unit, which ends at `reach`.
+    /// In the Microsoft dialect, the size of the bitfield unit that is being filled, or zero if
+    /// there is none. The unit ends at `reach`.
     unit: Bits,
+    /// The empty objects so far, sorted for binary search.
     pub(super) empties: Vec<(ClassId, Bits)>,
     /// Whether it has a member that keeps it from being an empty class.
     pub(super) has_data: bool,
@@ -156,7 +172,9 @@ impl<'a> Placer<'a> {
         &self.empties
     }
 
-    /// Equal for two placers of one record that will place what remains alike.
+    /// What decides where later members go, apart from [`Placer::empties`]: the first free bit, the
+    /// least size, the open unit's size, the alignment, and whether there is data. Searches use it
+    /// to merge partial layouts that would go on alike.
     pub fn state(&self) -> (Bits, Bits, Bits, Align, bool) {
         (self.next, self.reach.max(self.next), self.unit, self.align, self.has_data)
     }
@@ -171,6 +189,7 @@ impl<'a> Placer<'a> {
         let is_base = matches!(field.kind, FieldKind::Base | FieldKind::VirtualBase);
         let natural =
             field.class().filter(|_| is_base).map_or(field.shape.align, |class| class.base_align);
+        // `packed` on a record skips its bases and its non-POD members.
         let packed = match self.attributes.packing {
             Packing::Packed => {
                 !is_base && field.class().is_none_or(|class| class.pod == Pod::Likely)
@@ -184,6 +203,7 @@ impl<'a> Placer<'a> {
             Packing::Pack(limit) => align.min(limit),
             _ => align,
         };
+        // Under MSVC, a declared alignment wins over `#pragma pack`.
         if self.abi.msvc {
             capped.max(field.aligned.max(field.shape.required).unwrap_or_default())
         } else {
@@ -212,12 +232,14 @@ impl<'a> Placer<'a> {
         }
     }
 
+    /// Places any member but a bitfield.
     fn place_object(&mut self, field: &Field) -> Bits {
         self.close_unit();
         let align = self.alignment(field);
         self.align = self.align.max(align);
         let mut offset = self.next.align_up(align);
         if let Some(class) = field.class().filter(|class| !class.empties.is_empty()) {
+            // An empty object goes to offset 0, unless another of its class is already there.
             if field.vanishes() && !self.clashes(class, Bits::ZERO) {
                 offset = Bits::ZERO;
             }
@@ -235,12 +257,14 @@ impl<'a> Placer<'a> {
         offset
     }
 
+    /// Whether `class` at `offset` would put two empty objects of one class at one address.
     fn clashes(&self, class: &Class, offset: Bits) -> bool {
         let is_taken =
             |&(id, at): &(ClassId, Bits)| self.empties.binary_search(&(id, at + offset)).is_ok();
         !self.empties.is_empty() && offset < Bits::LIMIT && class.empties.iter().any(is_taken)
     }
 
+    /// Remembers the empty objects of a class that was placed at `offset`.
     fn note_empties(&mut self, class: &Class, offset: Bits) {
         let near = class
             .empties
@@ -251,9 +275,11 @@ impl<'a> Placer<'a> {
         self.empties.sort();
     }
 
+    /// Places a bitfield in any dialect but Microsoft's.
     fn place_bits(&mut self, field: &Field, width: Bits, named: bool, dialect: Dialect) -> Bits {
         let (unit, unit_align) = (field.shape.size, field.shape.align);
         let natural = self.attributes.packing == Packing::None && !field.packed;
+        // The alignment that this field gives the record, if any.
         let mut raises = (named || dialect == Dialect::Aapcs).then(|| self.alignment(field));
         if width == Bits::ZERO {
             let boundary =
@@ -261,7 +287,8 @@ impl<'a> Placer<'a> {
             self.next = self.next.align_up(boundary);
             raises = (dialect != Dialect::SystemV).then_some(boundary);
         } else if width > unit && natural {
-            // C++ aligns a field that is wider than its type as the widest integer that fits in it.
+            // C++ allows a field to be wider than its type, and aligns it as the widest integer
+            // that fits in it.
             let widest = Bits::new(1 << width.get().min(64).ilog2());
             let align = self.abi.align_of(Scalar::Fixed, widest).max(unit_align);
             self.next = self.next.align_up(align);
@@ -271,7 +298,8 @@ impl<'a> Placer<'a> {
                 field.aligned.map(|_| self.alignment(&Field { packed: true, ..field.clone() }));
             self.next = declared.map_or(self.next, |align| self.next.align_up(align));
             if let Dialect::Untyped(_) = dialect {
-                // gcc takes a field that could be an ordinary integer for one.
+                // gcc treats a field with the width and alignment of an integer as that integer, so
+                // the field aligns the record.
                 let align = self.abi.align_of(Scalar::Fixed, width);
                 let is_whole = width.get().is_power_of_two()
                     && width >= Bits::BYTE
@@ -294,15 +322,19 @@ impl<'a> Placer<'a> {
         offset
     }
 
+    /// Places a bitfield by Microsoft's rules: it joins the open unit if its type has the unit's
+    /// size and it fits, and otherwise opens a new unit.
     fn place_in_unit(&mut self, field: &Field, width: Bits) -> Bits {
         let unit = field.shape.size;
         let by_clang = self.abi.compiler == Compiler::Clang;
         let unpacked = width == Bits::ZERO || self.attributes.packing == Packing::Packed;
+        // Outside MSVC, clang ignores `packed` on bitfields, and any packing on zero-width ones.
         let align = if by_clang && !self.abi.msvc && unpacked {
             field.shape.align
         } else {
             self.alignment(field)
         };
+        // A zero-width field has an effect only after another bitfield.
         if width == Bits::ZERO && self.unit == Bits::ZERO {
             return self.next;
         }
@@ -322,6 +354,7 @@ impl<'a> Placer<'a> {
         offset
     }
 
+    /// Skips the rest of the open Microsoft unit, which no other kind of member may use.
     pub(super) fn close_unit(&mut self) {
         if self.unit > Bits::ZERO {
             (self.next, self.unit) = (self.reach, Bits::ZERO);
@@ -338,6 +371,7 @@ impl<'a> Placer<'a> {
         let used = self.next.max(self.reach);
         match self.attributes.class {
             _ if used > Bits::ZERO => used,
+            // An empty C struct takes 4 bytes under MSVC.
             None if self.abi.msvc => Bits::from_bytes(4),
             _ => used,
         }

@@ -1,4 +1,8 @@
-//! What placement needs to know about a type.
+//! What placement needs to know about a type: in C, little more than its size and alignment.
+//!
+//! A C++ class needs more, because a derived class may reuse its tail padding and an empty class
+//! may take no room. [`Class`] holds the figures of the Itanium C++ ABI, 2.1 (General) and 2.4
+//! (Non-POD Class Types).
 
 use std::sync::Arc;
 
@@ -27,10 +31,12 @@ impl Shape {
     }
 }
 
-/// Whether a class is a POD for the purpose of layout. Only one that is not lends its tail padding.
+/// Whether a class is a POD for the purpose of layout (Itanium C++ ABI 2.2). A class that is not
+/// *lends its tail*: a derived class may put members in its tail padding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pod {
-    /// Nothing on record says otherwise, but default member initialisers leave no trace.
+    /// Nothing in the debug information says otherwise. That is no proof, since a default member
+    /// initialiser also makes a class a non-POD and leaves no trace.
     #[default]
     Likely,
     /// It has a base, a vtable, a constructor, a private member or the like.
@@ -42,11 +48,11 @@ pub enum Pod {
 pub struct Class {
     /// Its identity.
     pub id: ClassId,
-    /// Its size as a base: without virtual bases and tail padding.
+    /// Its size as a base, without virtual bases and tail padding: the ABI's `nvsize`.
     pub base_size: Bits,
-    /// Its alignment as a base.
+    /// Its alignment as a base: the ABI's `nvalign`.
     pub base_align: Align,
-    /// Its size without tail padding.
+    /// Its size without tail padding: the ABI's `dsize`.
     pub data_size: Bits,
     /// Whether it takes no room as a base.
     pub empty: bool,
@@ -54,7 +60,8 @@ pub struct Class {
     pub dynamic: bool,
     /// Whether it keeps its tail padding to itself.
     pub pod: Pod,
-    /// The empty objects near its start, itself included, which no other of their type may share an address with.
+    /// The class and offset of each empty object near its start, itself included. Two objects of
+    /// one class may not share an address, so these can push a later member along.
     pub empties: Vec<(ClassId, Bits)>,
     /// Its virtual bases, direct or not, in inheritance order.
     pub virtual_bases: Vec<VirtualBase>,
@@ -65,10 +72,11 @@ pub struct Class {
 pub struct VirtualBase {
     /// The base class.
     pub shape: Shape,
-    /// Where it lies.
+    /// Its offset in the complete object.
     pub offset: Bits,
-    /// Set for a primary base, which shares the place of a class derived from it: the virtual base within which that
-    /// class lies (or `None` for the non-virtual part), and the offset within that.
+    /// Set if it is the primary base of some class: it then has that class's address and takes no
+    /// room of its own. The pair says where that class lies: in which base (`None` for the object's
+    /// non-virtual part), and at what offset in that base.
     pub shares: Option<(Option<ClassId>, Bits)>,
 }
 

@@ -1,4 +1,9 @@
 //! The table of targets, and the names they go by.
+//!
+//! Each row is written as its differences from a similar one, starting from x86-64 (System V AMD64
+//! psABI 3.1.2). The sizes and alignments were measured by compiling `sizeof` and `offsetof` probes
+//! with gcc and clang. A target has a second row where the two compilers disagree, or where a flag
+//! changes its rules.
 
 use super::{Abi, Compiler, Dialect, Packing};
 use crate::units::Align;
@@ -176,7 +181,7 @@ impl Abi {
         TARGETS
     }
 
-    /// The target of that name or triple.
+    /// The target with a name from the table (`arm`), or for a triple (`thumbv7em-none-eabihf`).
     pub fn named(name: &str) -> Option<Abi> {
         let row = |name: &str| TARGETS.iter().find(|abi| abi.name == name).copied();
         row(name).or_else(|| {
@@ -230,6 +235,7 @@ fn family_of_triple(triple: &str) -> Option<(&'static str, bool)> {
         "bpfel" | "bpfeb" => "bpf",
         _ => TARGETS.iter().find(|abi| abi.name == arch)?.name,
     };
+    // A suffix such as `eb` or `el` overrides the family's usual byte order.
     let usual = TARGETS.iter().any(|abi| abi.name == family && abi.big_endian);
     let big = arch.ends_with("eb") || arch.ends_with("_be") || is("armeb");
     Some((family, big || usual && !arch.ends_with("el") && !arch.ends_with("le")))
