@@ -39,6 +39,7 @@ pub(super) fn causes(layouts: &Layouts<'_>, other: &Layouts<'_>, id: RecordId) -
         )
     };
     let has_shifted = |index| gap(&layouts[id], index) != gap(&other[id], index);
+    // A new alignment of the record that changed its tail padding may come from any member.
     let is_rounded_anew =
         layouts[id].align != other[id].align && has_shifted(layouts[id].slots.len());
     for (index, member) in body.members.iter().enumerate() {

@@ -1,4 +1,13 @@
 //! A record's layout: the one recorded, or the one predicted for another target.
+//!
+//! The model holds only what the compiler wrote down, which leaves out most alignments, all packing
+//! and the offsets of virtual bases. `infer` recovers those by finding a *hypothesis*: the
+//! attributes under which the ABI's rules give the recorded offsets. With a hypothesis, a record
+//! can be laid out again for another target (`predict`) or in another order (`rearrange`). Without
+//! one it is still measured (`padding`, `holes`), but nothing is promised about it.
+//!
+//! [`Layouts`] holds the results. The rest of the analysis builds on this module, which uses none
+//! of it.
 
 mod changes;
 mod flat;
@@ -33,15 +42,15 @@ use crate::units::{Align, Bits};
 pub enum Verdict {
     /// The rules, with any recorded alignment, give exactly this layout.
     Natural,
-    /// They do with one named assumption.
+    /// The rules give this layout under one named assumption, such as `packed`.
     Inferred,
-    /// It is possible, but no single assumption gives it.
+    /// The layout is possible, but no single assumption gives it.
     Unexplained,
-    /// It is impossible.
+    /// The layout is impossible: members overlap, leave the record or break a recorded alignment.
     Mismatch,
-    /// The language picks the order.
+    /// The compiler is free to pick the order, as rustc is without `repr(C)`.
     Unspecified,
-    /// A size that it depends on is not in the debug information.
+    /// A size that the layout depends on is not in the debug information.
     #[default]
     Incomplete,
     /// The rules of its target or language are not known.
@@ -76,23 +85,26 @@ pub struct Assessment {
     pub verdict: Verdict,
     /// The assumptions behind an `inferred` verdict.
     pub assumes: Vec<String>,
-    /// For the other verdicts but `natural`, what is wrong or missing, and its likeliest cause.
+    /// For any verdict but `natural` and `inferred`: what is wrong or missing, and the likeliest
+    /// cause.
     pub note: Option<String>,
-    /// The declaration that gives this layout, if one was found.
+    /// The likeliest hypothesis that gives this layout, if one was found.
     pub hypothesis: Option<Hypothesis>,
 }
 
 /// Where a member lies.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot<'p> {
-    /// The member. For an indirect virtual base, it is that of the class that names it.
+    /// The member. For an indirect virtual base, this belongs to the class that derives from it
+    /// directly.
     pub member: &'p Member,
     /// Its offset.
     pub offset: Option<Bits>,
     /// Its size or width.
     pub size: Option<Bits>,
-    /// The bits from its offset that it keeps others out of. An empty base covers none, a base that lends its tail
-    /// padding only its data, and a member of unknown size everything up to the next.
+    /// How many bits from its offset are this member's, and so are not padding. Usually that is its
+    /// size. An empty base covers none, a base whose tail padding is reused covers only its data,
+    /// and a member of unknown size covers everything up to the next.
     pub covers: Bits,
 }
 
@@ -121,25 +133,29 @@ pub struct Layout<'p> {
     pub align: Option<Align>,
     /// Its members in order of declaration, then its indirect virtual bases.
     pub slots: Vec<Slot<'p>>,
-    /// The verdict on it.
+    /// How it compares with the ABI's rules.
     pub assessment: Assessment,
     /// Its padding.
     pub padding: Padding,
-    /// How the records that hold it see it. The alignment is a guess unless `align` is known.
+    /// Its shape as a member of another record. The alignment in it is a guess if `align` is
+    /// `None`.
     pub(crate) shape: Option<Shape>,
-    /// Whether it has no data at all, as an empty base.
+    /// Whether it is a C++ class with no data at all, such as an empty base.
     pub(crate) hollow: bool,
+    /// Whether it has a virtual base, directly or through another base.
     pub(crate) has_virtual_bases: bool,
-    /// Whether its tail may hold what is not recorded, such as the virtual bases of an unknown base.
+    /// Whether its tail may hold data that is not recorded, such as the virtual bases of an unknown
+    /// base. That tail is not counted as padding.
     pub(crate) open_ended: bool,
-    /// Where its data ends, virtual bases apart.
+    /// Where its data ends, not counting virtual bases.
     pub(crate) data_end: Bits,
-    /// Every declaration that gives this layout, for the records that hold it to choose from.
+    /// Every hypothesis that gives this layout. [`Layouts::fits`] fills it on first use.
     pub(crate) fits: OnceLock<Vec<Fit>>,
 }
 
 impl<'p> Layout<'p> {
-    /// Takes over what the engine found: the alignment, and the places of the virtual bases.
+    /// Copies in the engine's result: the size, the alignment and each slot's offset. Indirect
+    /// virtual bases are not members, so each gets a slot here.
     fn adopt(&mut self, layouts: &Layouts<'p>, offsets: &[Bits], shape: Shape) {
         self.slots.iter_mut().zip(offsets).for_each(|(slot, &offset)| slot.offset = Some(offset));
         for base in shape.class.iter().flat_map(|class| &class.virtual_bases) {

@@ -1,4 +1,9 @@
-//! Padding is the complement of what the members cover. That one idea serves structs, unions, bases and variants.
+//! How much of a record is padding.
+//!
+//! The obvious way is to subtract the members' sizes from the record's. That fails whenever members
+//! overlap: in unions and Rust enums, with empty bases, and where a derived class reuses a base's
+//! tail. So each member is given the range of bits that it *covers*, and padding is whatever no
+//! range covers. That one definition serves every kind of record.
 
 use std::ops::Range;
 
@@ -6,7 +11,8 @@ use super::{Layout, Layouts, Slot};
 use crate::model::{Body, Language, RecordId, Role, Type};
 use crate::units::{Bits, total};
 
-/// How many steps finding the bytes that are padding in every member of one union may take. Past it, they count as used.
+/// The most steps spent looking for the padding that all members of one union share. Bytes that
+/// were not examined by then count as used.
 const MOST_STEPS: u32 = 1 << 16;
 
 /// The padding of a record.
@@ -18,7 +24,8 @@ pub struct Padding {
     pub unused_bits: u64,
     /// The bytes of padding inside its members. Where members overlay, only bytes that are padding in all of them.
     pub nested: u64,
-    /// Both kinds, as far as its data goes.
+    /// Its own and nested padding before the end of its data. This is what remains of its padding
+    /// when another record reuses its tail.
     pub(super) within_data: u64,
 }
 
@@ -66,7 +73,8 @@ impl Layout<'_> {
     }
 }
 
-/// Works out what each member covers, and from that the padding.
+/// Completes a layout whose slots have their offsets and sizes: works out what each member covers,
+/// and from that the padding.
 pub(super) fn measure<'p>(layouts: &Layouts<'p>, id: RecordId, layout: &mut Layout<'p>) {
     let body = layouts.program.body(id);
     let in_cpp = layouts.program.language(id) == Language::Cpp;
@@ -86,13 +94,14 @@ pub(super) fn measure<'p>(layouts: &Layouts<'p>, id: RecordId, layout: &mut Layo
     layout.padding = padding(layouts, body, layout);
 }
 
-/// The layout of the record that a member is. An array of them does not count.
+/// The layout of a member's type, if that is a record and not an array of records.
 fn layout_of<'a, 'p>(layouts: &'a Layouts<'p>, slot: &Slot<'_>) -> Option<&'a Layout<'p>> {
     layouts
         .held(slot.member.ty)
         .filter(|_| matches!(layouts.program.peel(slot.member.ty), Type::Record(_)))
 }
 
+/// Whether a member is a class with no data.
 fn is_hollow(layouts: &Layouts<'_>, slot: &Slot<'_>) -> bool {
     layout_of(layouts, slot).is_some_and(|inner| inner.hollow)
 }
@@ -111,6 +120,7 @@ fn find_cover<'p>(layouts: &Layouts<'p>, body: &Body, in_cpp: bool, layout: &mut
         let Some(offset) = slot.offset.filter(|_| slot.size.is_none() || class.is_some()) else {
             continue;
         };
+        // The offsets of the members with data, sorted. Most records never need them.
         let starts = starts.get_or_insert_with(|| {
             let solid =
                 layout.slots.iter().filter(|slot| !is_hollow(layouts, slot) && !body.overlays());
@@ -121,6 +131,8 @@ fn find_cover<'p>(layouts: &Layouts<'p>, body: &Body, in_cpp: bool, layout: &mut
         let next =
             starts.get(starts.partition_point(|&start| start <= offset)).copied().or(layout.size);
         let room = next.unwrap_or(offset) - offset;
+        // `room` is the distance to the next member. If a class has less room than its size, its
+        // tail padding was reused, and it covers only its data.
         layout.slots[index].covers = match (slot.size, class) {
             (_, Some(base)) if is_base && base.hollow => Bits::ZERO,
             (_, Some(base)) if is_base && base.has_virtual_bases => base.data_end.min(room),
@@ -133,6 +145,7 @@ fn find_cover<'p>(layouts: &Layouts<'p>, body: &Body, in_cpp: bool, layout: &mut
     }
 }
 
+/// Adds up the padding, once every slot's cover is known.
 fn padding(layouts: &Layouts<'_>, body: &Body, layout: &Layout<'_>) -> Padding {
     let gaps = layout.gaps();
     let bytes = total(gaps.iter().map(whole_bytes));
@@ -156,13 +169,15 @@ fn padding(layouts: &Layouts<'_>, body: &Body, layout: &Layout<'_>) -> Padding {
     }
 }
 
-/// The bytes of overlaid members in which none of them has data.
+/// The bytes of a union or Rust enum in which no member has data.
 fn shared_padding(layouts: &Layouts<'_>, layout: &Layout<'_>, size: Bits) -> u64 {
     let mut used = Vec::new();
     find_data(layouts, layout, Bits::ZERO, size, &mut used, &mut { MOST_STEPS });
     total(complement(used, size).iter().map(whole_bytes))
 }
 
+/// Adds to `used` the ranges before `end` that hold data, for a record at offset `base`. It
+/// descends into the members that have padding, for as long as `steps` lasts.
 fn find_data(
     layouts: &Layouts<'_>,
     layout: &Layout<'_>,
@@ -171,7 +186,8 @@ fn find_data(
     used: &mut Vec<Range<Bits>>,
     steps: &mut u32,
 ) {
-    // What a member without padding covers from the start needs no closer look.
+    // If a member without padding starts at offset 0, every bit that it covers is used, and members
+    // that end within it need no closer look.
     let is_solid = |slot: &Slot<'_>| layouts.padding_inside(slot) == 0;
     let solid = layout
         .slots

@@ -12,8 +12,7 @@ use super::{Layout, Layouts, Slot};
 use crate::abi::{Placement, Shape, lay_out};
 use crate::model::RecordId;
 
-/// Lays a record out with its members in `order`, and with new shapes for the records in `changed`.
-/// The offsets are in order of declaration.
+/// Runs the engine on the edited record. The offsets are returned in order of declaration.
 pub(super) fn laid_out_again(
     layouts: &Layouts<'_>,
     id: RecordId,
@@ -37,7 +36,7 @@ pub(super) fn laid_out_again(
     Some(placed)
 }
 
-/// A record's layout in its best order, with the slots in that order.
+/// A whole layout, padding included, with the slots in `order`.
 pub(super) fn in_order<'p>(
     layouts: &Layouts<'p>,
     id: RecordId,

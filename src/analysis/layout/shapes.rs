@@ -1,4 +1,8 @@
 //! The size and alignment of any type, on the target that it was built for or on another.
+//!
+//! DWARF records sizes but hardly any alignments, so those come from the ABI. For another target
+//! the sizes change too, and following a typedef would then mislead: `uint32_t` is `unsigned long`
+//! on arm-none-eabi, and must stay 4 bytes on x86-64. So the standard typedefs are known by name.
 
 use std::sync::Arc;
 
@@ -14,31 +18,37 @@ use crate::units::Bits;
 /// How many elements of an array are checked for empty objects.
 const EMPTY_ELEMENTS: u64 = 16;
 
-/// Gives types their shapes, as one unit sees them.
+/// Works out the shapes of types under one unit's language and rules.
 #[derive(Clone, Copy)]
 pub(crate) struct Shaper<'a, 'p> {
     pub layouts: &'a Layouts<'p>,
+    /// The rules to lay types out under.
     pub abi: &'a Abi,
     pub language: Language,
     /// The rules that the unit was built under, if `abi` is another target's.
     pub origin: Option<&'a Abi>,
-    /// Records that have been laid out again.
+    /// New shapes for some records, such as reordered ones. They take the place of those in
+    /// `layouts`.
     pub changed: Option<&'a HashMap<RecordId, Shape>>,
 }
 
 impl Shaper<'_, '_> {
+    /// The shape of a type, or `None` if its size is not known.
     #[inline(always)]
     pub fn shape(&self, ty: TypeId) -> Option<Shape> {
         self.shape_within(ty, MAX_DEPTH)
     }
 
+    /// A scalar keeps its recorded size, unless this is a prediction and the target decides the
+    /// size.
     #[inline(always)]
     fn scalar(&self, class: Scalar, recorded: Bits) -> Shape {
         let size = self.origin.and_then(|_| self.abi.size_of(class)).unwrap_or(recorded);
         Shape::new(size, self.abi.align_of(class, size))
     }
 
-    /// Nearly every member is a scalar, a pointer or a record, under names that change nothing. Those take no call.
+    /// The shape of a type that nests at most `depth` deep. This is a hot path: nearly every member
+    /// is a scalar, a pointer or a record behind plain typedefs, and those are handled inline.
     #[inline(always)]
     fn shape_within(&self, mut ty: TypeId, depth: usize) -> Option<Shape> {
         let program = self.layouts.program;
@@ -64,7 +74,8 @@ impl Shaper<'_, '_> {
         None
     }
 
-    /// The shape of a complex number, a member pointer, an atomic, a typedef that matters, an array or an enum.
+    /// The rarer cases, in order: a complex number, a pointer to a member, an atomic, a typedef
+    /// that is aligned or may be a standard one, a vector, an array and an enum.
     fn derived(&self, ty: &Type, depth: usize) -> Option<Shape> {
         let program = self.layouts.program;
         let inner = |ty| self.shape_within(ty, depth);
@@ -74,6 +85,7 @@ impl Shaper<'_, '_> {
                 Shape::new(half.size.times(2), half.align)
             }
             Type::Pointer { target, size, .. } => {
+                // A pointer to a member function is two words (Itanium C++ ABI 2.3).
                 let (pointer, is_wide) = (
                     self.scalar(Scalar::Pointer, size),
                     matches!(program.peel(target), Type::Function(_)),
@@ -131,7 +143,8 @@ impl Shaper<'_, '_> {
         })
     }
 
-    /// The size on another target of an enum that leaves its type to the compiler.
+    /// The size on another target of an enum that leaves its type to the compiler. An enum whose
+    /// size is not the default for its values is taken to have a fixed type, and gives `None`.
     fn resized(&self, enumeration: &Enum) -> Option<Bits> {
         let origin = self.origin.filter(|_| {
             matches!(self.language, Language::C | Language::Cpp) && !enumeration.scoped
@@ -149,6 +162,8 @@ impl Shaper<'_, '_> {
     }
 }
 
+/// The shape of an array, or `None` if it is too large. Its elements' empty objects are carried
+/// over, since they can clash with an empty base.
 fn array(element: Shape, count: u64) -> Option<Shape> {
     let size = Some(element.size.times(count)).filter(|&size| size <= Bits::LIMIT)?;
     let class = element.class.as_ref().map(|class| {
@@ -168,7 +183,8 @@ fn array(element: Shape, count: u64) -> Option<Shape> {
     Some(Shape { size, class, ..element })
 }
 
-/// The typedefs that keep their meaning from target to target, whatever type they stand for on this one.
+/// The kind and size of a typedef that means the same on every target, such as `uint32_t`, `size_t`
+/// or Linux's `__le16`. The size is zero where the target decides it.
 fn standard_typedef(name: &str) -> Option<(Scalar, Bits)> {
     let name = name.trim_start_matches('_');
     let name = name.strip_prefix("kernel_").unwrap_or(name);

@@ -24,21 +24,21 @@ use crate::units::{Align, Bits};
 pub struct Layouts<'p> {
     /// The program.
     pub program: &'p Program,
-    /// The rules that they were predicted under, if they are not the recorded ones.
+    /// What the layouts were predicted for. It is the default for the recorded layouts.
     pub scenario: Scenario,
     /// The rules of each unit.
     abis: Vec<Option<Abi>>,
-    /// By body: records that share one have the same layout.
+    /// The layouts, indexed by body.
     rows: Vec<Layout<'p>>,
 }
 
 impl<'p> Layouts<'p> {
-    /// Takes every layout as recorded, and recomputes it from the types of its members alone.
+    /// The layouts as the compiler recorded them, each checked against the ABI's rules.
     pub fn recorded(program: &'p Program) -> Self {
         Layouts::build(program, Scenario::default(), infer::verify)
     }
 
-    /// Lays out the records level by level, so that each finds those inside it done.
+    /// Fills the table with `lay_out`, which may look up the records that its own record holds.
     pub(super) fn build(
         program: &'p Program,
         scenario: Scenario,
@@ -70,8 +70,10 @@ impl<'p> Layouts<'p> {
         self.program.held(ty).map(|(id, _)| &self[id])
     }
 
+    /// A [`Shaper`] for the types that `unit` uses.
     pub(crate) fn shaper(&self, unit: UnitId) -> Shaper<'_, 'p> {
-        // Sizes are recorded, so any rules will give them. No verdict rests on these.
+        // On an unknown machine any rules will do: they are used only for sizes, which are
+        // recorded, and the verdict is `unchecked`.
         let (abi, unit) =
             (self.abi_of(unit).unwrap_or_else(|| &Abi::all()[0]), &self.program[unit]);
         let origin = unit.abi.as_ref().filter(|_| self.scenario.abi.is_some());
@@ -90,7 +92,7 @@ impl<'p> Layouts<'p> {
         self.shaper(unit).shape(ty).filter(|_| is_known).map(|shape| shape.align)
     }
 
-    /// How a member is named in a sentence.
+    /// How a member is named in a sentence: `count`, `the anonymous union`, `base Shape`.
     pub fn label(&self, member: &Member) -> String {
         match (&*member.name, member.role) {
             (_, Role::VtablePointer) => "the vtable pointer".into(),
@@ -106,7 +108,8 @@ impl<'p> Layouts<'p> {
         }
     }
 
-    /// Whether a record's last member is, or ends in, an array that runs past its end.
+    /// Whether a record ends in a flexible array member (C11 6.7.2.1) or the like, directly or
+    /// inside its last member. An instance may then be larger than the record.
     pub(crate) fn ends_open(&self, mut record: RecordId) -> bool {
         while let Some(last) = self.program.body(record).members.last() {
             match *self.program.peel(last.ty) {
@@ -132,7 +135,8 @@ impl<'p> Layouts<'p> {
         false
     }
 
-    /// A record's attributes and members as the rules take them, if a declaration explains its layout.
+    /// A record's attributes and members as the engine takes them, if a hypothesis explains its
+    /// layout.
     pub fn declaration(&self, id: RecordId) -> Option<(RecordAttributes, Vec<Field>)> {
         let hypothesis = self[id].assessment.hypothesis.as_ref()?;
         Some((hypothesis.attributes, self.shaper(self.program[id].unit).fields(id, hypothesis)?))
@@ -143,17 +147,18 @@ impl<'p> Layouts<'p> {
         infer::recomputed(self, id)
     }
 
-    /// x
+    /// Every hypothesis that gives a record's recorded layout.
     pub(crate) fn fits(&self, id: RecordId) -> &[Fit] {
         infer::fits(self, id)
     }
 
-    /// The other shapes that a record may have. Many that look natural are packed.
+    /// The shapes that a record may have beside the reported one. Many records that look natural
+    /// are really packed.
     pub(crate) fn other_shapes(&self, id: RecordId) -> Vec<Shape> {
         infer::other_shapes(self, id)
     }
 
-    /// The largest alignment that a record may have, if its layout leaves a choice.
+    /// The largest alignment that a record may have, if hypotheses with different alignments fit.
     pub fn uncertain_alignment(&self, id: RecordId) -> Option<Align> {
         let align = self[id].align?;
         self.other_shapes(id)
@@ -164,8 +169,8 @@ impl<'p> Layouts<'p> {
             .map(|other| other.max(align))
     }
 
-    /// Lays a record out with its members in `order`, and with new shapes for the records in `changed`.
-    /// The offsets are in order of declaration.
+    /// Lays a record out with its members in `order`, and with new shapes for the records in
+    /// `changed`. The offsets are in order of declaration, whatever `order` is.
     pub(crate) fn laid_out_again(
         &self,
         id: RecordId,
@@ -175,7 +180,8 @@ impl<'p> Layouts<'p> {
         rearrange::laid_out_again(self, id, order, changed)
     }
 
-    /// x
+    /// The layout that a record would have with its members in `order`. The slots are in that
+    /// order.
     pub(crate) fn in_order(&self, id: RecordId, order: &[usize]) -> Option<Layout<'p>> {
         rearrange::in_order(self, id, order)
     }
@@ -203,22 +209,24 @@ impl<'p> Layouts<'p> {
         variants::usage(self, id)
     }
 
-    /// The variant that makes an enum much larger than its others need, and the payload of the next largest.
+    /// The index of a variant that is much larger than all the others, and the payload of the next
+    /// largest.
     pub fn dominant_variant(&self, id: RecordId) -> Option<(usize, u64)> {
         variants::dominant(self, id)
     }
 
-    /// The gaps between a record's members and the holes in its bitfields' units, as pahole counts them.
+    /// The number of byte holes and of bit holes in a record, as pahole counts them.
     pub fn count_holes(&self, id: RecordId) -> (usize, usize) {
         holes::count(self, id)
     }
 
-    /// The holes of a record, as it is or reordered, each with why it is there.
+    /// The holes of `layout`, which is record `id` as it is or reordered, each with why it is
+    /// there.
     pub fn explained_holes(&self, id: RecordId, layout: &Layout<'_>) -> Vec<(Hole, String)> {
         reasons::explained_holes(self, id, layout)
     }
 
-    /// Every member that a record's own declaration shows.
+    /// A record's members, with those of its unnamed inner records listed in place.
     pub fn flattened(&self, id: RecordId) -> Vec<Flat<'p>> {
         flat::flattened(self, id)
     }
@@ -233,13 +241,13 @@ impl<'p> Layouts<'p> {
         changes::is_same(self, other, id)
     }
 
-    /// Why a record's layout is another in `other`: one line for each cause.
+    /// Why a record's layout differs in `other`: one line for each cause.
     pub fn causes_of_change(&self, other: &Layouts<'_>, id: RecordId) -> Vec<String> {
         changes::causes(self, other, id)
     }
 
-    /// Lays every record out for another target. A record that no declaration explains, and any that holds one,
-    /// has no known layout there. Array lengths and `#ifdef`s stay as they were compiled.
+    /// Lays every record out for another target or packing. A record that no hypothesis explains
+    /// has no known layout there, and neither has any record that holds it.
     pub fn predicted(&self, scenario: Scenario) -> Layouts<'p> {
         predict::predicted(self, scenario)
     }

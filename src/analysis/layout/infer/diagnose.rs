@@ -1,4 +1,9 @@
-//! What is wrong with a layout that the rules do not give: its likeliest cause, or what makes it impossible.
+//! What to say about a layout that no hypothesis explains.
+//!
+//! Either the rules do not apply to it ([`excuse`]), or it is impossible ([`contradiction`]), or it
+//! has a cause that DWARF does not show ([`Inference::guess`]). Unnamed bitfields and lost
+//! alignments are only offered as guesses: as hypotheses they would also explain many wrong
+//! layouts.
 
 use super::search::Inference;
 use super::{NO_MSVC_CLASS_RULES, needs_msvc_class_rules};
@@ -8,7 +13,7 @@ use crate::model::{Keyword, Language, RecordId, Role};
 use crate::text::counted;
 use crate::units::{Align, Bits};
 
-/// Why the rules cannot be applied to a record.
+/// Why the rules cannot be applied to a record, with the verdict for that. `None` if they can.
 pub(super) fn excuse(
     layouts: &Layouts<'_>,
     id: RecordId,
@@ -68,7 +73,8 @@ pub(super) fn excuse(
 }
 
 impl Inference<'_, '_> {
-    /// Which bytes the rules do not explain, and the likeliest cause.
+    /// The first difference from `natural`, the layout that assumes nothing, and its likeliest
+    /// cause.
     pub(super) fn guess(&self, natural: &Placement) -> String {
         let body = self.body;
         let differing = self.first_difference(&natural.offsets);
@@ -117,7 +123,8 @@ impl Inference<'_, '_> {
     }
 }
 
-/// What makes a layout impossible.
+/// What makes a layout impossible, if anything does: a member that overlaps another or leaves the
+/// record, or an offset or size that breaks a recorded alignment.
 pub(super) fn contradiction(
     layouts: &Layouts<'_>,
     id: RecordId,
@@ -139,6 +146,8 @@ pub(super) fn contradiction(
         .filter(|slot| slot.size.is_some())
         .filter_map(|slot| Some((slot.offset?, slot)))
         .collect();
+    // clang records the alignment that was asked for even if packing overrode it, so only gcc's can
+    // be held against an offset.
     let exact_alignments = unit.abi.is_some_and(|abi| abi.compiler == Compiler::Gcc);
     for &(offset, Slot { member, covers, .. }) in &placed {
         if offset + *covers > size {

@@ -1,4 +1,5 @@
-//! A reading of a record: the attributes that its declaration must have had, which DWARF does not record.
+//! A hypothesis about a record: the attributes that its source may have had, which DWARF does not
+//! record. This module also turns a hypothesis and the recorded members into the engine's input.
 
 use std::sync::Arc;
 
@@ -10,32 +11,34 @@ use crate::units::{Align, Bits};
 /// What is assumed about one member, beyond what is recorded.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Choice {
-    /// It is `packed`.
+    /// The member is `packed`.
     pub packed: bool,
-    /// Its recorded alignment is its own attribute, although its type has one too.
+    /// The recorded alignment is an attribute of the member itself, and not only of its type.
     pub own_alignment: bool,
-    /// It is `[[no_unique_address]]`.
+    /// The member is `[[no_unique_address]]`.
     pub overlapping: bool,
-    /// It is `_Atomic`.
+    /// The member is `_Atomic`.
     pub atomic: bool,
-    /// Its class is no POD.
+    /// The member's class is no POD, although it looks like one, so its tail padding may be reused.
     pub lends_tail: bool,
-    /// Its record has this alignment, from another reading of that record.
+    /// The member's type is a record with this alignment, under another hypothesis that fits that
+    /// type.
     pub nested_align: Option<Align>,
-    /// Its class has these figures, from another reading of that class, so long as it keeps this size.
+    /// The member's type is a class with these figures, under another hypothesis that fits that
+    /// type. They hold only while the class has this size, which it may not on another target.
     pub nested_class: Option<(Bits, Arc<Class>)>,
 }
 
-/// A declaration that the rules turn into a layout.
+/// What is assumed about a record's source, from which the rules give a layout.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hypothesis {
     /// The attributes of the record.
     pub attributes: RecordAttributes,
-    /// The members about which something is assumed, in order.
+    /// The index and choice of each member about which something is assumed, sorted by index.
     pub(crate) choices: Vec<(usize, Choice)>,
 }
 
-/// A reading that gives the recorded layout.
+/// A hypothesis that gives the recorded layout, with the engine's result.
 #[derive(Clone, Debug)]
 pub(crate) struct Fit {
     pub hypothesis: Hypothesis,
@@ -44,6 +47,7 @@ pub(crate) struct Fit {
 }
 
 impl Hypothesis {
+    /// What is assumed about the member with this index, if anything.
     pub(crate) fn choice(&self, member: usize) -> Option<&Choice> {
         self.choices
             .binary_search_by_key(&member, |&(index, _)| index)
@@ -53,7 +57,7 @@ impl Hypothesis {
 }
 
 impl Shaper<'_, '_> {
-    /// The reading that assumes nothing.
+    /// The hypothesis that assumes nothing.
     pub fn plain_hypothesis(&self, id: RecordId) -> Hypothesis {
         let program = self.layouts.program;
         let body = program.body(id);
@@ -83,7 +87,8 @@ impl Shaper<'_, '_> {
         self.complete(&mut field, member, choice).map(|()| field)
     }
 
-    /// Turns a plain field of a member's type into that member, unless the target has no room for it.
+    /// Adds a member's kind and attributes to a plain field of its type. `None` for a bitfield that
+    /// is wider than its type on the target of a prediction.
     fn complete(&self, field: &mut Field, member: &Member, choice: Option<&Choice>) -> Option<()> {
         if member.unsized_tail {
             field.shape.size = Bits::ZERO;
@@ -111,10 +116,12 @@ impl Shaper<'_, '_> {
                 field.shape.align = align
             }
             _ if self.language == Language::Rust => {}
+            // The member only repeats an alignment that its type declares.
             Some(align)
                 if field.shape.required.is_some()
                     && (field.shape.align == align || field.shape.required == Some(align)) => {}
-            // gcc records the alignment that results, and clang the one that was asked for.
+            // gcc records the alignment that results, and clang the one that was asked for. So with
+            // gcc, a value below the type's means that the member is packed too.
             Some(align) => {
                 let compiler = self.origin.unwrap_or(self.abi).compiler;
                 (field.aligned, field.packed) = (
@@ -130,12 +137,13 @@ impl Shaper<'_, '_> {
         Some(())
     }
 
-    /// A record's members under a reading.
+    /// A record's members under a hypothesis, or `None` if one of them has no known shape.
     pub fn fields(&self, id: RecordId, hypothesis: &Hypothesis) -> Option<Vec<Field>> {
         let members = &self.layouts.program.body(id).members;
         let mut fields = Vec::with_capacity(members.len());
         for (index, member) in members.iter().enumerate() {
-            // In place, since copying a field that was just written stalls the processor.
+            // Each field is completed in place: copying one that was just written stalls the
+            // processor.
             fields.push(Field::new(self.shape(member.ty)?));
             self.complete(&mut fields[index], member, hypothesis.choice(index))?;
         }
@@ -144,6 +152,7 @@ impl Shaper<'_, '_> {
 }
 
 impl Choice {
+    /// A copy of `field` with this choice's assumptions.
     pub fn applied(&self, field: &Field, member: &Member, abi: &Abi) -> Field {
         let mut field = field.clone();
         field.packed |= self.packed;

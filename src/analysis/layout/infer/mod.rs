@@ -1,4 +1,15 @@
-//! The recorded layouts, each with the rule engine's verdict.
+//! Checking each recorded layout against the ABI's rules, and recovering what DWARF leaves out.
+//!
+//! DWARF records offsets but not the attributes that caused them, such as `packed`. So each record
+//! is laid out from the types of its members and compared with what was recorded. If the two
+//! differ, a short list of attributes is tried. Three words are used throughout:
+//!
+//! - A [`Hypothesis`] is a guess at the source: the record's attributes, and any choices.
+//! - A [`Choice`] is what a hypothesis assumes about one member.
+//! - A [`Fit`] is a hypothesis that gives exactly the recorded layout.
+//!
+//! `search` finds the fits. If there is none, `diagnose` says why. `docs/rules.md` describes the
+//! verdicts that result.
 
 mod diagnose;
 mod fits;
@@ -20,6 +31,7 @@ use crate::abi::{Abi, Class, Packing, Placement, Shape, lay_out};
 use crate::model::{Body, Keyword, Language, Member, RecordId, Role};
 use crate::units::{Align, Bits};
 
+/// A record's recorded layout, with its verdict. `layouts` already holds the records inside it.
 pub(super) fn verify<'p>(layouts: &Layouts<'p>, id: RecordId) -> Layout<'p> {
     let (record, body) = (&layouts.program[id], layouts.program.body(id));
     let inference = Inference::new(layouts, id);
@@ -42,6 +54,7 @@ pub(super) fn verify<'p>(layouts: &Layouts<'p>, id: RecordId) -> Layout<'p> {
     match (fit, excuse, &inference) {
         (Some(fit), ..) => {
             layout.assessment = explained(layouts, id, &fit);
+            // An inferred `_Atomic` may make a member larger than its recorded type.
             for (index, choice) in fit.hypothesis.choices.iter().filter(|(_, choice)| choice.atomic)
             {
                 let member = &body.members[*index];
@@ -90,6 +103,7 @@ pub(super) fn recomputed(layouts: &Layouts<'_>, id: RecordId) -> Option<Placemen
     Some(lay_out(layouts.abi(id)?, inference.plain.attributes, &inference.fields))
 }
 
+/// The assessment of a record that `fit` explains, with each assumption in words.
 fn explained(layouts: &Layouts<'_>, id: RecordId, fit: &Fit) -> Assessment {
     let attributes = fit.hypothesis.attributes;
     let mut assumes = match attributes.packing {
@@ -122,7 +136,9 @@ fn explained(layouts: &Layouts<'_>, id: RecordId, fit: &Fit) -> Assessment {
     Assessment { verdict, assumes, note: None, hypothesis: Some(fit.hypothesis.clone()) }
 }
 
-/// Whether the other reading of a member's class needs `no_unique_address`. That a base is no POD needs no saying.
+/// Whether `choice` gives a member's class a shape that needs `no_unique_address` somewhere inside.
+/// The report names that assumption. It does not name the assumption that a base is no POD, which
+/// is too common to be news.
 fn assumes_overlap_within(layouts: &Layouts<'_>, member: &Member, choice: &Choice) -> bool {
     let Some(((_, class), (inner, _))) =
         choice.nested_class.as_ref().zip(layouts.program.held(member.ty))
@@ -139,6 +155,7 @@ fn assumes_overlap_within(layouts: &Layouts<'_>, member: &Member, choice: &Choic
     })
 }
 
+/// The note for a class that [`needs_msvc_class_rules`].
 pub(super) const NO_MSVC_CLASS_RULES: &str =
     "Microsoft's rules for bases and vtables are not known";
 

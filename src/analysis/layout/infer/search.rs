@@ -1,7 +1,12 @@
-//! Finding the declarations that give a recorded layout.
+//! Finding the hypotheses that give a recorded layout.
 //!
-//! A check that can explain anything checks nothing, so a record gets one hypothesis, never a free parameter for
-//! each member. A member may only choose among the readings that its own type's layout allows.
+//! A check that can explain anything checks nothing, so a hypothesis has one attribute for the
+//! whole record, or on one member, and never a free parameter for each member. Beyond that, a
+//! member has only the choices that its own type allows: it may be unaligned if that type fits as
+//! packed.
+//!
+//! Trying every combination of choices would take exponential time. Instead the members are placed
+//! one at a time, and a partial hypothesis is dropped as soon as it puts one at the wrong offset.
 
 use std::cmp::Reverse;
 
@@ -16,30 +21,33 @@ use crate::units::{Align, Bits};
 
 /// The largest n of `#pragma pack(n)`.
 const MOST_PACK: Align = Align::dividing(16);
-/// How many partial readings are followed at a time.
+/// How many partial hypotheses are followed at a time.
 const MOST_PATHS: usize = 32;
 
-/// Which choices a member has.
+/// Which choices the search may make for a member, and in what order it tries them.
 #[derive(Clone, Copy, PartialEq)]
 enum Freedom {
-    /// Those that change no nested record's alignment.
+    /// Only the choices that leave the alignment of a nested record as reported.
     Own,
-    /// All, the plainest first.
+    /// Every choice, starting with those that assume least.
     Nested,
-    /// All, the most aligned first, which is the worst case for a new order.
+    /// Every choice, starting with the most aligned, which is the worst case for a new order.
     Worst,
 }
 
-/// One record, and its members as recorded.
+/// The search for the hypotheses that fit one record.
 pub(crate) struct Inference<'a, 'p> {
     pub shaper: Shaper<'a, 'p>,
     pub body: &'p Body,
     unit: UnitId,
+    /// The hypothesis that assumes nothing.
     pub plain: Hypothesis,
+    /// The members under `plain`.
     pub fields: Vec<Field>,
 }
 
 impl<'a, 'p> Inference<'a, 'p> {
+    /// Returns `None` if a member's size is not known.
     pub fn new(layouts: &'a Layouts<'p>, id: RecordId) -> Option<Self> {
         let (body, unit) = (layouts.program.body(id), layouts.program[id].unit);
         let shaper = layouts.shaper(unit);
@@ -47,20 +55,23 @@ impl<'a, 'p> Inference<'a, 'p> {
         Some(Inference { fields: shaper.fields(id, &plain)?, shaper, body, unit, plain })
     }
 
+    /// The member with this index, under `choice`.
     fn chosen(&self, index: usize, choice: &Choice) -> Field {
         choice.applied(&self.fields[index], &self.body.members[index], self.shaper.abi)
     }
 
+    /// Whether `offset` agrees with a member's recorded offset. A virtual base has none to
+    /// disagree.
     fn is_at(&self, index: usize, offset: Bits) -> bool {
         self.body.members[index].offset.is_none_or(|recorded| recorded == offset)
     }
 
-    /// The first member that `offsets` puts elsewhere.
+    /// The first member whose recorded offset is not the one in `offsets`.
     pub fn first_difference(&self, offsets: &[Bits]) -> Option<usize> {
         (0..offsets.len()).find(|&index| !self.is_at(index, offsets[index]))
     }
 
-    /// Lays the record out under a reading, and keeps the result if it is the recorded one.
+    /// Lays the record out under a hypothesis, and returns the fit if that is the recorded layout.
     fn check(&self, hypothesis: Hypothesis, fields: &[Field]) -> Option<Fit> {
         let placed = lay_out(self.shaper.abi, hypothesis.attributes, fields);
         let agrees = Some(placed.shape.size) == self.body.size
@@ -81,7 +92,8 @@ impl<'a, 'p> Inference<'a, 'p> {
         self.check(Hypothesis { attributes, choices }, &fields)
     }
 
-    /// The likeliest reading that fits.
+    /// The likeliest hypothesis that fits. Each attempt assumes something rarer than the one
+    /// before.
     pub fn best(&self) -> Option<Fit> {
         let first =
             |attributes, freedom| self.search(attributes, &self.choices(freedom), freedom).next();
@@ -105,7 +117,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         Some(self.without_implied_alignment(fit))
     }
 
-    /// Every reading that fits, with the worst case first among those of each hypothesis.
+    /// Every hypothesis that fits. Among those with the same attributes, the worst case is first.
     pub fn all(&self) -> Vec<Fit> {
         let choices = self.choices(Freedom::Worst);
         let packings = [self.plain.attributes].into_iter().chain(self.packings());
@@ -125,6 +137,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         fits
     }
 
+    /// The record's attributes with each packing in turn, the likeliest first.
     fn packings(&self) -> impl Iterator<Item = RecordAttributes> + use<> {
         let natural = self.plain.attributes;
         // clang records the alignment that a `#pragma pack` leaves.
@@ -141,13 +154,16 @@ impl<'a, 'p> Inference<'a, 'p> {
         packings.map(move |packing| RecordAttributes { packing, ..natural })
     }
 
+    /// The record's attributes with `ms_struct`, if that could make a difference.
     fn ms_struct(&self) -> Option<RecordAttributes> {
         let applies = self.shaper.abi.dialect != Dialect::Microsoft
             && self.body.members.iter().any(|member| member.width.is_some());
         applies.then_some(RecordAttributes { ms_struct: true, ..self.plain.attributes })
     }
 
-    /// A packed member shows as the first one out of place, or as the record's lower alignment.
+    /// The fit with one packed member, if there is one. The suspect is the first member that is out
+    /// of place. If none is, it is the most aligned member, whose packing would lower the record's
+    /// alignment.
     fn with_a_packed_member(&self) -> impl Iterator<Item = Fit> {
         let misplaced = self.first_difference(
             &lay_out(self.shaper.abi, self.plain.attributes, &self.fields).offsets,
@@ -163,7 +179,9 @@ impl<'a, 'p> Inference<'a, 'p> {
         })
     }
 
-    /// Before DWARF 5, a member that `_Atomic` enlarges or aligns shows only in where it and the next one lie.
+    /// The fit with one `_Atomic` member, which is not recorded before DWARF 5. `_Atomic` may align
+    /// a member or enlarge it, so the suspects are the first member out of place and the one
+    /// before.
     fn with_an_atomic_member(&self) -> Option<Fit> {
         let program = self.shaper.layouts.program;
         let unit = &program[self.unit];
@@ -183,7 +201,9 @@ impl<'a, 'p> Inference<'a, 'p> {
         })
     }
 
-    /// gcc repeats a member's alignment on its record, and clang that of a `#pragma pack`. Neither was declared there.
+    /// Drops the record's `aligned(n)` from a fit that does not need it. gcc records a member's
+    /// alignment on its record too, and clang records that of a `#pragma pack`, although the source
+    /// has no such attribute on the record.
     fn without_implied_alignment(&self, fit: Fit) -> Fit {
         let attributes = fit.hypothesis.attributes;
         let may_be_implied = matches!(attributes.packing, Packing::Pack(_))
@@ -228,6 +248,7 @@ impl<'a, 'p> Inference<'a, 'p> {
                     }
                 }
             }
+            // Adds a changed copy of each choice so far for which `applies` holds.
             let mut vary = |applies: &dyn Fn(&Field) -> bool, change: &dyn Fn(&mut Choice)| {
                 for index in 0..choices.len() {
                     if applies(&choices[index].applied(field, member, self.shaper.abi)) {
@@ -274,7 +295,8 @@ impl<'a, 'p> Inference<'a, 'p> {
         self.fields.iter().enumerate().map(of_member).collect()
     }
 
-    /// The fits under one hypothesis: each member takes every choice that puts it where it was recorded.
+    /// The fits that have these record attributes. Each member takes every choice that puts it at
+    /// its recorded offset, and paths that leave the placer in the same state are merged.
     fn search(
         &self,
         attributes: RecordAttributes,
@@ -318,7 +340,8 @@ impl<'a, 'p> Inference<'a, 'p> {
             .collect();
         made.into_iter().filter_map(move |mut made| {
             made.sort_by_key(|&(index, _)| index);
-            // A virtual base has no recorded offset, so only the size can show that they lend their tails.
+            // A virtual base has no recorded offset, so only the record's size can show that its
+            // tail padding was reused. If the size is wrong, assume that of every virtual base.
             self.check_choices(attributes, made.clone()).or_else(|| {
                 made.extend(virtual_tails.first().and(Some(&virtual_tails))?.iter().cloned());
                 made.sort_by_key(|&(index, _)| index);
