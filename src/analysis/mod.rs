@@ -1,4 +1,15 @@
-//! Padding, verification, reordering, prediction, cost and hazards: pure functions of the model.
+//! Everything that is computed from the model: padding, verdicts, better orders, costs and hazards.
+//!
+//! Nothing here reads a file or prints. [`Audit`] is the way in, and draws on five parts:
+//!
+//! - `layout` checks each record against the ABI and measures its padding. The others build on it.
+//! - `waste` finds ways to make a record smaller.
+//! - `memory` counts static data and instances, to say what a smaller record would free.
+//! - `checks` finds layouts that are wrong or risky.
+//! - `query` picks and ranks records.
+//!
+//! Every record is laid out at the start. The rest is worked out on first use and kept, since most
+//! commands ask about only a few of a program's records.
 
 mod checks;
 mod layout;
@@ -33,13 +44,13 @@ pub struct Settings {
     pub keep_first: usize,
     /// The types that must keep their order, or that the user ignores.
     pub keep_order: Patterns,
-    /// Instances on the heap or in pools.
+    /// How many instances of a record there are on the heap or in pools.
     pub counts: Vec<(RecordId, u64)>,
     /// The size of a cache line, in place of the target's.
     pub cache_line: Option<u64>,
 }
 
-/// Everything there is to say about a program. The static data, orders and costs are worked out when first asked for.
+/// The analysis of one program. Static data, orders and costs are worked out on first use.
 pub struct Audit<'p> {
     /// The program.
     pub program: &'p Program,
@@ -47,10 +58,11 @@ pub struct Audit<'p> {
     pub recorded: Layouts<'p>,
     /// The settings.
     pub settings: Settings,
+    /// The layouts under `settings.scenario`, unless that is the default.
     predicted: Option<Layouts<'p>>,
-    /// By body.
+    /// The best orders, indexed by body.
     best: Vec<OnceLock<Option<Box<Best>>>>,
-    /// By record.
+    /// The costs, indexed by record.
     costs: Vec<OnceLock<Box<Cost>>>,
     footprint: OnceLock<Footprint<'p>>,
     instances: OnceLock<Instances>,
@@ -76,7 +88,8 @@ impl<'p> Audit<'p> {
         }
     }
 
-    /// The layouts to report: the predicted ones if the settings name a target, else the recorded ones.
+    /// The layouts to report: the predicted ones if the settings name a target, else the recorded
+    /// ones.
     pub fn layouts(&self) -> &Layouts<'p> {
         self.predicted.as_ref().unwrap_or(&self.recorded)
     }
@@ -89,9 +102,10 @@ impl<'p> Audit<'p> {
             .or_else(|| why_not_reordered(self.layouts(), id))
     }
 
-    /// A record's smallest order, if that is smaller.
+    /// A record's smallest order, if that is smaller than its present one.
     pub fn best(&self, id: RecordId) -> Option<&Best> {
-        // What a declaration's name or typedef rules out must not reach the others with its body.
+        // The cache is shared by all records with this body. These two reasons depend on one
+        // record's name or typedef, so they are checked first and never cached.
         if self.settings.keep_order.matches(self.program, id)
             || is_volatile_typedef(self.program, id)
         {
@@ -101,12 +115,12 @@ impl<'p> Audit<'p> {
         self.best[self.program[id].body.index()].get_or_init(find).as_deref()
     }
 
-    /// The indices of a record's members in that order.
+    /// The indices of a record's members in its best order.
     pub fn order(&self, id: RecordId) -> Option<&[usize]> {
         self.best(id).map(|best| self.layouts().order(id, best))
     }
 
-    /// The bytes that this order saves in each instance.
+    /// The bytes that a record's best order saves in each instance.
     pub fn saving(&self, id: RecordId) -> u64 {
         self.best(id)
             .zip(self.layouts()[id].size)
@@ -118,7 +132,8 @@ impl<'p> Audit<'p> {
             .get_or_init(|| Instances::new(self.layouts(), self.footprint(), &self.settings.counts))
     }
 
-    /// Runs `work` while another thread counts the instances, for costs that will be asked for next.
+    /// Runs `work` while another thread counts the instances, so that later calls of
+    /// [`Audit::cost`] need not wait for the count.
     pub fn while_counting<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         rayon::join(|| self.instances(), work).1
     }
@@ -140,12 +155,14 @@ impl<'p> Audit<'p> {
         })
     }
 
-    /// The variables that hold a record, with the instances in each, the most first.
+    /// The variables that hold a record, each with its number of instances, the largest number
+    /// first.
     pub fn variables(&self, id: RecordId) -> Vec<(&Live<'p>, u64)> {
         self.instances().variables(self.layouts(), &self.footprint().variables, self.cost(id))
     }
 
-    /// What all the suggestions free together.
+    /// What all the best orders free together. This is not the sum of their costs: a nested
+    /// record's saving may become padding in the outer record, or free more there.
     pub fn total_freed(&self) -> Freed {
         let instances = self.instances();
         let ids: Vec<RecordId> =

@@ -22,7 +22,8 @@ pub struct Padding {
     pub bytes: u64,
     /// The bits that no member covers.
     pub unused_bits: u64,
-    /// The bytes of padding inside its members. Where members overlay, only bytes that are padding in all of them.
+    /// The bytes of padding inside its members. Where members overlay, only bytes that are padding
+    /// in all of them.
     pub nested: u64,
     /// Its own and nested padding before the end of its data. This is what remains of its padding
     /// when another record reuses its tail.
@@ -106,7 +107,8 @@ fn is_hollow(layouts: &Layouts<'_>, slot: &Slot<'_>) -> bool {
     layout_of(layouts, slot).is_some_and(|inner| inner.hollow)
 }
 
-/// Sets what the bases, the classes and the members of unknown size cover. Any other member covers its size.
+/// Sets what the bases, the classes and the members of unknown size cover. Any other member covers
+/// its size.
 fn find_cover<'p>(layouts: &Layouts<'p>, body: &Body, in_cpp: bool, layout: &mut Layout<'p>) {
     let mut starts: Option<Vec<Bits>> = None;
     for index in 0..layout.slots.len() {

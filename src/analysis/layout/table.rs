@@ -189,7 +189,8 @@ impl<'p> Layouts<'p> {
     /// The bytes of padding within what a member covers.
     pub fn padding_inside(&self, slot: &Slot<'_>) -> u64 {
         match self.program.held(slot.member.ty) {
-            // An empty member that shares its byte with another wastes nothing, and one that does not is no hole.
+            // An empty member that shares its byte with another wastes nothing, and one that does
+            // not is no hole.
             Some((inner, _)) if slot.covers == Bits::ZERO || self[inner].hollow => 0,
             Some((inner, _)) if Some(slot.covers) < slot.size => self[inner].padding.within_data,
             Some((inner, count)) => self[inner].padding.total().saturating_mul(count),
@@ -231,12 +232,14 @@ impl<'p> Layouts<'p> {
         flat::flattened(self, id)
     }
 
-    /// Everything at a byte of a record. Past its end there is nothing, unless it ends in a flexible array.
+    /// Everything at a byte of a record. Past its end there is nothing, unless it ends in a
+    /// flexible array.
     pub fn at(&self, id: RecordId, byte: u64) -> Vec<Hit> {
         offset::at(self, id, byte)
     }
 
-    /// Whether a record has the same size, offsets and widths in `other`, and so do the records inside it.
+    /// Whether a record has the same size, offsets and widths in `other`, and so do the records
+    /// inside it.
     pub fn is_same_in(&self, other: &Layouts<'_>, id: RecordId) -> bool {
         changes::is_same(self, other, id)
     }

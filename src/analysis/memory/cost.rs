@@ -1,4 +1,12 @@
 //! What a type costs: its instances, and the bytes that its best order frees.
+//!
+//! Most instances are not variables themselves, but lie in arrays and in other records. So each
+//! record is linked to the records that hold it, and counts are multiplied up those links. A
+//! record's id is lower than that of any record that holds it, so going through ids in ascending
+//! order goes from the inside out.
+//!
+//! The bytes freed are not simply the saving times the instances: an outer record may turn the
+//! saving into padding, or shrink by more. So every outer record is laid out again.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -44,17 +52,19 @@ impl std::iter::Sum for Freed {
 pub struct Cost {
     /// Its instances in static variables, through arrays, nesting and bases.
     pub instances: u64,
-    /// Those of them in RAM.
+    /// How many of `instances` are in RAM.
     pub ram_instances: u64,
-    /// Its instances within those that the user counted.
+    /// Its instances in the heap objects that the user counted, directly or nested.
     pub heap_instances: u64,
     /// What its best order alone frees, with every enclosing type laid out again.
     pub freed: Freed,
-    /// The records that hold it and have instances of their own, with how many of it each holds.
+    /// The records that hold this type and have [`Roots`], each with how many of this type it
+    /// holds. The type itself is one of them if it has roots.
     holders: Vec<(RecordId, u64)>,
 }
 
-/// The instances of a record that lie in no other record.
+/// The instances of a record that lie in no other record: variables, elements of array variables,
+/// and heap objects. `all` counts the static ones, in either memory.
 #[derive(Clone, Copy, Default)]
 struct Roots {
     all: u64,
@@ -63,30 +73,32 @@ struct Roots {
     heap: u64,
 }
 
-/// One record within another.
+/// A link from a record to one that holds `count` of it in one member.
 #[derive(Clone)]
 struct Edge {
     outer: RecordId,
     count: u64,
     role: Role,
-    /// Members of different alternatives overlay each other, so only the fullest counts.
+    /// Which member of a union, or variant of an enum, this is; 0 in a struct. Alternatives overlay
+    /// each other, so only the one with the most instances counts.
     alternative: u32,
 }
 
 /// Which records have instances, and how they nest.
 pub(crate) struct Instances {
-    /// By record.
+    /// The roots, indexed by record.
     roots: Vec<Option<Roots>>,
     /// For each record, the records with instances that hold it.
     outers: Vec<Vec<Edge>>,
-    /// The variables that are records or arrays of them, by record, as indices into the footprint's.
+    /// Each variable that is a record or an array of one, as that record and an index into the
+    /// footprint's variables. Sorted by record.
     variables: OnceLock<Vec<(RecordId, usize)>>,
 }
 
 /// The record that a variable is or is an array of, and how many of it there are.
 fn held_by(layouts: &Layouts<'_>, live: &Live<'_>) -> Option<(RecordId, u64)> {
     let (id, declared) = layouts.program.held(live.variable.ty)?;
-    // An array that is declared without its length has it in its symbol.
+    // For an array that is declared without a length, the symbol's size gives the length.
     let by_size = || live.size.checked_div(layouts[id].size?.bytes());
     Some((id, if declared > 0 { declared } else { by_size().unwrap_or(0) }))
 }
@@ -122,6 +134,7 @@ impl Instances {
         instances
     }
 
+    /// Links each record that `outer` holds to `outer`.
     fn add_edges(&mut self, layouts: &Layouts<'_>, outer: RecordId) {
         let is_union = layouts.program.body(outer).keyword == Keyword::Union;
         for (index, Slot { member, .. }) in layouts[outer].slots.iter().enumerate() {
@@ -131,6 +144,7 @@ impl Instances {
         }
     }
 
+    /// Whether a record has any instance, of its own or inside another record.
     pub fn has_any(&self, id: RecordId) -> bool {
         self.roots[id.index()].is_some() || !self.edges(id).is_empty()
     }
@@ -143,7 +157,9 @@ impl Instances {
     pub fn cost(&self, layouts: &Layouts<'_>, id: RecordId, order: Option<&[usize]>) -> Cost {
         let mut cost =
             Cost { freed: self.freed(layouts, order.map(|order| (id, order))), ..Cost::default() };
-        // For each record and alternative: how many it holds as a base, and as a complete object.
+        // For each outer record and alternative: how many instances it holds when it is a base, and
+        // when it is a complete object. The first leaves out those in its virtual bases, which
+        // belong to the most derived class.
         let mut pending: BTreeMap<RecordId, BTreeMap<u32, [u64; 2]>> =
             BTreeMap::from([(id, BTreeMap::from([(0, [1, 1])]))]);
         while let Some((holder, alternatives)) = pending.pop_first() {
@@ -171,7 +187,8 @@ impl Instances {
         cost
     }
 
-    /// Which of `all` the variables hold a type, with the instances in each, the most first.
+    /// The variables among `all` that hold the type whose cost is `cost`, each with its number of
+    /// instances, the largest number first.
     pub fn variables<'a, 'p>(
         &self,
         layouts: &Layouts<'_>,

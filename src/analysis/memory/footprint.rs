@@ -1,4 +1,8 @@
-//! How much static data there is, and which variables it is.
+//! How much static data there is in RAM and ROM, and which variables make it up.
+//!
+//! The debug information alone would give the wrong total: it misses string literals and code built
+//! without it, and lists aliases twice. So each section is walked by address, and each byte of data
+//! is counted once: as a typed variable, as untyped data, or as fill between them.
 
 use crate::analysis::Layouts;
 use crate::model::{Region, Storage, Symbol, Variable};
@@ -16,7 +20,8 @@ pub struct Memory {
     pub untyped: u64,
     /// The padding within the variables.
     pub padding: u64,
-    /// What the compiler and the linker put between variables to align them. It is not counted as data.
+    /// What the compiler and the linker put between variables to align them. It is not counted as
+    /// data.
     pub fill: u64,
 }
 
@@ -41,18 +46,18 @@ pub struct Live<'p> {
     pub variable: &'p Variable,
     /// Its size in bytes.
     pub size: u64,
-    /// The memories that it takes.
+    /// Whether it takes RAM, ROM or both.
     pub storage: Storage,
-    /// Whether its address is final.
+    /// Whether its address is final: it is linked, and not thread-local.
     pub placed: bool,
 }
 
 /// The static data of a program.
 #[derive(Debug, Default)]
 pub struct Footprint<'p> {
-    /// What is writable, with thread-locals once.
+    /// The writable data. A thread-local variable counts once, however many threads there are.
     pub ram: Memory,
-    /// What is stored in the image.
+    /// The data that is stored in the image.
     pub rom: Memory,
     /// The variables, each once.
     pub variables: Vec<Live<'p>>,
@@ -91,7 +96,8 @@ impl<'p> Footprint<'p> {
     }
 }
 
-/// The variables of a region that take room of their own, by address.
+/// The variables of a region, by address. One that starts inside an earlier one, such as an alias,
+/// is left out, and so is one that has no size or runs past the region's end.
 fn live_variables<'p>(layouts: &Layouts<'p>, region: &'p Region) -> impl Iterator<Item = Live<'p>> {
     let (mut reached, mut symbols) = (region.start, region.symbols.iter().peekable());
     region.variables.iter().filter_map(move |variable| {
@@ -107,9 +113,9 @@ fn live_variables<'p>(layouts: &Layouts<'p>, region: &'p Region) -> impl Iterato
     })
 }
 
-/// What a region holds beside its variables.
+/// The untyped data and the fill of a region: the bytes that `variables` do not cover.
 fn beside(variables: &[Live<'_>], region: &Region) -> Memory {
-    // Each is a start, whether it is untyped data, and an end.
+    // Variables and symbols are merged by address, each as (start, whether it is untyped, end).
     let mut typed = variables
         .iter()
         .map(|live| (live.variable.address, false, live.variable.address + live.size))
@@ -131,6 +137,7 @@ fn beside(variables: &[Live<'_>], region: &Region) -> Memory {
     let (mut memory, mut reached) = (Memory::default(), region.start);
     for (start, untyped, stop) in objects.chain([(region.end(), false, region.end())]) {
         if start > reached && region.all_data {
+            // A gap is fill if the next object's alignment can account for it.
             let address = if region.placed { start } else { start - region.start };
             let align = Align::dividing(address).min(region.align.max(Align::dividing(8)));
             let most = if region.storage.ram {
@@ -149,7 +156,8 @@ fn beside(variables: &[Live<'_>], region: &Region) -> Memory {
     memory
 }
 
-/// A variable's size in bytes. That of its symbol also counts the initialisers of a flexible array.
+/// A variable's size in bytes. The symbol's size is used if the type's is unknown, or if the type
+/// ends in a flexible array, whose initialised elements only the symbol counts.
 fn size_of(layouts: &Layouts<'_>, variable: &Variable, by_symbol: u64) -> u64 {
     let program = layouts.program;
     let has_tail = || {

@@ -1,4 +1,7 @@
-//! Static data.
+//! The memory that a program's data takes, and how much of it smaller records would free.
+//!
+//! Padding matters in proportion to the number of instances. `footprint` finds the static
+//! variables, and `cost` follows them into the records that they hold.
 
 mod cost;
 mod footprint;

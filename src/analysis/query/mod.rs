@@ -1,4 +1,7 @@
-//! Choosing records.
+//! Choosing the records to report on: by name, by what they are like, and by how much they waste.
+//!
+//! This lives in the analysis and not in the command line, so that every command and output format
+//! picks the same records.
 
 mod names;
 mod origin;

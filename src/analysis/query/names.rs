@@ -1,4 +1,8 @@
 //! Finding records by name and by pattern.
+//!
+//! Users type `Node` for `app::Node`, a typedef for a tag, and template arguments with their own
+//! spacing. So a name is tried as a full name, then as an unqualified one, then as a glob. The
+//! first meaning that matches any record wins, so that a full name never brings in its namesakes.
 
 use rayon::prelude::*;
 use wildmatch::WildMatch;
@@ -6,27 +10,28 @@ use wildmatch::WildMatch;
 use crate::model::{Naming, Program, RecordId, Type, TypeId};
 use crate::text::{clean, listed, shortened};
 
-/// Globs over names. Only `*` and `?` are special, since names have brackets and braces of their own.
+/// Globs over names. Only `*` and `?` are special, since names have brackets and braces of their
+/// own.
 #[derive(Clone, Debug, Default)]
 pub struct Patterns(Vec<WildMatch>);
 
 impl Patterns {
-    /// Compiles them.
+    /// Compiles the globs.
     pub fn new<T: AsRef<str>>(patterns: impl IntoIterator<Item = T>) -> Patterns {
         Patterns(patterns.into_iter().map(|pattern| WildMatch::new(pattern.as_ref())).collect())
     }
 
-    /// Whether there are none.
+    /// Whether there are no globs.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Whether one of them matches a text.
+    /// Whether any glob matches `text`.
     pub fn is_match(&self, text: &str) -> bool {
         self.0.iter().any(|pattern| pattern.matches(text))
     }
 
-    /// Whether one of them matches a record's name or an alias of it.
+    /// Whether any glob matches a record's name or one of its typedefs.
     pub fn matches(&self, program: &Program, id: RecordId) -> bool {
         !self.is_empty()
             && (self.is_match(&program[id].name)
@@ -42,13 +47,15 @@ pub struct NoSuchType {
     advice: String,
 }
 
-/// The records that a user means by a name: a tag or typedef, with or without its scopes, or a glob.
+/// The records that a user means by a name: a tag or typedef, with or without its scopes, or a
+/// glob.
 pub fn find(program: &Program, name: &str) -> Result<Vec<RecordId>, NoSuchType> {
     let name = ["struct ", "union ", "class "]
         .iter()
         .find_map(|keyword| name.strip_prefix(keyword))
         .unwrap_or(name)
         .trim();
+    // Names are compared without spaces, and from the end, where a missing scope does not matter.
     fn letters(text: &str) -> impl Iterator<Item = u8> {
         text.bytes().rev().filter(|&byte| byte != b' ')
     }
@@ -58,8 +65,12 @@ pub fn find(program: &Program, name: &str) -> Result<Vec<RecordId>, NoSuchType> 
         letters(name).all(|letter| rest.next() == Some(letter))
             && matches!(rest.next(), Some(b':' | b'/' | b'.'))
     };
+    // Spelling out aliases is slow, so it is done only for typedefs with the right last letter.
     let last_letter = name.bytes().last();
-    let may_be_alias = |&typedef: &TypeId| matches!(&program[typedef], Type::Typedef { name, .. } if name.text.bytes().last() == last_letter);
+    let may_be_alias = |&typedef: &TypeId| match &program[typedef] {
+        Type::Typedef { name, .. } => name.text.bytes().last() == last_letter,
+        _ => false,
+    };
     let is_called = |id: RecordId, test: &dyn Fn(&str) -> bool| {
         test(&program[id].name)
             || program[id].typedefs.iter().any(may_be_alias)
@@ -79,6 +90,7 @@ pub fn find(program: &Program, name: &str) -> Result<Vec<RecordId>, NoSuchType> 
     found.find(|found| !found.is_empty()).ok_or_else(missing)
 }
 
+/// What to tell a user whose name matched nothing: up to three similar names, if there are any.
 fn advice(program: &Program, name: &str) -> String {
     let wanted = name.to_lowercase();
     let likeness = |candidate: &str| {
@@ -98,11 +110,11 @@ fn advice(program: &Program, name: &str) -> String {
         b.0.total_cmp(&a.0).then_with(|| (a.1.len(), &a.1).cmp(&(b.1.len(), &b.1)))
     });
     near.dedup();
-    match near.is_empty() {
-        true => {
-            "--sizes lists them all. A type that no code uses is recorded only with -fno-eliminate-unused-debug-types"
-                .into()
-        }
-        false => format!("Did you mean {}?", listed(near.iter().take(3).map(|(_, name)| shortened(name, 120)), 3)),
+    if near.is_empty() {
+        return "--sizes lists them all. A type that no code uses is recorded only with \
+                -fno-eliminate-unused-debug-types"
+            .into();
     }
+    let nearest = near.iter().take(3).map(|(_, name)| shortened(name, 120));
+    format!("Did you mean {}?", listed(nearest, 3))
 }

@@ -20,7 +20,7 @@ pub struct RankingOptions {
     /// Whether the user picked the records by name, path or kind. Then each gets a row, even one of
     /// the toolchain's.
     pub picked: bool,
-    /// Whether the user set a least size or padding. Then a record needs no waste to get a row.
+    /// Whether the user set a minimum size or padding. Then a record needs no waste to get a row.
     pub bounded: bool,
 }
 

@@ -1,4 +1,7 @@
 //! Choosing records by what they are like, and putting them in order.
+//!
+//! Both run in parallel, and ties are broken by name and id, so that no output depends on
+//! scheduling.
 
 use std::cmp::Reverse;
 
@@ -12,7 +15,7 @@ use crate::model::{Keyword, Member, RecordId, Type};
 pub struct Filter {
     /// Its name or an alias matches one of these, if there are any.
     pub names: Patterns,
-    /// It matches none of these.
+    /// Neither its name nor an alias matches any of these.
     pub excluded: Patterns,
     /// The path of its source contains or matches one of these, if there are any.
     pub sources: Patterns,
@@ -24,7 +27,7 @@ pub struct Filter {
     pub min_holes: usize,
     /// The least number of holes in its bitfields' units.
     pub min_bit_holes: usize,
-    /// Whether it is a union.
+    /// `Some(true)` for unions only, and `Some(false)` for anything but unions.
     pub union: Option<bool>,
     /// Whether it must have a smaller order.
     pub improvable: bool,
@@ -53,7 +56,7 @@ pub enum Sort {
 }
 
 impl Audit<'_> {
-    /// Those of `records` that pass a filter.
+    /// The records that pass `filter`, in the order given.
     pub fn select(&self, records: Vec<RecordId>, filter: &Filter) -> Vec<RecordId> {
         let (program, layouts) = (self.program, self.layouts());
         let has_holes =
@@ -104,7 +107,7 @@ impl Audit<'_> {
         })
     }
 
-    /// Sorts records, the most first. Ties go by name, then by their order in the input.
+    /// Sorts records, the largest figure first. Ties go by name, then by id.
     pub fn sort(&self, records: &mut Vec<RecordId>, sort: Sort) {
         let key = |&id: &RecordId| {
             let layout = &self.layouts()[id];

@@ -1,4 +1,10 @@
-//! Among the orders of one size, one that moves few members.
+//! Among the orders of one size, finding one that moves few members.
+//!
+//! The search's own order is roughly sorted by alignment, which would scatter members that belong
+//! together and make a large diff. Usually moving one or two members gives the same size. So this
+//! walks through the members as declared and departs from that order only where it may close a gap,
+//! allowing one move, then two, and so on. The walk is a heuristic: if it fails, the search's order
+//! is kept.
 
 use super::search::{MOST_MEMBERS, Partial, Reordering};
 use crate::units::Bits;
@@ -8,9 +14,12 @@ const MOST_STEPS: u32 = 4000;
 /// Up to this many moves are tried exhaustively before any number is allowed.
 const FEW: usize = 3;
 
-/// The places in `order` of the fewest members that must move to get there from ascending order.
+/// The fewest members that must move to turn ascending order into `order`, as positions in `order`.
+/// For `[1, 2, 0]` that is `[2]`: only member 0 moves, to the end.
 pub fn moved(order: &[usize]) -> Vec<usize> {
-    // The longest ascending subsequence stays.
+    // The longest ascending subsequence stays. `ends[n]` is the position of the least value that
+    // ends an ascending run of n + 1, and `before` links each position to the one before it in its
+    // run.
     let mut ends: Vec<usize> = Vec::new();
     let mut before = vec![None; order.len()];
     for place in 0..order.len() {
@@ -52,13 +61,17 @@ pub fn gentlest(reordering: &Reordering, found: &[usize], size: Bits) -> Vec<usi
     found.to_vec()
 }
 
-/// Goes through the members as declared. At a gap it may pull a later one forward or put back one that it set aside.
+/// Goes through the members as declared. At a gap it may pull a later member forward, or put back
+/// one that it set aside. Here a member is named by its position in `reordering.movable`.
 struct Walk<'a> {
     reordering: &'a Reordering,
+    /// The size to reach.
     size: Bits,
     placed: Vec<bool>,
+    /// The members that were set aside, to be put back at a later gap or at the end.
     deferred: Vec<usize>,
     order: Vec<usize>,
+    /// How many more placements may be tried.
     steps: u32,
     /// The most moves that would still be an improvement.
     allowed: usize,
@@ -66,11 +79,13 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    /// `partial` with `member` placed next, and the gap before it. This costs one step.
     fn try_member<'a>(&mut self, partial: &Partial<'a>, member: usize) -> (Partial<'a>, Bits) {
         self.steps = self.steps.saturating_sub(1);
         partial.with(&self.reordering.fields()[self.reordering.movable[member]])
     }
 
+    /// Goes on from `next`, which ends in `member`, unless it can no longer reach the size.
     fn take(&mut self, next: &Partial<'_>, member: usize, from: usize, moves: usize) {
         if next.bound() <= self.size {
             self.placed[member] = true;
@@ -81,6 +96,8 @@ impl Walk<'_> {
         }
     }
 
+    /// Extends `partial`. `from` is the next member in declared order, and `moves` counts those
+    /// moved.
     fn go(&mut self, partial: &Partial<'_>, from: usize, moves: usize) {
         let count = self.placed.len();
         if self.steps == 0 || moves > self.allowed {
@@ -130,7 +147,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Whether a member changes how those after it line up.
+    /// Whether a member's size is no multiple of the record's alignment. Only such a member changes
+    /// the gaps after it, so only such a member is worth moving to close one.
     fn is_odd(&self, partial: &Partial<'_>, member: usize) -> bool {
         !self.reordering.fields()[self.reordering.movable[member]]
             .extent()

@@ -1,4 +1,14 @@
-//! Branch and bound over orders. Every candidate is placed by the engine itself.
+//! Finding the smallest order of a record's members, by branch and bound.
+//!
+//! The usual advice is to sort by descending alignment. That is tried first, and for plain scalars
+//! it reaches the lower bound. It is not enough with bitfields, which are a bin-packing problem,
+//! nor with over-aligned members or a base's tail padding, which leave gaps for small members to
+//! fill. `testdata/src/reorder.cc` has an example of each.
+//!
+//! So the rest is a depth-first search, in which the engine itself places every candidate. A
+//! partial order is dropped if its lower bound cannot beat the best size so far. Two shortcuts
+//! prune further: members that leave the same gaps are tried in one order only, and a partial order
+//! is dropped if another with the same members ended no later.
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
@@ -9,7 +19,8 @@ use foldhash::quality::FixedState;
 use crate::abi::{Abi, Dialect, Field, FieldKind, Placer, RecordAttributes, VirtualBase, lay_out};
 use crate::units::{Align, Bits};
 
-/// How many placements the search for one record may try. A count, unlike a clock, gives the same answer every time.
+/// How many placements the search for one record may try. A count, unlike a clock, gives the same
+/// answer every time.
 const MOST_STEPS: u32 = 300_000;
 /// A record with more movable members is only sorted.
 pub const MOST_MEMBERS: usize = 2000;
@@ -17,25 +28,29 @@ pub const MOST_MEMBERS: usize = 2000;
 /// A record to reorder. An order lists the indices of its movable members.
 pub struct Reordering {
     pub abi: Abi,
-    /// Every declaration that fits, the likeliest first. The search uses that one.
+    /// The attributes and members under each hypothesis that fits. The search uses the first, which
+    /// is the likeliest.
     pub hypotheses: Vec<(RecordAttributes, Vec<Field>)>,
-    /// The members that may move. They are contiguous but for bases and the vtable pointer, which are placed first.
+    /// The indices of the members that may move, ascending. Only bases and the vtable pointer may
+    /// lie between them, and the engine places those first anyway.
     pub movable: Vec<usize>,
 }
 
-/// A partial order: what has been placed, and what room the rest needs at least.
+/// A partial order: the members placed so far, and the least room that the rest need.
 #[derive(Clone)]
 pub struct Partial<'a> {
     pub placer: Placer<'a>,
     /// The bits of the members still to come.
     rest: Bits,
-    /// The same for the most aligned of them, each rounded up to that alignment.
+    /// The bits of the *blocks* still to come. A block is a member as aligned as the record. No two
+    /// can start in one stretch of `align` bytes, so each counts as its size rounded up to that.
     blocks: Bits,
-    /// That alignment, which is the record's.
+    /// The record's alignment, as far as it does not depend on the order.
     pub align: Align,
 }
 
 impl Partial<'_> {
+    /// What `field` adds to `blocks`.
     fn block(&self, field: &Field) -> Bits {
         let is_block = !matches!(field.kind, FieldKind::Bitfield { .. })
             && self.placer.alignment(field) == self.align;
@@ -53,7 +68,7 @@ impl Partial<'_> {
         (next, gap)
     }
 
-    /// No way to go on is smaller than this.
+    /// A lower bound on the size of any record that starts with this partial order.
     pub fn bound(&self) -> Bits {
         let position = self.placer.position();
         (position + self.rest).max(position.align_up(self.align) + self.blocks).align_up(self.align)
@@ -61,6 +76,7 @@ impl Partial<'_> {
 }
 
 impl Reordering {
+    /// The members under the likeliest hypothesis.
     pub fn fields(&self) -> &[Field] {
         &self.hypotheses[0].1
     }
@@ -86,6 +102,7 @@ impl Reordering {
         self.size_under(&self.hypotheses[0], order)
     }
 
+    /// The largest size that `order` has under any hypothesis.
     pub fn worst_size(&self, order: &[usize]) -> Bits {
         self.hypotheses
             .iter()
@@ -94,7 +111,7 @@ impl Reordering {
             .unwrap_or_default()
     }
 
-    /// The record up to its first movable member.
+    /// The partial order in which only the members before the first movable one are placed.
     pub fn start(&self) -> Partial<'_> {
         let (attributes, fields) = &self.hypotheses[0];
         let mut placer = Placer::new(&self.abi, *attributes);
@@ -113,7 +130,8 @@ impl Reordering {
                 .extent()
             })
             .sum();
-        // In the untyped dialect, where a bitfield lands can change the record's alignment.
+        // In the untyped dialect a bitfield may raise the record's alignment in one order and not
+        // in another, so a lower bound cannot count on it.
         let counts = |field: &&Field| {
             !(matches!(placer.dialect(), Dialect::Untyped(_))
                 && matches!(field.kind, FieldKind::Bitfield { .. }))
@@ -181,7 +199,8 @@ impl Reordering {
         groups
     }
 
-    /// The smallest order below `present` that was found, its size, and whether none is smaller.
+    /// The smallest order found, its size, and whether that is proven to be the least. `None` if no
+    /// order smaller than `present` was found.
     pub fn smallest(&self, present: Bits) -> Option<(Vec<usize>, Bits, bool)> {
         let start = self.start();
         let bound = start.bound();
@@ -224,6 +243,7 @@ impl Reordering {
     }
 }
 
+/// The state of one depth-first search.
 struct Search<'a> {
     reordering: &'a Reordering,
     /// See [`Reordering::needs_exact_offsets`].
@@ -231,15 +251,20 @@ struct Search<'a> {
     groups: Vec<Vec<usize>>,
     /// How many of each group are in `order`.
     taken: Vec<usize>,
+    /// The partial order that is being extended.
     order: Vec<usize>,
-    /// For each set of members, the earliest that they have ended. A later end cannot lead to a smaller record.
+    /// For each set of placed members, by hash, the earliest bit at which an order of them has
+    /// ended. An order that ends later cannot lead to a smaller record.
     reached: HashMap<u64, Bits>,
     steps: u32,
+    /// The smallest size so far.
     to_beat: Bits,
     best: Option<(Vec<usize>, Bits)>,
 }
 
 impl Search<'_> {
+    /// Tries each group's next member after `partial`, the most promising first. The search stops
+    /// early if it reaches `floor`, the lower bound for the whole record.
     fn extend(&mut self, partial: &Partial<'_>, floor: Bits) {
         let fields = self.reordering.fields();
         let (position, reach, unit, align, _) = partial.placer.state();
@@ -263,7 +288,8 @@ impl Search<'_> {
             let Some(&index) = members.get(self.taken[group]) else { continue };
             let (next, gap) = partial.with(&fields[index]);
             self.steps += 1;
-            // While over-aligned members wait, stepping over a boundary loses a place for one.
+            // While blocks remain, a small member that crosses an aligned offset takes a place
+            // where a block could have started. Such a member is tried later.
             let end = next.placer.position();
             let overshoots = next.blocks > Bits::ZERO
                 && end > position.align_up(partial.align)
