@@ -110,6 +110,21 @@ mod tests {
     }
 
     #[test]
+    fn ci_commands_are_defused() {
+        assert_eq!(clean(b"::error::x"), "\\::error::x");
+        assert_eq!(clean(b"a##[error]"), "a##\\[error]");
+        assert_eq!(clean(b"std::a#1"), "std::a#1");
+    }
+
+    #[test]
+    fn numbers_and_lists_are_worded() {
+        assert_eq!([0, 999, 1000, 1234567].map(grouped), ["0", "999", "1,000", "1,234,567"]);
+        assert_eq!([signed(0, 2048), signed(8, 0), signed(8, 8)], ["+2,048", "-8", "0"]);
+        assert_eq!(listed(["a", "b"], 2), "a, b");
+        assert_eq!(listed(["a", "b", "c"], 2), "a, b and 1 more");
+    }
+
+    #[test]
     fn shortening_keeps_both_ends_and_whole_characters() {
         assert_eq!(shortened("ééééééééééàà", 6), "ééé…àà");
         assert_eq!(shortened("éééééé", 6), "éééééé");

@@ -152,3 +152,37 @@ impl fmt::Display for Align {
 pub fn total(counts: impl IntoIterator<Item = u64>) -> u64 {
     counts.into_iter().fold(0, u64::saturating_add)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arithmetic_saturates_at_both_ends() {
+        assert_eq!(Bits::new(u64::MAX), Bits::MAX);
+        assert_eq!(Bits::MAX + Bits::BYTE, Bits::MAX);
+        assert_eq!(Bits::from_bytes(1 << 61), Bits::MAX);
+        assert_eq!(Bits::LIMIT.times(32), Bits::MAX);
+        assert_eq!([Bits::MAX, Bits::MAX].into_iter().sum::<Bits>(), Bits::MAX);
+        assert_eq!(Bits::BYTE - Bits::new(9), Bits::ZERO);
+        assert_eq!(total([u64::MAX, 1]), u64::MAX);
+    }
+
+    #[test]
+    fn rounding_up_keeps_multiples_and_never_wraps() {
+        let four = Align::dividing(4);
+        for (bits, rounded) in [(0, 0), (1, 32), (32, 32), (33, 64)] {
+            assert_eq!(Bits::new(bits).align_up(four), Bits::new(rounded));
+        }
+        assert_eq!(Bits::new(43).past(four), Bits::new(11));
+        assert!(Bits::MAX.align_up(Align::MAX) > Bits::LIMIT);
+    }
+
+    #[test]
+    fn an_alignment_is_a_power_of_two_up_to_the_limit() {
+        assert_eq!([0, 3, 12, 1 << 33].map(Align::new), [None; 4]);
+        assert_eq!(Align::new(1 << 32), Some(Align::MAX));
+        assert_eq!([1, 12, 48].map(|bytes| Align::dividing(bytes).bytes()), [1, 4, 16]);
+        assert_eq!([0, 1 << 40].map(Align::dividing), [Align::MAX; 2]);
+    }
+}

@@ -102,3 +102,74 @@ impl Machine {
 fn is_z13_or_later(model: &str) -> bool {
     model.parse().is_ok_and(|model: u32| (13..100).contains(&model))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    use crate::abi::{Field, FieldKind, RecordAttributes, Scalar, Shape, lay_out};
+    use crate::units::Bits;
+
+    fn rules(target: &str, producer: &str) -> Abi {
+        Machine { abi: Abi::named(target), forced: false }.abi_for(producer).unwrap()
+    }
+
+    /// `sizeof(struct { char c; T x; })` for an integer `T` of `bytes`. `x` may be a bitfield.
+    fn size_after_char(abi: &Abi, bytes: u64, width: Option<u64>) -> u64 {
+        let integer = |size| Field::new(Shape::new(size, abi.align_of(Scalar::Fixed, size)));
+        let kind = width.map_or(FieldKind::Plain, |width| FieldKind::Bitfield {
+            width: Bits::new(width),
+            named: true,
+        });
+        let fields = [integer(Bits::BYTE), Field { kind, ..integer(Bits::from_bytes(bytes)) }];
+        lay_out(abi, RecordAttributes::default(), &fields).shape.size.bytes()
+    }
+
+    #[test]
+    fn producers_name_their_compiler() {
+        assert_eq!(Compiler::of("GNU C17 12.2.0 -mtune=generic"), Compiler::Gcc);
+        assert_eq!(Compiler::of("Debian clang version 19.1.7 (3~deb12u1)"), Compiler::Clang);
+        assert_eq!(Compiler::of("Go cmd/compile go1.22; regabi"), Compiler::Go);
+        assert_eq!(Compiler::of(""), Compiler::Other);
+    }
+
+    /// The sizes are those that gcc 12 and clang 19 give.
+    #[test]
+    fn flags_and_compilers_change_the_layout() {
+        for (target, producer, bytes, width, size) in [
+            ("i386", "GNU C17 -m32", 8, None, 12),
+            ("i386", "GNU C17 -m32 -malign-double", 8, None, 16),
+            ("x86_64", "GNU C17 -fpack-struct", 8, None, 9),
+            ("x86_64", "GNU C17 -fpack-struct=2", 8, None, 10),
+            ("x86_64", "GNU C17", 4, Some(4), 4),
+            ("x86_64", "GNU C17 -mms-bitfields", 4, Some(4), 8),
+            ("x86_64", "GNU C17 -mms-bitfields -mno-ms-bitfields", 4, Some(4), 4),
+            ("arm", "GNU C17 -mstructure-size-boundary=32", 1, None, 4),
+            ("arm", "clang -mabi=apcs-gnu", 8, None, 12),
+            ("m68k", "GNU C17", 4, None, 6),
+            ("m68k", "clang", 4, None, 8),
+        ] {
+            let abi = rules(target, producer);
+            assert_eq!(size_after_char(&abi, bytes, width), size, "{target}: {producer}");
+        }
+    }
+
+    #[test]
+    fn the_vector_abi_starts_with_z13() {
+        let name = |flag: &str| rules("s390x", &format!("GNU C17 {flag}")).name;
+        assert_eq!(["-march=z13", "-march=z16", "-mvx"].map(name), ["s390x-z13"; 3]);
+        assert_eq!(["-march=z10", "-march=z196", "-march=zEC12"].map(name), ["s390x"; 3]);
+    }
+
+    #[test]
+    fn a_variant_keeps_the_byte_order() {
+        assert!(rules("armeb-none-eabi", "clang -mabi=apcs-gnu").big_endian);
+    }
+
+    #[test]
+    fn forced_rules_take_the_compiler_and_ignore_its_flags() {
+        let forced = Machine { abi: Abi::named("x86_64"), forced: true };
+        let abi = forced.abi_for("clang -fpack-struct").unwrap();
+        assert_eq!((abi.compiler, abi.default_packing), (Compiler::Clang, Packing::None));
+    }
+}

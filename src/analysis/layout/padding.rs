@@ -218,3 +218,35 @@ fn find_data(
         used.push(start..range.end);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gaps(covered: &[(u64, u64)], size: u64) -> Vec<(u64, u64)> {
+        let covered = covered.iter().map(|&(start, end)| Bits::new(start)..Bits::new(end));
+        let gaps = complement(covered.collect(), Bits::new(size));
+        gaps.iter().map(|gap| (gap.start.get(), gap.end.get())).collect()
+    }
+
+    #[test]
+    fn gaps_lie_before_between_and_after_ranges_in_any_order() {
+        assert_eq!(gaps(&[], 8), [(0, 8)]);
+        assert_eq!(gaps(&[(0, 4), (4, 8)], 8), []);
+        assert_eq!(gaps(&[(5, 6), (1, 3)], 8), [(0, 1), (3, 5), (6, 8)]);
+    }
+
+    #[test]
+    fn overlapping_empty_and_outlying_ranges_make_no_false_gaps() {
+        assert_eq!(gaps(&[(0, 6), (1, 2), (4, 7)], 8), [(7, 8)]);
+        assert_eq!(gaps(&[(0, 2), (4, 4)], 8), [(2, 8)]);
+        assert_eq!(gaps(&[(0, 2), (12, 16)], 8), [(2, 8)]);
+        assert_eq!(gaps(&[(0, 16)], 8), []);
+    }
+
+    #[test]
+    fn a_byte_that_is_partly_used_is_not_whole() {
+        let whole = |start, end| whole_bytes(&(Bits::new(start)..Bits::new(end)));
+        assert_eq!([whole(8, 24), whole(7, 23), whole(1, 15), whole(2, 5)], [2, 1, 0, 0]);
+    }
+}

@@ -218,3 +218,38 @@ fn standard_typedef(name: &str) -> Option<(Scalar, Bits)> {
         .filter(|bits| is_sized && matches!(bits, 8 | 16 | 32 | 64))
         .map(|bits| (Scalar::Fixed, Bits::new(bits)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sized_typedefs_keep_their_width() {
+        for (name, bits) in [
+            ("uint32_t", 32),
+            ("__int8_t", 8),
+            ("u_int64_t", 64),
+            ("int_least16_t", 16),
+            ("char16_t", 16),
+            ("__le32", 32),
+            ("s64", 64),
+            ("uintmax_t", 64),
+        ] {
+            assert_eq!(standard_typedef(name), Some((Scalar::Fixed, Bits::new(bits))), "{name}");
+        }
+    }
+
+    #[test]
+    fn sizes_and_differences_follow_the_pointer() {
+        for name in ["size_t", "__kernel_ssize_t", "ptrdiff_t", "uintptr_t"] {
+            assert_eq!(standard_typedef(name), Some((Scalar::Pointer, Bits::ZERO)), "{name}");
+        }
+    }
+
+    #[test]
+    fn other_names_with_digits_are_not_standard() {
+        for name in ["int_fast16_t", "uint24_t", "crc32_t", "uint8x8_t", "32", "u", ""] {
+            assert_eq!(standard_typedef(name), None, "{name}");
+        }
+    }
+}

@@ -155,3 +155,34 @@ impl Walk<'_> {
             .is_aligned(partial.align)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_members_out_of_sequence_move() {
+        assert_eq!(moved(&[]), [0; 0]);
+        assert_eq!(moved(&[0, 2, 5]), [0; 0]);
+        assert_eq!(moved(&[1, 2, 0]), [2]);
+        assert_eq!(moved(&[3, 0, 1, 2]), [0]);
+        assert_eq!(moved(&[0, 5, 2, 3, 4, 1, 6]), [1, 5]);
+    }
+
+    #[test]
+    fn no_fewer_moves_would_do() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for _ in 0..200 {
+            let mut order: Vec<usize> = (0..7).collect();
+            rng.shuffle(&mut order);
+            // Each bit of `set` is a position that moves.
+            let suffices = |set: &u32| {
+                (0..7).filter(|place| set >> place & 1 == 0).map(|place| order[place]).is_sorted()
+            };
+            let set: u32 = moved(&order).iter().map(|place| 1 << place).sum();
+            let fewest = (0..1 << 7).filter(suffices).map(u32::count_ones).min();
+            assert!(suffices(&set), "{order:?}");
+            assert_eq!(Some(set.count_ones()), fewest, "{order:?}");
+        }
+    }
+}
