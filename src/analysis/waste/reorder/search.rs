@@ -154,8 +154,9 @@ impl Reordering {
     /// Whether the search must track exact offsets, and so do without its two shortcuts.
     ///
     /// Usually it is never worse for a member to start earlier, and only its offset modulo the
-    /// record's alignment matters. Neither holds where an untyped bitfield may raise that
-    /// alignment, or where an empty object may be in the way of another of its type.
+    /// record's alignment matters. That fails where an untyped bitfield may raise the alignment,
+    /// where an empty object may be in the way of another of its type, and where the tail of a
+    /// `[[no_unique_address]]` member may reach past the members after it.
     fn needs_exact_offsets(&self, start: &Partial<'_>) -> bool {
         let placer = &start.placer;
         let may_raise_alignment = |field: &Field| {
@@ -164,13 +165,14 @@ impl Reordering {
                 && placer.alignment(field).max(field.shape.align) > start.align
         };
         let is_empty = |base: &VirtualBase| base.shape.class.as_ref().is_some_and(|c| c.empty);
-        let adds_an_empty_later = |field: &Field| {
-            field.vanishes() && field.kind != FieldKind::Base
+        let may_overlap = |field: &Field| {
+            field.kind == FieldKind::Overlapping
+                || field.kind == FieldKind::VirtualBase && field.vanishes()
                 || field.shape.class.as_ref().is_some_and(|c| c.virtual_bases.iter().any(is_empty))
         };
         // An empty base in the first free byte is harmless: any member with data steps over it.
         placer.empties().iter().any(|&(_, offset)| offset > placer.position())
-            || self.fields().iter().any(|f| may_raise_alignment(f) || adds_an_empty_later(f))
+            || self.fields().iter().any(|f| may_raise_alignment(f) || may_overlap(f))
     }
 
     /// The movable members, in groups within which they can swap places without changing any gap.
@@ -190,6 +192,7 @@ impl Reordering {
                 field.packed,
                 // Even `aligned(1)` moves a bitfield, to the start of a byte.
                 is_bitfield.then_some((field.shape.size, field.aligned)),
+                exact.then_some(field.shape.size),
                 with_empties.map(|class| (class.id, field.shape.size)),
             );
             let group = *known.entry(likeness).or_insert(groups.len());

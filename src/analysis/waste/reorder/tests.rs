@@ -18,9 +18,9 @@ use crate::abi::{
 use crate::units::{Align, Bits};
 
 const CASES: u64 = 3000;
-/// Cases that need exact offsets, which a short run would not meet: two with over-aligned untyped
-/// bitfields, and two with `[[no_unique_address]]` members of an empty class.
-const RARE_CASES: [u64; 4] = [106_721, 107_046, 15_975, 88_539];
+/// Cases that need exact offsets, which a short run would not meet. Two have over-aligned untyped
+/// bitfields, two an empty `[[no_unique_address]]` member, and two a packed one with tail padding.
+const RARE_CASES: [u64; 6] = [106_721, 107_046, 15_975, 88_539, 506_859, 578_751];
 
 /// Makes the members of one random record.
 struct Generator {
