@@ -30,7 +30,12 @@ pub(super) fn conflicts(layouts: &Layouts<'_>, records: &[RecordId]) -> Vec<Find
             .filter(|_| !is_local && matches!(record.naming, Naming::Tag(_) | Naming::Typedef(_)))
         {
             groups
-                .entry((&record.name, &program[place.file].path, place.line, layouts.abi(id).map(|abi| abi.title)))
+                .entry((
+                    &record.name,
+                    &program[place.file].path,
+                    place.line,
+                    layouts.abi(id).map(|abi| abi.title),
+                ))
                 .or_default()
                 .push(id);
         }

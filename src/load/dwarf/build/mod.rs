@@ -25,8 +25,8 @@ use self::producer::{Producer, Producers};
 use self::store::Seen;
 pub use self::store::{Built, Node, Store, VariableDraft};
 use super::decode::{
-    self, At, Decoder, Entries, Failure, Home, Index, Members, Piece, RecentPlans, Remote, Root,
-    make_room, mix,
+    self, At, Decoder, Entries, Failure, Home, Index, Jump, Piece, RecentPlans, Remote, Root,
+    make_room,
 };
 use super::identity::{Depth, Digests, Files, Fingerprints, RecentFiles, Salts};
 use crate::abi::{Compiler, Machine};
@@ -154,21 +154,21 @@ struct Builder<'a> {
 
 /// Scans one unit.
 pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Cause> {
-    // Only fingerprinting the roots shows whether the members could be left out, and a later round
-    // does not do that. It comes before any building, so after it nothing is lost by starting again.
+    // Only fingerprinting the roots shows whether the jumps were safe, and a later round does not do
+    // that. It comes before any building, so nothing is lost by starting again.
     if scan.wanted.is_none() && scan.repeats == Repeats::Skip {
-        match attempt(scan, scratch, Members::LeftOut)? {
+        match attempt(scan, scratch, true)? {
             Outcome::Unit(unit, Some(_)) if unit.found.built.nodes.is_empty() => {}
             outcome => return Ok(outcome),
         }
     }
-    attempt(scan, scratch, Members::Indexed)
+    attempt(scan, scratch, false)
 }
 
 fn attempt<'a>(
     scan: &Scan<'a>,
     scratch: &mut Scratch,
-    in_c: Members,
+    may_jump: bool,
 ) -> Result<Outcome<'a>, Cause> {
     let Scan { piece, home, rank, .. } = *scan;
     let header = decode::header(piece)?;
@@ -178,8 +178,12 @@ fn attempt<'a>(
         return Ok(Outcome::Skeleton(Box::new(Skeleton { id, root })));
     }
     let decoder = Decoder { bytes: piece.tables.reader(piece.bytes), encoding, plans };
-    let members = if root.language == Some(Language::C) { in_c } else { Members::Indexed };
-    scratch.index.build(&decoder, header.header_size(), members)?;
+    let least_jump = match root.language {
+        _ if !may_jump => Jump::Always,
+        Some(Language::C) => Jump::InC,
+        _ => Jump::OverCopy,
+    };
+    scratch.index.build(&decoder, header.header_size(), least_jump)?;
     let Producer { compiler, abi, minimal } = scratch.producers.get(scan.machine, root.producer);
     let entries = &Entries {
         decoder,
@@ -212,7 +216,7 @@ fn attempt<'a>(
     scratch.keys.clear();
     scratch.keys.resize(scratch.index.len(), [0; 2]);
     let fingerprints = Fingerprints::new(
-        Digests { entries, string_salt: merged_strings.then(|| mix(0, piece.tables.id) | 1) },
+        Digests { entries, merged_strings },
         Files::new(&scan.store.files, &mut scratch.files, root, skeleton, merged_strings),
         Salts { rules, object: rank.object, input: scan.input },
         &mut scratch.keys,

@@ -5,7 +5,7 @@ use gimli::{DwTag, constants as dw};
 use super::{Builder, Node};
 use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{
-    At, EntryAttributes, EntryKind, Reference, Remote, integer, mix, unsigned,
+    At, Entry, EntryAttributes, EntryKind, Reference, Remote, integer, mix, unsigned,
 };
 use crate::load::dwarf::identity::{Gives, View};
 use crate::load::graph::TypedefScope;
@@ -162,25 +162,28 @@ impl<'a> Builder<'a> {
         let entries = self.entries;
         let prototyped = entries.parts(at).has(dw::DW_AT_prototyped);
         let mut function = Function { result, parameters: Vec::new(), variadic: false, prototyped };
-        for child in entries.index.children(at) {
-            let parts = entries.parts(child);
-            match entries.tag(child) {
+        entries.each_child(at, |child| {
+            let parts = entries.decoder.parts(&child);
+            match parts.plan.tag {
                 dw::DW_TAG_unspecified_parameters => function.variadic = true,
                 dw::DW_TAG_formal_parameter if !parts.has(dw::DW_AT_artificial) => {
                     function.parameters.push(self.type_of(&parts, View::Spelling)?);
                 }
                 _ => {}
             }
-        }
+            Ok(())
+        })?;
         Ok(Type::Function(Box::new(function)))
     }
 
     /// One entry has all the dimensions of an array, and the model has a type for each.
     fn array(&mut self, at: At, mut element: TypeId, key: u64) -> Result<Type, Failure> {
         let (entries, parts) = (self.entries, self.entries.parts(at));
-        let is_range = |&child: &At| entries.kind(child) == EntryKind::Subrange;
-        let ranges = entries.index.children(at).filter(is_range);
-        let extents: Vec<_> = ranges.map(|range| self.extent(range)).collect();
+        let mut extents = Vec::new();
+        entries.each_child(at, |child| {
+            extents.extend((child.kind == EntryKind::Subrange).then(|| self.extent(&child)));
+            Ok(())
+        })?;
         for (dimension, &extent) in extents.iter().enumerate().skip(1).rev() {
             let row = Node::Type(Type::Array { element, extent, vector: None });
             element = self.intern(mix(key, dimension as u64), |_| Ok(row))?;
@@ -196,8 +199,8 @@ impl<'a> Builder<'a> {
     }
 
     /// The length that a subrange gives (DWARF 5, section 5.13).
-    fn extent(&self, range: At) -> Extent {
-        let parts = self.entries.parts(range);
+    fn extent(&self, range: &Entry) -> Extent {
+        let parts = self.entries.decoder.parts(range);
         let lower = parts.get(dw::DW_AT_lower_bound).and_then(integer).unwrap_or(0);
         let count = match (parts.get(dw::DW_AT_count), parts.get(dw::DW_AT_upper_bound)) {
             (None, None) => return Extent::Flexible,

@@ -5,7 +5,7 @@ use gimli::{AttributeValue, DwTag, constants as dw};
 
 use super::plan::Plan;
 use super::{
-    At, Decoder, Entry, EntryAttributes, EntryKind, Failure, Lookup, Members, Strings, Value,
+    At, Decoder, Entry, EntryAttributes, EntryKind, Failure, Jump, Lookup, Strings, Value,
 };
 use crate::problem::Cause;
 
@@ -117,18 +117,12 @@ impl<'a> Entries<'a> {
     }
 
     /// The offset of the first of an entry's children that the index leaves out, if there are any.
-    /// Those are the constants of an enum (DWARF 5, section 5.9), and perhaps the members of a record.
+    /// Those are the constants of an enum (DWARF 5, section 5.9), and in C perhaps the members, parameters or bounds of a type.
     #[inline(always)]
     pub fn left_out(&self, at: At) -> gimli::Result<Option<usize>> {
         let entry = self.entry(at);
-        let has_members = entry.kind == EntryKind::Record
-            && entry.end == at + 1
-            && self.index.members == Members::LeftOut;
-        if has_members || entry.kind == EntryKind::Enum {
-            self.decoder.inside(entry)
-        } else {
-            Ok(None)
-        }
+        let may_be = entry.end == at + 1 && self.index.least_jump == Jump::InC;
+        if may_be || entry.kind == EntryKind::Enum { self.decoder.inside(entry) } else { Ok(None) }
     }
 
     /// The left-out child of `parent` at an offset, and the offset of the next. After the last it is
@@ -142,14 +136,17 @@ impl<'a> Entries<'a> {
         let Some((child, end)) = self.decoder.entry_at(offset)? else { return Ok(None) };
         let is_leaf = !self.decoder.plans.strides[child.plan as usize].has_children;
         match (self.kind(parent), child.kind) {
-            (EntryKind::Record, EntryKind::Member) | (EntryKind::Enum, EntryKind::Enumerator)
+            (EntryKind::Record, EntryKind::Member)
+            | (EntryKind::Function, EntryKind::Parameter)
+            | (EntryKind::Array, EntryKind::Subrange)
+            | (EntryKind::Enum, EntryKind::Enumerator)
                 if is_leaf =>
             {
                 Ok(Some((Entry { parent, ..child }, end)))
             }
             // Rust lists an enum's methods after its constants.
             (EntryKind::Enum, _) => Ok(None),
-            _ => Err(Cause::Damaged("a record holds more than members".into()).into()),
+            _ => Err(Cause::Damaged("a type holds more than its parts".into()).into()),
         }
     }
 

@@ -7,8 +7,11 @@
 
 use gimli::{AttributeSpecification, DwForm, Endianity, Reader as _, constants as dw};
 
-use super::plan::{Length, Stride, Varying};
+use super::plan::{Jump, Length, Stride, Varying};
 use super::{Decoder, EntryKind};
+
+/// How much of a unit is brought into the cache before it is indexed. More would not stay there.
+const WARMED: usize = 256 << 10;
 
 /// The index of an entry in its unit's [`Index`]. The unit's own entry is 0.
 pub type At = u32;
@@ -62,25 +65,12 @@ impl Entry {
     }
 }
 
-/// Whether an index has the members of records.
-///
-/// Members are half of all entries, and the fingerprint goes through them anyway. In C, gcc puts
-/// nothing else inside a record and says where each one ends, so the index can jump over them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Members {
-    #[default]
-    Indexed,
-    /// Left out where a record has `DW_AT_sibling`. If such a record turns out to hold anything but
-    /// members, reading it fails and the unit must be indexed again.
-    LeftOut,
-}
-
 /// The entries of one unit. A thread reuses its index, so what lies past the counts is left over
 /// from earlier units.
 #[derive(Default)]
 pub struct Index {
     entries: Vec<Entry>,
-    members: Members,
+    least_jump: Jump,
     /// The entries that [`Index::roots`] gives, last first.
     roots: Vec<At>,
     root_count: usize,
@@ -178,12 +168,15 @@ impl Index {
         &mut self,
         decoder: &Decoder<'_, '_>,
         mut at: usize,
-        members: Members,
+        least_jump: Jump,
     ) -> gimli::Result<()> {
-        self.members = members;
-        let jumps_over = |kind| kind != EntryKind::Record || members == Members::LeftOut;
+        self.least_jump = least_jump;
         let (bytes, strides) = (decoder.bytes.slice(), &decoder.plans.strides[..]);
 
+        // Jumps defeat the processor's prefetching. In a loop of their own, the loads of the unit's cache
+        // lines wait for memory side by side.
+        let lines = bytes[..bytes.len().min(WARMED)].chunks_exact(64);
+        std::hint::black_box(lines.fold(0, |sum, line| sum ^ line[0]));
         let usual_codes = &strides[..decoder.plans.in_order.min(0x7f)];
         make_room(&mut self.entries, bytes.len() / 8);
         let mut entries = &mut self.entries[..];
@@ -220,9 +213,7 @@ impl Index {
             };
             (count, at) = (count + usize::from(kept), end);
             if stride.has_children {
-                let field = bytes
-                    .get(at.wrapping_sub(4)..at)
-                    .filter(|_| stride.jumps && jumps_over(stride.kind));
+                let field = bytes.get(at.wrapping_sub(4)..at).filter(|_| stride.jump >= least_jump);
                 let sibling = field.map(|field| decoder.bytes.endian().read_u32(field) as usize);
                 if let Some(sibling) =
                     sibling.filter(|&sibling| sibling > at && sibling <= bytes.len())
@@ -280,7 +271,7 @@ impl Index {
         Lookup {
             entries: &self.entries[..self.len()],
             buckets: &self.buckets,
-            members: self.members,
+            least_jump: self.least_jump,
         }
     }
 }
@@ -290,7 +281,7 @@ impl Index {
 pub struct Lookup<'a> {
     pub entries: &'a [Entry],
     buckets: &'a [At],
-    pub members: Members,
+    pub least_jump: Jump,
 }
 
 impl<'a> Lookup<'a> {

@@ -21,9 +21,9 @@ pub mod tests;
 
 pub use self::attributes::{Decoder, EntryAttributes, Value, integer, unsigned};
 pub use self::entries::{Entries, Home, Reference, Remote};
-pub use self::index::{At, Entry, Index, Lookup, Members, make_room};
+pub use self::index::{At, Entry, Index, Lookup, make_room};
 pub use self::kind::EntryKind;
-pub use self::parts::{Part, Raw, SHORT_NAME, mix, tag_key, weight};
-pub use self::plan::RecentPlans;
+pub use self::parts::{Part, Raw, Window, mix, tag_key, weight};
+pub use self::plan::{Jump, RecentPlans};
 pub use self::root::{Root, header, split_id};
 pub use self::tables::{Failure, Piece, Reader, Strings, Tables};

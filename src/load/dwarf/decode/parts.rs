@@ -10,8 +10,8 @@ use super::EntryKind;
 
 /// The bytes after an entry's inline name in which [`FixedParts`] can lie.
 pub const WINDOW: usize = 32;
-/// The longest inline name, with its null, that [`FixedParts::read`] takes.
-pub const SHORT_NAME: usize = 8;
+/// Those bytes, and enough more to read a number at the last of them.
+pub type Window = [u8; WINDOW + 4];
 
 /// Hashes two numbers into one, by folding their 128-bit product.
 #[inline]
@@ -101,7 +101,7 @@ struct FixedNumber {
 
 impl FixedNumber {
     #[inline(always)]
-    fn read(self, window: &[u8; WINDOW + 4]) -> u32 {
+    fn read(self, window: &Window) -> u32 {
         let at = usize::from(self.at) % WINDOW;
         u32::from_le_bytes([window[at], window[at + 1], window[at + 2], window[at + 3]]) & self.mask
     }
@@ -121,8 +121,7 @@ pub struct FixedParts {
     place: [FixedNumber; 3],
     /// What is added to those three, which is all of a value that the abbreviation holds.
     constant_place: [u32; 3],
-    /// All ones if the entry starts with an inline name.
-    inline_mask: u64,
+
     /// Whether the name is an index into the string offsets, and not an offset itself.
     pub name_is_index: bool,
 }
@@ -132,14 +131,11 @@ pub struct FixedParts {
 pub struct Raw {
     /// The weighted sum of its tag and numeric attributes.
     pub numbers: u64,
-    /// The letters of an inline name as a little-endian number, or 0.
-    pub letters: u64,
-    /// The length of that name with its null, or 0.
-    pub name_length: usize,
-    /// One more than the offset or index of a name that is elsewhere, or 0.
-    pub string: u64,
+
+    /// One more than the offset or index of a name that is not inline, or 0.
+    pub string: u32,
     /// One more than the offset of its type, or 0.
-    pub ty: u64,
+    pub ty: u32,
     /// One more than the number of its source file, or 0.
     pub file: u32,
     /// Its line in the low half, and its column in the high half.
@@ -147,38 +143,23 @@ pub struct Raw {
 }
 
 impl FixedParts {
-    pub fn new(tag: DwTag, starts_with_name: bool) -> FixedParts {
-        let inline_mask = if starts_with_name { u64::MAX } else { 0 };
-        FixedParts { constant: tag_key(tag), inline_mask, ..FixedParts::default() }
+    pub fn new(tag: DwTag) -> FixedParts {
+        FixedParts { constant: tag_key(tag), ..FixedParts::default() }
     }
 
-    /// Reads the entry whose attributes start `bytes`. Gives `None` if it has a long inline name, or is
-    /// too near the end of its unit.
-    ///
-    /// gcc writes a name of up to three letters inline, and so one member in eight has one. A branch on
-    /// that would often be mispredicted.
+    /// Reads an entry from the bytes after any inline name at its start.
     #[inline(always)]
-    pub fn read(&self, bytes: &[u8]) -> Option<Raw> {
-        let bytes: &[u8; SHORT_NAME + WINDOW + 4] = bytes.first_chunk()?;
-        let word = u64::from_le_bytes(*bytes.first_chunk()?) & self.inline_mask;
-        // The lowest bit that is set here is the top bit of the first null.
-        let nulls = word.wrapping_sub(0x0101_0101_0101_0101) & !word & 0x8080_8080_8080_8080;
-        let first_null = std::num::NonZeroU64::new(nulls)?.trailing_zeros() as usize / 8;
-        let name_length = first_null + (self.inline_mask & 1) as usize;
-        let window = bytes[name_length..].first_chunk()?;
+    pub fn read(&self, window: &Window) -> Raw {
         let share = |i: usize| self.weights[i].wrapping_mul(self.numbers[i].read(window).into());
         let place = |i: usize| self.place[i].read(window).wrapping_add(self.constant_place[i]);
-        let if_present =
-            |number: FixedNumber| u64::from(number.read(window)) + u64::from(number.mask & 1);
-        Some(Raw {
+        let if_present = |number: FixedNumber| number.read(window).wrapping_add(number.mask & 1);
+        Raw {
             numbers: self.constant.wrapping_add(share(0)).wrapping_add(share(1)),
-            letters: word & (nulls ^ (nulls - 1)),
-            name_length,
             string: if_present(self.name),
             ty: if_present(self.ty),
             file: place(0),
             position: u64::from(place(1)) | u64::from(place(2)) << 32,
-        })
+        }
     }
 
     /// Notes that a part of `size` bytes lies `at` an offset. Gives `None` if it must be decoded.

@@ -59,6 +59,45 @@ impl Varying {
     }
 }
 
+/// When the index may jump over an entry's children, by the 4-byte `DW_AT_sibling` that ends it.
+///
+/// An index is built with a least level, and takes every jump of that level or above. Three entries
+/// in four can be jumped over in C. The children of a type are then read from the bytes by the
+/// fingerprint, which must go through them anyway. If it meets any but a leaf, the unit is indexed
+/// again with fewer jumps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
+pub enum Jump {
+    #[default]
+    Never,
+    /// In C, where a type has nothing inside but its parts, and a function that is only declared has
+    /// nothing but parameters.
+    InC,
+    /// An inlined call leaves its types and static variables to the function that it is a copy of
+    /// (DWARF 5, section 3.3.8.2).
+    OverCopy,
+    Always,
+}
+
+impl Jump {
+    fn over(tag: DwTag, specs: &[AttributeSpecification], version: u16) -> Jump {
+        let form_of = |name| specs.iter().find(|spec| spec.name() == name).map(|spec| spec.form());
+        match (tag, EntryKind::of(tag)) {
+            (dw::DW_TAG_enumeration_type | dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site, _) => {
+                Jump::Always
+            }
+            // Older compilers, and LTO with its references to other units, are not relied on for this.
+            (dw::DW_TAG_inlined_subroutine, _)
+                if version >= 5 && form_of(dw::DW_AT_abstract_origin) == Some(dw::DW_FORM_ref4) =>
+            {
+                Jump::OverCopy
+            }
+            (_, EntryKind::Record | EntryKind::Function | EntryKind::Array) => Jump::InC,
+            (_, EntryKind::Subprogram) if form_of(dw::DW_AT_declaration).is_some() => Jump::InC,
+            _ => Jump::Never,
+        }
+    }
+}
+
 /// What [`Index::build`](super::Index::build) needs of an abbreviation, in 16 bytes.
 #[derive(Clone, Copy, Default)]
 #[repr(align(16))]
@@ -72,10 +111,18 @@ pub struct Stride {
     pub starts_with_name: bool,
     pub kind: EntryKind,
     pub has_children: bool,
-    /// Whether it ends in a 4-byte `DW_AT_sibling`, and the index may do without its children.
-    pub jumps: bool,
+    pub jump: Jump,
     /// Whether the entry is read even if nothing refers to it.
     pub is_root: bool,
+}
+
+/// What it takes to step over a member, a parameter or the like without a branch.
+#[derive(Clone, Copy)]
+pub struct Leaf {
+    /// Its size with a one-byte code and without an inline name.
+    pub size: u32,
+    /// All ones if it starts with an inline name.
+    pub name_mask: u32,
 }
 
 /// The rest of a compiled abbreviation.
@@ -87,9 +134,8 @@ pub struct Plan {
     pub declares: bool,
     /// Set if every part of a type lies at a fixed offset.
     pub parts: Option<FixedParts>,
-    /// For a member or an enumerator of fixed size and without children, that size less any inline
-    /// name. It is 0 for all else.
-    pub leaf_size: u16,
+    /// Set for a part of its parent that has `parts`, a fixed size and no children.
+    pub leaf: Option<Leaf>,
     /// A filter with a bit for each attribute that it has. Several attributes share a bit.
     names: u128,
     /// Where its attributes are in [`Plans::specs`].
@@ -221,16 +267,19 @@ impl Plans {
             starts_with_name,
             kind: EntryKind::of(tag),
             has_children,
-            jumps: is(specs.last(), dw::DW_AT_sibling, dw::DW_FORM_ref4)
-                && (is_of_no_interest_inside(tag) || EntryKind::of(tag) == EntryKind::Record),
+            jump: if is(specs.last(), dw::DW_AT_sibling, dw::DW_FORM_ref4) {
+                Jump::over(tag, specs, header.version())
+            } else {
+                Jump::Never
+            },
             ..Stride::default()
         };
         let mut plan = Plan {
             tag,
             named: starts_with_name,
             declares: false,
-            leaf_size: 0,
-            parts: little_endian.then(|| FixedParts::new(tag, starts_with_name)),
+            leaf: None,
+            parts: little_endian.then(|| FixedParts::new(tag)),
             names: specs.iter().fold(0, |names, spec| names | bit(spec.name())),
             specs: (first as u32, self.specs.len() as u32),
         };
@@ -270,11 +319,15 @@ impl Plans {
         }
         stride.is_root |= matches!(stride.kind, EntryKind::Import | EntryKind::Typedef)
             || stride.kind == EntryKind::Record && !plan.declares;
-        let is_leaf = matches!(stride.kind, EntryKind::Member | EntryKind::Enumerator)
+        let is_leaf = (EntryKind::Enumerator..=EntryKind::Subrange).contains(&stride.kind)
             && !has_children
-            && !plan.declares;
-        plan.leaf_size =
-            if is_leaf && stride.varying.0 == stride.varying.1 { stride.size } else { 0 };
+            && !plan.declares
+            && stride.varying.0 == stride.varying.1
+            && plan.parts.is_some_and(|parts| !parts.name_is_index);
+        plan.leaf = is_leaf.then(|| Leaf {
+            size: 1 + u32::from(stride.size),
+            name_mask: if starts_with_name { u32::MAX } else { 0 },
+        });
         (stride, plan)
     }
 
@@ -369,8 +422,4 @@ fn abbreviation_length(bytes: &[u8]) -> Option<usize> {
             }
         };
     }
-}
-
-fn is_of_no_interest_inside(tag: DwTag) -> bool {
-    matches!(tag, dw::DW_TAG_enumeration_type | dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site)
 }

@@ -52,12 +52,7 @@ impl<'a> Strings<'a> {
     /// The string at an offset of a table, without its null.
     pub fn at(table: &'a [u8], offset: usize) -> Result<&'a [u8], Cause> {
         let text = table.get(offset..).and_then(|rest| Some(&rest[..memchr::memchr(0, rest)?]));
-        text.ok_or_else(Self::outside)
-    }
-
-    #[cold]
-    pub fn outside() -> Cause {
-        Cause::Damaged("a name lies outside the string table".into())
+        text.ok_or_else(|| Cause::Damaged("a name lies outside the string table".into()))
     }
 
     /// Turns a string's index into its offset. Any other value is returned as it is.

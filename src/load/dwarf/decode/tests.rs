@@ -29,11 +29,9 @@ pub fn each_fixture_unit(mut check: impl FnMut(&str, &Entries<'_>)) {
                     &Root::read(piece, &header, plans, false).unwrap();
                 let (bytes, encoding) = (piece.tables.reader(bytes), header.encoding());
                 let (decoder, mut index) = (Decoder { bytes, encoding, plans }, Index::default());
-                let may_leave_out = *language == Some(crate::model::Language::C);
-                for members in
-                    [Members::Indexed].into_iter().chain(may_leave_out.then_some(Members::LeftOut))
-                {
-                    index.build(&decoder, header.header_size(), members).unwrap();
+                let in_c = (*language == Some(crate::model::Language::C)).then_some(Jump::InC);
+                for least_jump in [Jump::Always].into_iter().chain(in_c) {
+                    index.build(&decoder, header.header_size(), least_jump).unwrap();
                     let (index, home, start) = (index.lookup(), Home::Main, start as u64);
                     check(
                         &path,
@@ -62,7 +60,9 @@ pub fn all_entries(entries: &Entries<'_>) -> Vec<Entry> {
         };
         match entries.kind(at) {
             EntryKind::Enum => entries.each_child(at, add).unwrap(),
-            EntryKind::Record if entries.entry(at).end == at + 1 => {
+            EntryKind::Record | EntryKind::Function | EntryKind::Array
+                if entries.entry(at).end == at + 1 =>
+            {
                 entries.each_child(at, add).unwrap()
             }
             _ => {}
@@ -98,8 +98,11 @@ fn the_plans_read_what_gimli_reads() {
             open.push((tag, entries.index.find(offset).unwrap_or(parent)));
             let Some(entry) = actual.next_if(|entry| entry.offset as usize == offset) else {
                 let location = expected.attr_value(dw::DW_AT_location);
+                let is_inlined = open.iter().any(|&(tag, _)| tag == dw::DW_TAG_inlined_subroutine);
                 let may_be_left_out = match EntryKind::of(tag) {
                     EntryKind::Other => true,
+                    // Checked by reading each fixture with and without jumps.
+                    _ if entries.index.least_jump < Jump::Always && is_inlined => true,
                     EntryKind::Parameter => outer != dw::DW_TAG_subroutine_type,
                     EntryKind::Variable => {
                         location.is_some_and(|value| value.exprloc_value().is_none())

@@ -9,8 +9,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{
-    At, Entries, Entry, Part, Raw, Reference, SHORT_NAME, Strings, Value, integer, mix, tag_key,
-    unsigned, weight,
+    At, Entries, Entry, Part, Raw, Reference, Strings, Value, integer, mix, tag_key, unsigned,
+    weight,
 };
 use crate::load::object::number_in;
 
@@ -19,7 +19,7 @@ use crate::load::object::number_in;
 pub struct Digest {
     /// The weighted sum of its tag and numeric attributes.
     pub numbers: u64,
-    /// A hash of its name, or 0 if it has none.
+    /// A number that stands for its name, or 0 if it has none.
     pub name: u64,
     /// Its type, which [`Digests::target`] looks up.
     ty: TypeLink,
@@ -37,7 +37,7 @@ pub struct Digest {
 /// A reference that may not have been looked up yet, since a name's key does not need it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum TypeLink {
-    Raw(u64),
+    Raw(u32),
     Found(Reference),
 }
 
@@ -51,9 +51,9 @@ impl Default for TypeLink {
 #[derive(Clone, Copy)]
 pub struct Digests<'a> {
     pub entries: &'a Entries<'a>,
-    /// Set if a linker has stored each string once. Then an offset times this odd number
-    /// stands for a string, which need not be read.
-    pub string_salt: Option<u64>,
+    /// Whether a linker has stored each string once. Then a string's offset stands for it, and it need
+    /// not be read.
+    pub merged_strings: bool,
 }
 
 impl<'a> Digests<'a> {
@@ -89,7 +89,8 @@ impl<'a> Digests<'a> {
     #[inline(always)]
     pub fn raw(&self, entry: &Entry) -> Option<Raw> {
         let decoder = &self.entries.decoder;
-        decoder.plan(entry).parts.as_ref()?.read(decoder.bytes.slice().get(entry.attributes()..)?)
+        let window = decoder.bytes.slice().get(entry.after_name()?..)?.first_chunk()?;
+        Some(decoder.plan(entry).parts.as_ref()?.read(window))
     }
 
     /// The digest of an entry whose parts all lie at fixed offsets.
@@ -98,7 +99,18 @@ impl<'a> Digests<'a> {
         let (plan, raw) = (self.entries.decoder.plan(entry), self.raw(entry)?);
         Some(Digest {
             numbers: raw.numbers,
-            name: self.name_key(raw.letters, raw.string, plan.parts.as_ref()?.name_is_index)?,
+            name: match raw.string.checked_sub(1) {
+                None if !plan.named => 0,
+                None => inline_key(
+                    &self.entries.decoder.bytes[entry.attributes()..entry.after_name()? - 1],
+                ),
+                Some(index) if plan.parts.as_ref()?.name_is_index => self
+                    .text_key(AttributeValue::DebugStrOffsetsIndex(DebugStrOffsetsIndex(
+                        index as usize,
+                    )))
+                    .ok()?,
+                Some(offset) => self.string_key(offset as usize).ok()?,
+            },
             ty: TypeLink::Raw(raw.ty),
             declaration: plan.declares,
             file: raw.file,
@@ -118,25 +130,17 @@ impl<'a> Digests<'a> {
 
     /// What a [`Raw::ty`] refers to.
     #[inline(always)]
-    pub fn reference(&self, ty: u64) -> Reference {
+    pub fn reference(&self, ty: u32) -> Reference {
         ty.checked_sub(1).map_or(Reference::Absent, |offset| self.entries.local(offset as usize))
     }
 
-    /// The hash of a name that a [`Raw`] has, unless it cannot be read.
+    /// The key of a name that is given as in [`short_name`].
     #[inline(always)]
-    pub fn name_key(&self, letters: u64, string: u64, is_index: bool) -> Option<u64> {
-        match (self.string_salt, string.checked_sub(1)) {
-            // One of the two is 0.
-            (Some(salt), _) if !is_index => {
-                Some(short_key(letters).wrapping_add(salt.wrapping_mul(string)))
-            }
-            (_, None) => Some(short_key(letters)),
-            (_, Some(index)) if is_index => self
-                .text_key(AttributeValue::DebugStrOffsetsIndex(DebugStrOffsetsIndex(
-                    index as usize,
-                )))
-                .ok(),
-            (_, Some(offset)) => self.string_key(offset as usize).ok(),
+    pub fn name_key(&self, name: u64) -> Result<u64, Failure> {
+        if self.merged_strings || name >> 32 == 0 {
+            Ok(name)
+        } else {
+            self.string_key((name >> 32) as usize - 1)
         }
     }
 
@@ -179,9 +183,9 @@ impl<'a> Digests<'a> {
 
     #[inline(always)]
     fn string_key(&self, offset: usize) -> Result<u64, Failure> {
-        match self.string_salt {
-            Some(salt) => Ok(salt.wrapping_mul(offset as u64 + 1)),
-            None => Ok(xxh3_64(Strings::at(self.entries.strings.tables.strings, offset)?)),
+        match self.merged_strings {
+            true => Ok((offset as u64 + 1).rotate_left(32)),
+            false => Ok(xxh3_64(Strings::at(self.entries.strings.tables.strings, offset)?)),
         }
     }
 
@@ -194,15 +198,15 @@ impl<'a> Digests<'a> {
     }
 }
 
-/// The hash of a name that lies in its entry.
+/// The key of a name that lies in its entry.
 fn inline_key(name: &[u8]) -> u64 {
-    if name.len() < SHORT_NAME { short_key(number_in(name, false) as u64) } else { xxh3_64(name) }
+    if name.len() < 4 { number_in(name, false) as u64 } else { xxh3_64(name) }
 }
 
-/// The hash of a short name, given as a little-endian number. That of no name is 0.
+/// A name as one number: up to three `letters` that lie in its entry, or else a [`Raw::string`].
 #[inline(always)]
-fn short_key(letters: u64) -> u64 {
-    letters.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+pub fn short_name(letters: u32, string: u32) -> u64 {
+    u64::from(letters) | u64::from(string) << 32
 }
 
 /// A constant that fits stands for itself. A negative or wide one, or an expression, is hashed.
@@ -227,8 +231,8 @@ mod tests {
         let mut compared = 0;
         each_fixture_unit(|file, entries| {
             for entry in all_entries(entries).into_iter().skip(1) {
-                for string_salt in [None, Some(7)] {
-                    let digests = Digests { entries, string_salt };
+                for merged_strings in [false, true] {
+                    let digests = Digests { entries, merged_strings };
                     let Some(fast) = digests.fast(&entry) else { continue };
                     let [fast, decoded] = [fast, digests.decoded(&entry).unwrap()].map(|digest| {
                         Digest { ty: TypeLink::Found(digests.target(&digest)), ..digest }

@@ -11,12 +11,14 @@
 
 mod digest;
 mod files;
+mod leaves;
 mod view;
 
 pub use self::digest::{Digest, Digests};
 pub use self::files::{FileTable, Files, RecentFiles};
+use self::leaves::{Children, Leaf};
 pub use self::view::{Gives, MOST_ORIGINS, View};
-use super::decode::{At, Decoder, Entry, EntryKind, Failure, Reference, Remote, Strings, mix};
+use super::decode::{At, Entry, EntryKind, Failure, Reference, Remote, mix};
 use crate::model::MAX_DEPTH;
 use crate::problem::Cause;
 
@@ -68,42 +70,8 @@ pub struct Fingerprints<'a> {
     /// known.
     keys: &'a mut [[u64; 2]],
     depth: Depth,
-    /// The children that [`Fingerprints::leaves`] has read and not yet followed.
+    /// The children that [`leaves::read`] has read and not yet followed.
     leaves: Vec<Leaf>,
-}
-
-/// The hashes of an entry's children. They are kept apart so that each can have a loop of its own.
-#[derive(Clone, Copy, Default)]
-struct Children {
-    numbers: u64,
-    names_and_types: u64,
-    places: u64,
-}
-
-impl Children {
-    #[inline(always)]
-    fn add_numbers(&mut self, numbers: u64, place: u64) {
-        self.numbers = mix(self.numbers, numbers);
-        self.places = mix(self.places, place);
-    }
-
-    #[inline(always)]
-    fn add_name_and_type(&mut self, name: u64, ty: u64) {
-        self.names_and_types = mix(self.names_and_types.wrapping_add(name), ty);
-    }
-
-    /// All but the places.
-    fn content(self) -> u64 {
-        mix(self.numbers, self.names_and_types)
-    }
-}
-
-/// The name and the type of a child, as in [`Raw`](super::decode::Raw).
-#[derive(Clone, Copy)]
-struct Leaf {
-    letters: u64,
-    string: u64,
-    ty: u64,
 }
 
 impl<'a> Fingerprints<'a> {
@@ -170,7 +138,7 @@ impl<'a> Fingerprints<'a> {
         let named = self.digests.named(at, digest)?;
         let scope = if named.scope == 0 { 0 } else { self.key(named.scope, View::Name, 0)? };
         let tag = self.digests.entries.tag(at).0.into();
-        let key = mix(named.name.wrapping_add(tag), scope);
+        let key = mix(named.name, scope.wrapping_add(tag));
         match self.digests.lacks_arguments(at, named.holder)? {
             true => self.arguments_key(at, key),
             false => Ok(key),
@@ -365,19 +333,28 @@ impl<'a> Fingerprints<'a> {
         file: u32,
     ) -> Result<Children, Failure> {
         let (digests, mut all) = (self.digests, Children::default());
+        let kind = digests.entries.kind(at);
+        let view = if kind == EntryKind::Function { View::Spelling } else { View::Whole };
         loop {
             let first = self.leaves.len();
-            (offset, all) =
-                read_leaves(&digests.entries.decoder, offset, file, all, &mut self.leaves);
+            let read = if kind == EntryKind::Function {
+                leaves::read::<false>
+            } else {
+                leaves::read::<true>
+            };
+            (offset, all) = read(&digests.entries.decoder, offset, file, all, &mut self.leaves);
             for index in first..self.leaves.len() {
-                let Leaf { letters, string, ty } = self.leaves[index];
-                let name = digests.name_key(letters, string, false).ok_or_else(Strings::outside)?;
+                let Leaf { name, ty } = self.leaves[index];
+                let name = digests.name_key(name)?;
                 all.add_name_and_type(
                     name,
-                    self.reference_key(digests.reference(ty), View::Whole, owner ^ name)?,
+                    self.reference_key(digests.reference(ty), view, owner ^ name)?,
                 );
             }
             self.leaves.truncate(first);
+            if digests.entries.decoder.bytes.get(offset) == Some(&0) {
+                return Ok(all);
+            }
             let Some((child, next)) = digests.entries.left_out_at(at, offset)? else {
                 return Ok(all);
             };
@@ -428,30 +405,4 @@ impl<'a> Fingerprints<'a> {
         }
         Ok(())
     }
-}
-
-/// Reads the entries from `offset` for as long as they have fixed parts and are declared in `file`.
-/// Adds their numbers to `all` and the rest to `leaves`, and returns the offset after them.
-///
-/// It makes no call and follows no reference, so that all its values stay in registers.
-#[inline(never)]
-fn read_leaves(
-    decoder: &Decoder<'_, '_>,
-    mut offset: usize,
-    file: u32,
-    mut all: Children,
-    leaves: &mut Vec<Leaf>,
-) -> (usize, Children) {
-    let (bytes, plans) = (decoder.bytes.slice(), decoder.plans.with_short_codes());
-    while let Some((&code, attributes)) = bytes.get(offset..).and_then(<[u8]>::split_first)
-        && let Some(plan) = plans.get(usize::from(code).wrapping_sub(1))
-        && let Some(parts) =
-            plan.parts.as_ref().filter(|parts| plan.leaf_size > 0 && !parts.name_is_index)
-        && let Some(raw) = parts.read(attributes).filter(|raw| raw.file == file || raw.file == 0)
-    {
-        all.add_numbers(raw.numbers, raw.position);
-        leaves.push(Leaf { letters: raw.letters, string: raw.string, ty: raw.ty });
-        offset += 1 + raw.name_length + usize::from(plan.leaf_size);
-    }
-    (offset, all)
 }

@@ -1,0 +1,91 @@
+//! Hashing a run of members, parameters or bounds straight from a unit's bytes.
+//!
+//! These *leaves* are most of a C program's entries, so this is the hottest loop of the
+//! fingerprint. It makes no call and follows no reference, which keeps its values in registers. The
+//! references are noted for a second loop to follow.
+
+use super::digest::short_name;
+use crate::load::dwarf::decode::{Decoder, Window, mix};
+
+/// The hashes of an entry's children. They are kept apart so that each can be made in its own loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Children {
+    numbers: u64,
+    names_and_types: u64,
+    pub places: u64,
+}
+
+impl Children {
+    #[inline(always)]
+    pub fn add_numbers(&mut self, numbers: u64, place: u64) {
+        const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+        self.numbers = self.numbers.wrapping_add(numbers).wrapping_mul(ODD);
+        self.places = self.places.wrapping_add(place).wrapping_mul(ODD);
+    }
+
+    #[inline(always)]
+    pub fn add_name_and_type(&mut self, name: u64, ty: u64) {
+        self.names_and_types = mix(self.names_and_types.wrapping_add(name), ty);
+    }
+
+    /// A hash of all but the places.
+    pub fn content(self) -> u64 {
+        mix(self.numbers, self.names_and_types)
+    }
+}
+
+/// What is left to do for a leaf.
+#[derive(Clone, Copy)]
+pub struct Leaf {
+    /// Its [`short_name`].
+    pub name: u64,
+    /// One more than the offset of its type, or 0.
+    pub ty: u32,
+}
+
+/// Reads the leaves from `offset` on, and returns the offset of the first entry that it cannot
+/// take. Their numbers are added to `all`, and the rest to `leaves`.
+///
+/// It takes those that are declared in `file` or nowhere, and whose inline name is short. Without
+/// `NAMED`, it takes only those that have no name at all, and is the faster for it.
+#[inline(never)]
+pub fn read<const NAMED: bool>(
+    decoder: &Decoder<'_, '_>,
+    mut offset: usize,
+    file: u32,
+    mut all: Children,
+    leaves: &mut Vec<Leaf>,
+) -> (usize, Children) {
+    let (bytes, plans) = (decoder.bytes.slice(), decoder.plans.with_short_codes());
+    while let Some([code, rest @ ..]) =
+        bytes.get(offset..).and_then(<[u8]>::first_chunk::<{ 5 + size_of::<Window>() }>)
+        && let Some(plan) = plans.get(usize::from(*code).wrapping_sub(1))
+        && let (Some(leaf), Some(parts)) = (plan.leaf, &plan.parts)
+    {
+        // gcc writes a name of up to three letters inline, as one member in eight has. A branch on
+        // that would often be mispredicted.
+        let word = u32::from_le_bytes([rest[0], rest[1], rest[2], rest[3]]);
+        // The lowest bit that is set here is the top bit of the first null.
+        let nulls = word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080;
+        let name_mask = if NAMED { leaf.name_mask } else { 0 };
+        let name_length = ((nulls.trailing_zeros() / 8 + 1) & name_mask) as usize;
+        let Some(window) = rest.get(name_length..).and_then(<[u8]>::first_chunk) else { break };
+        let raw = parts.read(window);
+        if NAMED {
+            if raw.file != file && raw.file != 0 {
+                break;
+            }
+            all.add_numbers(raw.numbers, raw.position);
+            let letters = word & name_mask & (nulls ^ nulls.wrapping_sub(1));
+            leaves.push(Leaf { name: short_name(letters, raw.string), ty: raw.ty });
+        } else {
+            if plan.named {
+                break;
+            }
+            all.add_numbers(raw.numbers, 0);
+            leaves.push(Leaf { name: 0, ty: raw.ty });
+        }
+        offset += name_length + leaf.size as usize;
+    }
+    (offset, all)
+}
