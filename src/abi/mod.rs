@@ -16,10 +16,12 @@ mod shape;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod typedefs;
 
 pub use detect::{Compiler, Machine};
 pub use place::{Field, FieldKind, Packing, Placement, Placer, RecordAttributes, lay_out};
 pub use shape::{Class, ClassId, Pod, Shape, VirtualBase};
+pub use typedefs::standard_typedef;
 
 use crate::units::{Align, Bits};
 

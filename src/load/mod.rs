@@ -16,7 +16,6 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
 use rayon::prelude::*;
 
 use self::dwarf::{DwarfReader, Scanned, Sighting};
@@ -171,8 +170,7 @@ impl Part<'_> {
 /// Adds each object file's regions to the graph, and its variables with the regions that they lie
 /// in.
 fn place_variables(graph: &mut Graph, mut images: Vec<Image>, sightings: Vec<Vec<Sighting>>) {
-    let mut defined = HashSet::default();
-    images.iter_mut().for_each(|image| image.mark_repeats(&mut defined));
+    Image::mark_repeats(&mut images);
     for (image, sightings) in images.into_iter().zip(sightings) {
         let (first_region, first) = (graph.program.regions.len(), graph.variables.len());
         let place = |(address, variable): Sighting| {

@@ -45,7 +45,7 @@ pub struct Symbol {
     pub address: u64,
     /// Its size in bytes, or 0 where the format records none.
     pub size: u64,
-    /// Whether an earlier object file defines it too, so that a linker would drop this copy.
+    /// Whether another object file defines it too, so that a linker would drop this copy.
     pub repeated: bool,
 }
 

@@ -210,7 +210,8 @@ impl Instances {
             })
         };
         let mut found: Vec<_> = cost.holders.iter().flat_map(within).collect();
-        found.sort_unstable();
+        // Addresses, and so indices, depend on link order. They break only the last tie.
+        found.sort_unstable_by_key(|&(count, index)| (count, &all[index].variable.name, index));
         found.into_iter().map(|(Reverse(count), index)| (&all[index], count)).collect()
     }
 

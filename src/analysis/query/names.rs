@@ -87,7 +87,9 @@ pub fn find(program: &Program, name: &str) -> Result<Vec<RecordId>, NoSuchType> 
         .map(|means| program.par_record_ids().filter(|&id| means(id)).collect::<Vec<_>>());
     let missing =
         || NoSuchType { name: clean(name.as_bytes()).into_owned(), advice: advice(program, name) };
-    found.find(|found| !found.is_empty()).ok_or_else(missing)
+    let mut found = found.find(|found| !found.is_empty()).ok_or_else(missing)?;
+    found.sort_by_key(|&id| &program[id].name);
+    Ok(found)
 }
 
 /// What to tell a user whose name matched nothing: up to three similar names, if there are any.

@@ -19,7 +19,7 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::files::FileOrder;
-use crate::abi::{Abi, Scalar};
+use crate::abi::{Abi, Scalar, standard_typedef};
 use crate::model::{
     Argument, Body, Enum, Function, Keyword, Language, MAX_DEPTH, Member, Name, Naming, Place,
     PointerKind, Program, Qualifier, Record, RecordId, Role, Type, TypeId, Variant,
@@ -147,7 +147,12 @@ impl<'a> Identity<'a> {
         let [mut layout, mut exact] = [(); 2].map(|()| FixedState::default().build_hasher());
         // As a set, since compilers put them in any order, and on an array or on its elements.
         let (mut is_const, mut is_volatile) = (false, false);
+        let mut is_standard = false;
         for layer in program.layers(id) {
+            // How `intptr_t` is built depends on which system header came first, and means nothing.
+            if is_standard && matches!(layer, Type::Typedef { align: None, .. }) {
+                continue;
+            }
             std::mem::discriminant(layer).hash(&mut exact);
             match layer {
                 Type::Void | Type::Unknown | Type::Function(_) => {}
@@ -159,6 +164,7 @@ impl<'a> Identity<'a> {
                 // A typedef's place only helps to name a record.
                 Type::Typedef { name, align, target: _, place: _ } => {
                     (self.name(name), align).hash(&mut exact);
+                    is_standard |= standard_typedef(&name.text).is_some();
                 }
                 Type::Array { extent, vector, element: _ } => {
                     (0u8, extent.count(), vector).hash(&mut layout);

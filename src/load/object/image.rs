@@ -1,6 +1,7 @@
 //! Where static data lies: the sections that hold it, and which variables the linker kept.
 
-use foldhash::HashSet;
+use std::cmp::Reverse;
+
 use object::{
     Architecture, BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section,
     SectionKind, SymbolKind, elf,
@@ -210,14 +211,22 @@ impl Image {
         ))
     }
 
-    /// Marks the weak and common symbols that are among `seen`, and adds the others to it.
-    pub fn mark_repeats(&mut self, seen: &mut HashSet<Box<[u8]>>) {
-        for (name, address) in std::mem::take(&mut self.shared) {
-            if !seen.insert(name)
-                && let Some((area, symbol)) = self.symbol_at(address)
-            {
-                self.areas[area].region.symbols[symbol].repeated = true;
+    /// Marks all but one copy of each weak or common symbol that several object files define. The
+    /// largest stays, as a linker keeps it of common symbols, whatever the order of the files.
+    pub fn mark_repeats(images: &mut [Image]) {
+        let mut copies = Vec::new();
+        for (index, image) in images.iter_mut().enumerate() {
+            for (name, address) in std::mem::take(&mut image.shared) {
+                let Some((area, symbol)) = image.symbol_at(address) else { continue };
+                let region = &image.areas[area].region;
+                let preference = Reverse((region.symbols[symbol].size, region.storage));
+                copies.push((name, preference, index, area, symbol));
             }
+        }
+        copies.sort_unstable();
+        let repeats = copies.chunk_by(|a, b| a.0 == b.0).flat_map(|same| &same[1..]);
+        for &(_, _, index, area, symbol) in repeats {
+            images[index].areas[area].region.symbols[symbol].repeated = true;
         }
     }
 

@@ -176,7 +176,7 @@ impl<'a, 'p> Printer<'a, 'p> {
             .flat_map(|outer| outer.members.iter())
             .map(|member| (member.ty, &*member.name));
         let variables = program.regions.iter().flat_map(|region| &region.variables);
-        let mut variables =
+        let variables =
             variables.map(|variable| (variable.ty, unscoped(&variable.name, Language::Cpp)));
         let (ty, name) = match record.naming {
             Naming::Tag(_) => return None,
@@ -186,7 +186,7 @@ impl<'a, 'p> Printer<'a, 'p> {
             }
             _ if self.replaces.is_none() || self.audit.best(id).is_none() => return None,
             Naming::Member => members.find(is_it)?,
-            Naming::Nameless => variables.find(is_it)?,
+            Naming::Nameless => variables.filter(is_it).min_by_key(|&(_, name)| name)?,
         };
         Some((None, ty, name))
     }
