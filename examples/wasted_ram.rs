@@ -1,10 +1,12 @@
-//! Lists the RAM that reordering each type would free: `cargo run --example wasted_ram -- testdata/firmware.elf`.
+//! Lists the RAM that reordering each type would free.
+//!
+//! Try it with `cargo run --example wasted_ram -- testdata/firmware.elf`.
 
 use holes::analysis::{Audit, Settings, Sort};
 
-fn main() -> Result<(), holes::problem::LoadError> {
+fn main() -> Result<(), holes::LoadError> {
     let files: Vec<String> = std::env::args().skip(1).collect();
-    let program = holes::load::load(&files, &Default::default())?;
+    let program = holes::load(&files, &Default::default())?;
     program.problems.iter().for_each(|problem| eprintln!("{problem}"));
 
     let audit = Audit::new(&program, Settings::default());

@@ -7,7 +7,7 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    let status = holes::cli::main();
+    let status = holes::run_command();
     // Turn purging off. Otherwise mimalloc spends time at exit returning its pages one by one, when
     // the system is about to reclaim them all.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, -1);

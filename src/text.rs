@@ -8,7 +8,7 @@ use std::path::Path;
 
 /// Decodes a name. Control characters, and those that change the direction of text, become visible
 /// escapes such as `\u{1b}`.
-pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
+pub(crate) fn clean(bytes: &[u8]) -> Cow<'_, str> {
     // CI runners take `##[` anywhere, and `::` at the start of a line, for a command.
     let is_plain = |plain, byte: &u8| plain & (b' '..=b'~').contains(byte) & (*byte != b'#');
     if !matches!(bytes.first(), Some(b':' | b' ')) && bytes.iter().fold(true, is_plain) {
@@ -31,18 +31,18 @@ pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Decodes a file that people edit, such as the configuration. Some editors add a byte-order mark,
 /// which is dropped.
-pub fn edited(bytes: &[u8]) -> Result<&str, &'static str> {
+pub(crate) fn edited(bytes: &[u8]) -> Result<&str, &'static str> {
     let text = str::from_utf8(bytes).map_err(|_| "is not UTF-8 text. Save it as UTF-8")?;
     Ok(text.trim_start_matches('\u{feff}'))
 }
 
 /// A path for printing, cleaned like a name.
-pub fn shown(path: &Path) -> String {
+pub(crate) fn shown(path: &Path) -> String {
     clean(path.as_os_str().as_encoded_bytes()).into_owned()
 }
 
 /// `57768` as `57,768`.
-pub fn grouped(number: u64) -> String {
+pub(crate) fn grouped(number: u64) -> String {
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(number);
     // Callers often append a unit, so leave room for one.
@@ -57,12 +57,12 @@ pub fn grouped(number: u64) -> String {
 }
 
 /// A figure as `show` writes it, or `?` if it is unknown.
-pub fn or_unknown<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
+pub(crate) fn or_unknown<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
     figure.map_or_else(|| "?".into(), show)
 }
 
 /// A change with its sign: `+2,048`, `-8`, `0`.
-pub fn signed(old: u64, new: u64) -> String {
+pub(crate) fn signed(old: u64, new: u64) -> String {
     let sign = if new > old {
         "+"
     } else if new < old {
@@ -74,12 +74,12 @@ pub fn signed(old: u64, new: u64) -> String {
 }
 
 /// `1 byte`, `2 bytes`.
-pub fn counted(count: u64, noun: &str) -> String {
+pub(crate) fn counted(count: u64, noun: &str) -> String {
     grouped(count) + " " + noun + if count == 1 { "" } else { "s" }
 }
 
 /// Joins the first `most` items and counts the rest: `a, b and 3 more`.
-pub fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+pub(crate) fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
     let shown: Vec<T> = items.by_ref().take(most).collect();
     let text = shown.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
@@ -90,7 +90,7 @@ pub fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) ->
 }
 
 /// Cuts the middle out of a text that is wider than `width`.
-pub fn shortened(text: &str, width: usize) -> Cow<'_, str> {
+pub(crate) fn shortened(text: &str, width: usize) -> Cow<'_, str> {
     if text.len() <= width || text.chars().nth(width).is_none() {
         return text.into();
     }

@@ -149,7 +149,7 @@ impl fmt::Display for Align {
 }
 
 /// Adds up byte counts without wrapping.
-pub fn total(counts: impl IntoIterator<Item = u64>) -> u64 {
+pub(crate) fn total(counts: impl IntoIterator<Item = u64>) -> u64 {
     counts.into_iter().fold(0, u64::saturating_add)
 }
 

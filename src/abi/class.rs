@@ -18,7 +18,7 @@ impl Placer<'_> {
     ///
     /// If a class needs a vtable pointer and none of `fields` supplies one, this places it, either
     /// bare or as a virtual primary base.
-    pub fn begin(&mut self, fields: &[Field]) -> (Vec<usize>, Vec<VirtualBase>) {
+    pub(crate) fn begin(&mut self, fields: &[Field]) -> (Vec<usize>, Vec<VirtualBase>) {
         let mut order: Vec<usize> = (0..fields.len()).collect();
         order.retain(|&i| fields[i].kind != FieldKind::VirtualBase);
         if self.attributes.class.is_none() {
@@ -61,7 +61,7 @@ impl Placer<'_> {
 
     /// Ends the record and returns its shape. `offsets` has one entry for each of `fields`, and
     /// this fills in those of the virtual bases.
-    pub fn finish(
+    pub(crate) fn finish(
         mut self,
         fields: &[Field],
         offsets: &mut [Bits],

@@ -10,7 +10,7 @@ use crate::units::Align;
 /// The compilers that lay out the same target differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
-pub enum Compiler {
+pub(crate) enum Compiler {
     Gcc,
     Clang,
     Go,
@@ -19,7 +19,7 @@ pub enum Compiler {
 
 impl Compiler {
     /// The compiler that wrote this `DW_AT_producer`.
-    pub fn of(producer: &str) -> Compiler {
+    pub(crate) fn of(producer: &str) -> Compiler {
         match producer {
             _ if producer.starts_with("GNU ") => Compiler::Gcc,
             _ if producer.starts_with("Go ") => Compiler::Go,
@@ -31,7 +31,7 @@ impl Compiler {
 
 /// What a file's header says about its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Machine {
+pub(crate) struct Machine {
     /// The target's rules, before the compiler and its flags are known.
     pub abi: Option<Abi>,
     /// Whether the user chose the rules with `--abi`. A unit's flags are then ignored.
@@ -41,7 +41,7 @@ pub struct Machine {
 impl Machine {
     /// The rules of the unit with this producer string. gcc records its flags there by default, and
     /// clang with `-grecord-command-line`.
-    pub fn abi_for(&self, producer: &str) -> Option<Abi> {
+    pub(crate) fn abi_for(&self, producer: &str) -> Option<Abi> {
         let compiler = Compiler::of(producer);
         let mut abi = self.abi?;
         if self.forced {

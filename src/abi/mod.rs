@@ -18,16 +18,16 @@ mod targets;
 mod tests;
 mod typedefs;
 
-pub use detect::{Compiler, Machine};
-pub use place::{Field, FieldKind, Packing, Placement, Placer, RecordAttributes, lay_out};
-pub use shape::{Class, ClassId, Pod, Shape, VirtualBase};
-pub use typedefs::standard_typedef;
+pub(crate) use detect::{Compiler, Machine};
+pub(crate) use place::{Field, FieldKind, Packing, Placement, Placer, RecordAttributes, lay_out};
+pub(crate) use shape::{Class, ClassId, Pod, Shape, VirtualBase};
+pub(crate) use typedefs::standard_typedef;
 
 use crate::units::{Align, Bits};
 
 /// How a target lays out bitfields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Dialect {
+pub(crate) enum Dialect {
     /// A field may not cross a *unit*: an aligned block of the size of its declared type. A named
     /// field aligns the record as its type would.
     SystemV,
@@ -42,7 +42,7 @@ pub enum Dialect {
 
 impl Dialect {
     /// Its usual name.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Dialect::SystemV => "System V",
             Dialect::Aapcs => "AAPCS",
@@ -78,25 +78,25 @@ pub struct Abi {
     /// The name in a report's heading.
     pub title: &'static str,
     /// The compiler. gcc and clang differ in places, such as the alignment of `_Atomic` types.
-    pub compiler: Compiler,
+    pub(crate) compiler: Compiler,
     /// The bitfield rules.
-    pub dialect: Dialect,
+    pub(crate) dialect: Dialect,
     /// Whether the most significant byte comes first.
-    pub big_endian: bool,
+    pub(crate) big_endian: bool,
     /// Whether an enum takes the smallest type that holds its values.
-    pub short_enums: bool,
+    pub(crate) short_enums: bool,
     /// Whether records follow Microsoft's compiler beyond their bitfields.
-    pub msvc: bool,
+    pub(crate) msvc: bool,
     /// The size of a cache line in bytes, where the target has a cache.
-    pub cache_line: Option<u64>,
+    pub(crate) cache_line: Option<u64>,
     /// What `malloc` guarantees.
-    pub malloc_align: Align,
+    pub(crate) malloc_align: Align,
     /// The bytes that one bus read fetches.
-    pub word: u8,
+    pub(crate) word: u8,
     /// Whether a misaligned load of a word faults.
-    pub strict_alignment: bool,
+    pub(crate) strict_alignment: bool,
     /// A `-fpack-struct` that applies to every record.
-    pub default_packing: Packing,
+    pub(crate) default_packing: Packing,
     /// This field and the next five are the sizes of the C types, in bytes.
     int: u8,
     long: u8,
@@ -120,7 +120,7 @@ pub struct Abi {
 
 impl Abi {
     /// The size of a scalar, if the target decides it.
-    pub fn size_of(&self, scalar: Scalar) -> Option<Bits> {
+    pub(crate) fn size_of(&self, scalar: Scalar) -> Option<Bits> {
         let bytes = match scalar {
             Scalar::Short => 2,
             Scalar::Int => self.int,
@@ -140,7 +140,7 @@ impl Abi {
     }
 
     /// The alignment of a scalar as a member.
-    pub fn align_of(&self, scalar: Scalar, size: Bits) -> Align {
+    pub(crate) fn align_of(&self, scalar: Scalar, size: Bits) -> Align {
         let natural = Align::dividing(size.bytes().max(1));
         match scalar {
             // clang for AVR aligns `short` to 2, although it aligns the 2-byte `int` to 1.
@@ -152,7 +152,7 @@ impl Abi {
     }
 
     /// The alignment of a vector as a member.
-    pub fn align_of_vector(&self, size: Bits, of_integers: bool) -> Align {
+    pub(crate) fn align_of_vector(&self, size: Bits, of_integers: bool) -> Align {
         // Without MMX, gcc aligns an 8-byte integer vector as it does `long long`.
         if self.is_i386() && self.compiler == Compiler::Gcc && of_integers && size.bytes() == 8 {
             return self.scalar_cap;
@@ -161,7 +161,7 @@ impl Abi {
     }
 
     /// The size and alignment of `_Atomic T`, from those of `T`.
-    pub fn atomic(&self, size: Bits, align: Align) -> (Bits, Align) {
+    pub(crate) fn atomic(&self, size: Bits, align: Align) -> (Bits, Align) {
         let bytes = size.bytes();
         match self.compiler {
             Compiler::Clang if (1..=self.clang_atomic_limit.into()).contains(&bytes) => {
@@ -176,7 +176,7 @@ impl Abi {
     }
 
     /// The size of an enum without a fixed type whose values need `bits` bits.
-    pub fn size_of_enum(&self, bits: u8) -> Bits {
+    pub(crate) fn size_of_enum(&self, bits: u8) -> Bits {
         let least = if self.short_enums { 1 } else { self.int.into() };
         Bits::from_bytes(u64::from(bits).div_ceil(8).next_power_of_two().max(least))
     }

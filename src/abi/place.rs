@@ -20,7 +20,7 @@ const MOST_EMPTIES: usize = 4096;
 
 /// A limit on the alignment of every member.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Packing {
+pub(crate) enum Packing {
     /// The ABI's own rules.
     #[default]
     None,
@@ -32,7 +32,7 @@ pub enum Packing {
 
 /// What the source says about a record as a whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RecordAttributes {
+pub(crate) struct RecordAttributes {
     /// Whether it is a union.
     pub union: bool,
     /// Its packing.
@@ -47,7 +47,7 @@ pub struct RecordAttributes {
 
 /// The kinds of member that are placed by different rules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum FieldKind {
+pub(crate) enum FieldKind {
     /// An ordinary member.
     #[default]
     Plain,
@@ -70,7 +70,7 @@ pub enum FieldKind {
 
 /// One member to place.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Field {
+pub(crate) struct Field {
     /// Its type.
     pub shape: Shape,
     /// Which rules place it.
@@ -85,7 +85,7 @@ pub struct Field {
 
 impl Field {
     /// An ordinary member without attributes.
-    pub fn new(shape: Shape) -> Field {
+    pub(crate) fn new(shape: Shape) -> Field {
         Field { shape, ..Field::default() }
     }
 
@@ -94,14 +94,14 @@ impl Field {
     }
 
     /// Whether it takes no room: it is an empty base, or an empty `[[no_unique_address]]` member.
-    pub fn vanishes(&self) -> bool {
+    pub(crate) fn vanishes(&self) -> bool {
         matches!(self.kind, FieldKind::Base | FieldKind::VirtualBase | FieldKind::Overlapping)
             && self.class().is_some_and(|c| c.empty)
     }
 
     /// How many bits from its offset no later member may use. For a base that lends its tail
     /// padding, this is less than its size.
-    pub fn extent(&self) -> Bits {
+    pub(crate) fn extent(&self) -> Bits {
         match (self.kind, self.class()) {
             (FieldKind::Bitfield { width, .. }, _) => width,
             _ if self.vanishes() => Bits::ZERO,
@@ -115,7 +115,7 @@ impl Field {
 
 /// A record in the course of being laid out.
 #[derive(Clone, Debug)]
-pub struct Placer<'a> {
+pub(crate) struct Placer<'a> {
     pub(super) abi: &'a Abi,
     pub(super) attributes: RecordAttributes,
     /// The first free bit.
@@ -138,7 +138,7 @@ pub struct Placer<'a> {
 
 impl<'a> Placer<'a> {
     /// Starts an empty record.
-    pub fn new(abi: &'a Abi, mut attributes: RecordAttributes) -> Self {
+    pub(crate) fn new(abi: &'a Abi, mut attributes: RecordAttributes) -> Self {
         if attributes.packing == Packing::None {
             attributes.packing = abi.default_packing;
         }
@@ -163,29 +163,29 @@ impl<'a> Placer<'a> {
     }
 
     /// The first free bit.
-    pub fn position(&self) -> Bits {
+    pub(crate) fn position(&self) -> Bits {
         self.next
     }
 
     /// The class and offset of the empty objects placed so far, which later members must avoid.
-    pub fn empties(&self) -> &[(ClassId, Bits)] {
+    pub(crate) fn empties(&self) -> &[(ClassId, Bits)] {
         &self.empties
     }
 
     /// What decides where later members go, apart from [`Placer::empties`]: the first free bit, the
     /// least size, the open unit's size, the alignment, and whether there is data. Searches use it
     /// to merge partial layouts that would go on alike.
-    pub fn state(&self) -> (Bits, Bits, Bits, Align, bool) {
+    pub(crate) fn state(&self) -> (Bits, Bits, Bits, Align, bool) {
         (self.next, self.reach.max(self.next), self.unit, self.align, self.has_data)
     }
 
     /// The bitfield rules in force.
-    pub fn dialect(&self) -> Dialect {
+    pub(crate) fn dialect(&self) -> Dialect {
         if self.attributes.ms_struct { Dialect::Microsoft } else { self.abi.dialect }
     }
 
     /// The alignment that a member ends up with, after attributes and packing.
-    pub fn alignment(&self, field: &Field) -> Align {
+    pub(crate) fn alignment(&self, field: &Field) -> Align {
         let is_base = matches!(field.kind, FieldKind::Base | FieldKind::VirtualBase);
         let natural =
             field.class().filter(|_| is_base).map_or(field.shape.align, |class| class.base_align);
@@ -212,7 +212,7 @@ impl<'a> Placer<'a> {
     }
 
     /// Places the next member and returns its offset.
-    pub fn place(&mut self, field: &Field) -> Bits {
+    pub(crate) fn place(&mut self, field: &Field) -> Bits {
         if self.attributes.union {
             (self.reach, self.next, self.unit) =
                 (self.reach.max(self.next), Bits::ZERO, Bits::ZERO);
@@ -362,12 +362,12 @@ impl<'a> Placer<'a> {
     }
 
     /// The record's alignment so far.
-    pub fn align(&self) -> Align {
+    pub(crate) fn align(&self) -> Align {
         self.align.max(self.attributes.aligned.unwrap_or_default())
     }
 
     /// The record's size, if nothing follows.
-    pub fn size(&self) -> Bits {
+    pub(crate) fn size(&self) -> Bits {
         let used = self.next.max(self.reach);
         match self.attributes.class {
             _ if used > Bits::ZERO => used,
@@ -381,7 +381,7 @@ impl<'a> Placer<'a> {
 
 /// Where the rules put each member, and the record that results.
 #[derive(Clone, Debug)]
-pub struct Placement {
+pub(crate) struct Placement {
     /// The offset of each field.
     pub offsets: Vec<Bits>,
     /// The record.
@@ -389,7 +389,7 @@ pub struct Placement {
 }
 
 /// Lays out a whole record.
-pub fn lay_out(abi: &Abi, attributes: RecordAttributes, fields: &[Field]) -> Placement {
+pub(crate) fn lay_out(abi: &Abi, attributes: RecordAttributes, fields: &[Field]) -> Placement {
     let mut placer = Placer::new(abi, attributes);
     let mut offsets = vec![Bits::ZERO; fields.len()];
     let (order, bases) = placer.begin(fields);

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use crate::units::{Align, Bits};
 
 /// Tells one C++ class from another.
-pub type ClassId = u32;
+pub(crate) type ClassId = u32;
 
 /// A type's size and alignment, and for a C++ class what derived classes need.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Shape {
+pub(crate) struct Shape {
     /// `sizeof`.
     pub size: Bits,
     /// Its alignment as a member.
@@ -26,7 +26,7 @@ pub struct Shape {
 
 impl Shape {
     /// The shape of a scalar.
-    pub fn new(size: Bits, align: Align) -> Shape {
+    pub(crate) fn new(size: Bits, align: Align) -> Shape {
         Shape { size, align, required: None, class: None }
     }
 }
@@ -34,7 +34,7 @@ impl Shape {
 /// Whether a class is a POD for the purpose of layout (Itanium C++ ABI 2.2). A class that is not
 /// *lends its tail*: a derived class may put members in its tail padding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Pod {
+pub(crate) enum Pod {
     /// Nothing in the debug information says otherwise. That is no proof, since a default member
     /// initialiser also makes a class a non-POD and leaves no trace.
     #[default]
@@ -45,7 +45,7 @@ pub enum Pod {
 
 /// The Itanium ABI's figures for a class.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Class {
+pub(crate) struct Class {
     /// Its identity.
     pub id: ClassId,
     /// Its size as a base, without virtual bases and tail padding: the ABI's `nvsize`.
@@ -69,7 +69,7 @@ pub struct Class {
 
 /// A virtual base within a complete object.
 #[derive(Clone, Debug, PartialEq)]
-pub struct VirtualBase {
+pub(crate) struct VirtualBase {
     /// The base class.
     pub shape: Shape,
     /// Its offset in the complete object.
@@ -82,7 +82,7 @@ pub struct VirtualBase {
 
 impl VirtualBase {
     /// The base class's identity.
-    pub fn id(&self) -> Option<ClassId> {
+    pub(crate) fn id(&self) -> Option<ClassId> {
         self.shape.class.as_ref().map(|class| class.id)
     }
 }

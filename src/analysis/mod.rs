@@ -21,17 +21,16 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-pub use self::checks::{Code, Finding, Level};
-pub use self::layout::{
-    Assessment, Flat, Hit, Hole, HoleKind, Hypothesis, Layout, Layouts, Padding, Scenario, Slot,
-    VariantUse, Verdict, position,
-};
+pub(crate) use self::checks::{Code, Finding, Level};
+pub use self::layout::{Assessment, Layout, Layouts, Padding, Scenario, Slot, Verdict};
+pub(crate) use self::layout::{Flat, Hit, Hole, HoleKind, VariantUse, position};
 use self::memory::Instances;
-pub use self::memory::{Cost, Footprint, Freed, Live, Memory};
-pub use self::query::{
-    Filter, NoSuchType, Patterns, Ranking, RankingOptions, Sort, find, is_toolchain,
-};
-pub use self::waste::{Best, Packed, moved};
+pub use self::memory::{Cost, Freed};
+pub(crate) use self::memory::{Footprint, Live, Memory};
+pub(crate) use self::query::{Filter, Ranking, RankingOptions, is_toolchain};
+pub use self::query::{NoSuchType, Patterns, Sort, find};
+pub use self::waste::Best;
+pub(crate) use self::waste::moved;
 use self::waste::{is_volatile_typedef, why_not_reordered};
 use crate::model::{Program, RecordId};
 
@@ -134,12 +133,12 @@ impl<'p> Audit<'p> {
 
     /// Runs `work` while another thread counts the instances, so that later calls of
     /// [`Audit::cost`] need not wait for the count.
-    pub fn while_counting<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+    pub(crate) fn while_counting<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         rayon::join(|| self.instances(), work).1
     }
 
     /// The static data.
-    pub fn footprint(&self) -> &Footprint<'p> {
+    pub(crate) fn footprint(&self) -> &Footprint<'p> {
         self.footprint.get_or_init(|| Footprint::measure(&self.recorded, self.predicted.as_ref()))
     }
 
@@ -157,7 +156,7 @@ impl<'p> Audit<'p> {
 
     /// The variables that hold a record, each with its number of instances, the largest number
     /// first.
-    pub fn variables(&self, id: RecordId) -> Vec<(&Live<'p>, u64)> {
+    pub(crate) fn variables(&self, id: RecordId) -> Vec<(&Live<'p>, u64)> {
         self.instances().variables(self.layouts(), &self.footprint().variables, self.cost(id))
     }
 
@@ -172,7 +171,7 @@ impl<'p> Audit<'p> {
     }
 
     /// The size of a cache line on a record's target, if it has a cache.
-    pub fn cache_line(&self, id: RecordId) -> Option<u64> {
+    pub(crate) fn cache_line(&self, id: RecordId) -> Option<u64> {
         self.settings.cache_line.or_else(|| self.layouts().abi(id)?.cache_line)
     }
 }

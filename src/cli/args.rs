@@ -36,7 +36,7 @@ Exit status: 0 done, 1 a gate or verification failed, 2 the question could not b
     override_usage = "holes [OPTIONS] <FILE>...\n       holes <COMMAND> [OPTIONS] <FILE>...",
     disable_help_subcommand = true
 )]
-pub struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
@@ -46,7 +46,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub(crate) enum Command {
     /// Check every layout against the ABI's rules, and look for hazards
     Verify(Box<VerifyArgs>),
     /// Write a baseline to commit
@@ -63,7 +63,7 @@ pub enum Command {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Generated {
+pub(crate) enum Generated {
     Bash,
     Zsh,
     Fish,
@@ -73,7 +73,7 @@ pub enum Generated {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Format {
+pub(crate) enum Format {
     Table,
     C,
     Json,
@@ -84,7 +84,7 @@ pub enum Format {
 
 /// The values of `--sort`.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum SortKey {
+pub(crate) enum SortKey {
     /// Bytes freed, then the saving in each instance
     Freed,
     /// The saving in each instance
@@ -114,7 +114,7 @@ impl From<SortKey> for Sort {
 
 // The options that every command takes.
 #[derive(Args)]
-pub struct Common {
+pub(crate) struct Common {
     /// The form of the output
     #[arg(long, global = true, value_enum, default_value = "table", help_heading = "Output")]
     pub format: Format,
@@ -169,7 +169,7 @@ pub struct Common {
 // The options that choose types, which the listing and `verify` share.
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Choosing types")]
-pub struct Selection {
+pub(crate) struct Selection {
     /// Show these types: tags, typedefs or globs, separated by commas
     #[arg(short = 'C', long = "class_name", aliases = ["class-name", "type"], value_name = "TYPE")]
     pub types: Vec<String>,
@@ -213,7 +213,7 @@ pub struct Selection {
 
 // The options of `holes FILE...` without a command.
 #[derive(Args, Default, PartialEq)]
-pub struct ListArgs {
+pub(crate) struct ListArgs {
     /// Executables, libraries, object files or archives built with -g
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -289,7 +289,7 @@ pub struct ListArgs {
 }
 
 #[derive(Args)]
-pub struct VerifyArgs {
+pub(crate) struct VerifyArgs {
     /// Executables, libraries, object files or archives built with -g
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -304,7 +304,7 @@ pub struct VerifyArgs {
 }
 
 #[derive(Args)]
-pub struct SnapshotArgs {
+pub(crate) struct SnapshotArgs {
     /// Executables, libraries, object files or archives built with -g
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -314,7 +314,7 @@ pub struct SnapshotArgs {
 }
 
 #[derive(Args)]
-pub struct DiffArgs {
+pub(crate) struct DiffArgs {
     /// A binary or a snapshot
     pub old: PathBuf,
     /// A binary or a snapshot
@@ -322,7 +322,7 @@ pub struct DiffArgs {
 }
 
 #[derive(Args)]
-pub struct CheckArgs {
+pub(crate) struct CheckArgs {
     /// Executables, libraries, object files or archives built with -g
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,

@@ -17,7 +17,7 @@ use crate::report::json::Answer;
 use crate::report::terminal::{Page, changes, findings};
 use crate::text::shown;
 
-pub fn run(session: &mut Session<'_>, args: &CheckArgs) -> Result<Status> {
+pub(crate) fn run(session: &mut Session<'_>, args: &CheckArgs) -> Result<Status> {
     let config = session.config()?;
     let baseline = args
         .baseline

@@ -6,7 +6,7 @@
 use std::path::{Component, Path, PathBuf};
 
 /// The repository that holes is being run in.
-pub struct Checkout {
+pub(crate) struct Checkout {
     root: PathBuf,
     working_directory: PathBuf,
 }
@@ -14,7 +14,7 @@ pub struct Checkout {
 impl Checkout {
     /// The checkout whose root is the nearest folder with a `.git`, at or above the working
     /// directory. If there is none, the working directory is the root.
-    pub fn around_here() -> Checkout {
+    pub(crate) fn around_here() -> Checkout {
         let here = std::env::current_dir().unwrap_or_default();
         let root = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
         Checkout { root: root.to_owned(), working_directory: here }
@@ -25,7 +25,7 @@ impl Checkout {
     /// A `path` outside the checkout is matched by its longest tail that exists here:
     /// `/build/app/main.c` may be found as `app/main.c`. Failing that, the answer is `built_as`,
     /// the path that the compiler was given, if that is relative and does not start with `..`.
-    pub fn source(&self, path: &Path, built_as: &str) -> Option<PathBuf> {
+    pub(crate) fn source(&self, path: &Path, built_as: &str) -> Option<PathBuf> {
         let steps: Vec<_> =
             path.components().filter(|step| matches!(step, Component::Normal(_))).collect();
         let tails = (0..steps.len()).map(|skip| steps[skip..].iter().collect::<PathBuf>());
@@ -46,7 +46,7 @@ impl Checkout {
 
     /// The path, relative to the root, of a file that the user named. For a file that is not found
     /// in the checkout, just its name.
-    pub fn named(&self, path: &Path) -> PathBuf {
+    pub(crate) fn named(&self, path: &Path) -> PathBuf {
         let real = self.working_directory.join(path).canonicalize().unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         self.source(&real, &name).unwrap_or_default()

@@ -9,7 +9,7 @@ use crate::report::json::Answer;
 use crate::report::terminal::changes;
 use crate::text::shown;
 
-pub fn run(session: &mut Session<'_>, args: &args::DiffArgs) -> Result<Status> {
+pub(crate) fn run(session: &mut Session<'_>, args: &args::DiffArgs) -> Result<Status> {
     let diff = Diff::between(session.snapshot_of(&args.old)?, session.snapshot_of(&args.new)?)?;
     let (findings, old, new, top) =
         (changes::findings(&diff), shown(&args.old), shown(&args.new), session.top());

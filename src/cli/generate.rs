@@ -12,7 +12,7 @@ use super::args::{Cli, Generated};
 use super::session::Session;
 use crate::report::json;
 
-pub fn run(session: &mut Session<'_>, what: Generated) -> Result<Status> {
+pub(crate) fn run(session: &mut Session<'_>, what: Generated) -> Result<Status> {
     let mut text = Vec::new();
     let mut complete =
         |shell: Shell| clap_complete::generate(shell, &mut Cli::command(), "holes", &mut text);

@@ -22,7 +22,7 @@ use crate::report::terminal::{Page, fenced, layout, pahole, summary, targets};
 use crate::report::{self, source};
 use crate::text::grouped;
 
-pub fn run(session: &mut Session<'_>, args: &ListArgs) -> Result<Status> {
+pub(crate) fn run(session: &mut Session<'_>, args: &ListArgs) -> Result<Status> {
     let format = session.common.format;
     // `--pack` without `--as` is one scenario, on the build's own ABI.
     let abis =

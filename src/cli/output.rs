@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 
 /// Standard output, on which writing to a closed pipe succeeds.
-pub struct LenientStdout;
+pub(crate) struct LenientStdout;
 
 /// Turns a closed pipe into a success with the value `pretended`, and explains any other error.
 fn unless_closed<T>(result: io::Result<T>, pretended: T) -> io::Result<T> {

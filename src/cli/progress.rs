@@ -13,7 +13,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::load::Progress;
 
 /// Runs `work`. If that takes over a second and standard error is a terminal, shows a bar there.
-pub fn with_progress<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
+pub(crate) fn with_progress<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
     if !io::stderr().is_terminal() {
         return work();
     }

@@ -29,7 +29,7 @@ fn named(program: &Program, name: &Option<String>) -> Result<Vec<RecordId>> {
 
 impl Selection {
     /// The name and the aliases of the type given to `--find_pointers_to`.
-    pub fn pointees(&self, program: &Program) -> Result<Vec<String>> {
+    pub(crate) fn pointees(&self, program: &Program) -> Result<Vec<String>> {
         Ok(named(program, &self.pointers_to)?
             .into_iter()
             .flat_map(|id| program.names(id))
@@ -38,7 +38,7 @@ impl Selection {
 
     /// Whether one of pahole's filters was given. As in pahole, every type that passes is then
     /// listed, and not just the top ten.
-    pub fn lists_all(&self) -> bool {
+    pub(crate) fn lists_all(&self) -> bool {
         self.holes.or(self.bit_holes).is_some()
             || self.structs
             || self.unions
@@ -50,7 +50,7 @@ impl Selection {
     /// The chosen records that pass every filter. With `-C` they are the named ones, in the order
     /// given; without it, all that `holes.toml` does not ignore. A name that matches nothing is a
     /// shortfall, or an error if no other name matches either.
-    pub fn records(
+    pub(crate) fn records(
         &self,
         session: &mut Session<'_>,
         audit: &Audit<'_>,

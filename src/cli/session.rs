@@ -31,7 +31,7 @@ const USUAL_WIDTH: usize = 80;
 
 /// Something that leaves the answer incomplete, without stopping the command.
 #[derive(Debug, thiserror::Error)]
-pub enum Shortfall {
+pub(crate) enum Shortfall {
     #[error(transparent)]
     Unread(&'static Problem),
     /// One of several names given to `-C` matches nothing.
@@ -46,7 +46,7 @@ pub enum Shortfall {
 }
 
 /// The state of one run of one command.
-pub struct Session<'a> {
+pub(crate) struct Session<'a> {
     pub common: &'a Common,
     pub look: Look,
     pub out: BufWriter<LenientStdout>,
@@ -55,7 +55,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(common: &'a Common, list: &ListArgs) -> Self {
+    pub(crate) fn new(common: &'a Common, list: &ListArgs) -> Self {
         let for_terminal = common.format == Format::Table;
         let colour = match common.color {
             clap::ColorChoice::Auto => {
@@ -80,17 +80,17 @@ impl<'a> Session<'a> {
     }
 
     /// The most rows in a table or list.
-    pub fn top(&self) -> usize {
+    pub(crate) fn top(&self) -> usize {
         self.top_or(USUAL_TOP)
     }
 
     /// The most rows in a table or list, or `usual` if `--top` was not given.
-    pub fn top_or(&self, usual: usize) -> usize {
+    pub(crate) fn top_or(&self, usual: usize) -> usize {
         self.common.top.map_or(usual, |top| if top == 0 { usize::MAX } else { top })
     }
 
     /// The settings in the `--config` file, or else in `./holes.toml`, or else the defaults.
-    pub fn config(&self) -> Result<Config> {
+    pub(crate) fn config(&self) -> Result<Config> {
         // Not `exists`, which follows links: a broken link must be an error, not a silent default.
         let usual = Some(Path::new(CONFIG_FILE)).filter(|path| path.symlink_metadata().is_ok());
         Ok(self
@@ -104,7 +104,7 @@ impl<'a> Session<'a> {
     }
 
     /// Reads binaries. Any part that cannot be read becomes a shortfall.
-    pub fn load(&mut self, files: &[PathBuf]) -> Result<&'static Program> {
+    pub(crate) fn load(&mut self, files: &[PathBuf]) -> Result<&'static Program> {
         self.load_opened(load::open(files))
     }
 
@@ -126,7 +126,7 @@ impl<'a> Session<'a> {
 
     /// Lays a program out under `settings`, with the configuration and the common options added.
     /// `counts` comes from `--count`, and overrides the configuration's count of the same type.
-    pub fn audit(
+    pub(crate) fn audit(
         &mut self,
         program: &'static Program,
         config: &Config,
@@ -153,7 +153,7 @@ impl<'a> Session<'a> {
 
     /// Fails if there has been a shortfall. A snapshot or comparison of part of a build would look
     /// like a true one, with types missing.
-    pub fn require_whole(&self) -> Result<()> {
+    pub(crate) fn require_whole(&self) -> Result<()> {
         if !self.problems.is_empty() {
             bail!("nothing was written or compared, since the answer would be incomplete");
         }
@@ -161,7 +161,7 @@ impl<'a> Session<'a> {
     }
 
     /// Reads a snapshot, or takes one of a binary.
-    pub fn snapshot_of(&mut self, path: &Path) -> Result<&'static Snapshot> {
+    pub(crate) fn snapshot_of(&mut self, path: &Path) -> Result<&'static Snapshot> {
         let files = load::open(&[path]);
         let snapshot = match &files[0].1 {
             Ok(bytes) if lockfile::is_snapshot(bytes) => lockfile::parse(path, bytes)?,
@@ -186,7 +186,7 @@ impl<'a> Session<'a> {
 
     /// Writes an answer in the chosen format: `page` for people, or `answer` for programs. In
     /// SARIF, a finding without a source location is attached to the file `anchor`.
-    pub fn answer(
+    pub(crate) fn answer(
         &mut self,
         answer: &Answer<'_, '_>,
         anchor: &Path,

@@ -13,7 +13,7 @@ use crate::compare::Snapshot;
 use crate::gate::{Config, lockfile};
 use crate::text::{counted, shown};
 
-pub fn run(session: &mut Session<'_>, args: &args::SnapshotArgs) -> Result<Status> {
+pub(crate) fn run(session: &mut Session<'_>, args: &args::SnapshotArgs) -> Result<Status> {
     let program = session.load(&args.files)?;
     session.require_whole()?;
     let snapshot = Box::leak(Box::new(Snapshot::of(session.audit(
@@ -30,7 +30,7 @@ pub fn run(session: &mut Session<'_>, args: &args::SnapshotArgs) -> Result<Statu
 }
 
 /// Saves a snapshot, and says so on standard error, which keeps standard output for the report.
-pub fn save(snapshot: &Snapshot, path: &Path) -> Result<()> {
+pub(crate) fn save(snapshot: &Snapshot, path: &Path) -> Result<()> {
     lockfile::save(snapshot, path)?;
     let (types, variables) = (
         counted(snapshot.types.len() as u64, "type"),

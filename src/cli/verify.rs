@@ -13,7 +13,7 @@ use crate::gate::Config;
 use crate::report::json::Answer;
 use crate::report::terminal::findings::verification;
 
-pub fn run(session: &mut Session<'_>, args: &VerifyArgs) -> Result<Status> {
+pub(crate) fn run(session: &mut Session<'_>, args: &VerifyArgs) -> Result<Status> {
     let config = Config { ignore: session.config()?.ignore, ..Config::default() };
     let program = session.load(&args.files)?;
     let audit = session.audit(program, &config, &[], Settings::default())?;

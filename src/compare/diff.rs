@@ -19,7 +19,7 @@ use crate::units::Bits;
 
 /// Two builds that it would mislead to compare.
 #[derive(Debug, thiserror::Error)]
-pub enum Incomparable {
+pub(crate) enum Incomparable {
     /// The builds are for different targets.
     #[error(
         "the baseline is for the {} ABI and this build for {}. Keep one baseline for each target",
@@ -42,7 +42,7 @@ pub enum Incomparable {
 /// How a type differs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
-pub enum ChangeKind {
+pub(crate) enum ChangeKind {
     Changed,
     Added,
     Removed,
@@ -50,7 +50,7 @@ pub enum ChangeKind {
 
 /// A type that differs.
 #[derive(Debug)]
-pub struct Change<'a> {
+pub(crate) struct Change<'a> {
     /// The type's name.
     pub name: &'a str,
     /// The type in the earlier build, unless it was added.
@@ -67,7 +67,7 @@ pub struct Change<'a> {
 
 impl<'a> Change<'a> {
     /// Whether the type was changed, added or removed.
-    pub fn kind(&self) -> ChangeKind {
+    pub(crate) fn kind(&self) -> ChangeKind {
         match (self.old, self.new) {
             (None, _) => ChangeKind::Added,
             (_, None) => ChangeKind::Removed,
@@ -76,24 +76,24 @@ impl<'a> Change<'a> {
     }
 
     /// The old and the new size in bytes; `None` where the type is absent or its size unknown.
-    pub fn sizes(&self) -> (Option<u64>, Option<u64>) {
+    pub(crate) fn sizes(&self) -> (Option<u64>, Option<u64>) {
         (self.old.and_then(|old| old.size), self.new.and_then(|new| new.size))
     }
 
     /// How many bytes the type grew by; 0 if it shrank, or if either size is missing.
-    pub fn growth(&self) -> u64 {
+    pub(crate) fn growth(&self) -> u64 {
         let (old, new) = self.sizes();
         old.zip(new).map_or(0, |(old, new)| new.saturating_sub(old))
     }
 
     /// Where the type is declared in the later build. Only a binary tells: a stored snapshot has no
     /// paths or line numbers.
-    pub fn source(&self) -> Option<&'a Source> {
+    pub(crate) fn source(&self) -> Option<&'a Source> {
         self.new?.origin.as_ref()?.1.as_ref()
     }
 
     /// The edits and causes in a phrase: `added seq; caused by sample_t`.
-    pub fn reason(&self) -> String {
+    pub(crate) fn reason(&self) -> String {
         let causes = (!self.caused_by.is_empty())
             .then(|| format!("caused by {}", listed(&self.caused_by, 3)));
         let edits = (!self.edits.is_empty()).then(|| listed(&self.edits, 8));
@@ -103,7 +103,7 @@ impl<'a> Change<'a> {
 
 /// A variable that was added, removed, resized or moved to another memory.
 #[derive(Debug)]
-pub struct VariableChange<'a> {
+pub(crate) struct VariableChange<'a> {
     /// The variable's name.
     pub name: &'a str,
     /// The variable in the earlier build, unless it was added.
@@ -116,14 +116,14 @@ pub struct VariableChange<'a> {
 
 impl VariableChange<'_> {
     /// The old and the new size in bytes; 0 where the variable does not exist.
-    pub fn sizes(&self) -> (u64, u64) {
+    pub(crate) fn sizes(&self) -> (u64, u64) {
         (self.old.map_or(0, |old| old.size), self.new.map_or(0, |new| new.size))
     }
 }
 
 /// The differences between two builds.
 #[derive(Debug)]
-pub struct Diff<'a> {
+pub(crate) struct Diff<'a> {
     /// The earlier build.
     pub old: &'a Snapshot,
     /// The later build.
@@ -163,7 +163,7 @@ impl Changed<'_> {
 
 impl<'a> Diff<'a> {
     /// Compares two builds for the same target.
-    pub fn between(old: &'a Snapshot, new: &'a Snapshot) -> Result<Diff<'a>, Incomparable> {
+    pub(crate) fn between(old: &'a Snapshot, new: &'a Snapshot) -> Result<Diff<'a>, Incomparable> {
         if old.abis != new.abis {
             return Err(Incomparable::OtherAbi { old: old.abis.clone(), new: new.abis.clone() });
         }

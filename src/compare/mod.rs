@@ -10,5 +10,5 @@ mod diff;
 mod pairing;
 mod snapshot;
 
-pub use diff::{Change, ChangeKind, Diff, Incomparable, VariableChange};
-pub use snapshot::{MemberEntry, Snapshot, Totals, TypeEntry, VariableEntry};
+pub(crate) use diff::{Change, ChangeKind, Diff, VariableChange};
+pub(crate) use snapshot::{MemberEntry, Snapshot, Totals, TypeEntry, VariableEntry};

@@ -13,13 +13,13 @@ use foldhash::{HashMap, HashSet};
 use super::{MemberEntry, TypeEntry};
 
 /// An item in the old snapshot and in the new. One side is `None` if it was added or removed.
-pub type Pair<'a, T> = (Option<&'a T>, Option<&'a T>);
+pub(crate) type Pair<'a, T> = (Option<&'a T>, Option<&'a T>);
 
 /// The items that differ between `old` and `new`, in order of name.
 ///
 /// An item with an `equal` partner is left out. Each other item is paired with the namesake of
 /// highest `likeness` that is still free, or else with `None`.
-pub fn pair_up<'a, T>(
+pub(crate) fn pair_up<'a, T>(
     old: &'a [T],
     new: &'a [T],
     name: impl Fn(&T) -> &str,
@@ -72,14 +72,14 @@ pub fn pair_up<'a, T>(
 
 /// How alike two types of one name are: a point for each member name that they share, and another
 /// for each member that is wholly unchanged.
-pub fn shared_members(old: &TypeEntry, new: &TypeEntry) -> usize {
+pub(crate) fn shared_members(old: &TypeEntry, new: &TypeEntry) -> usize {
     let names: HashSet<&str> = old.members.iter().map(|member| &*member.name).collect();
     let in_place = old.members.iter().zip(&new.members).filter(|(old, new)| old == new).count();
     new.members.iter().filter(|member| names.contains(&*member.name)).count() + in_place
 }
 
 /// The members of two versions of a type, matched by name.
-pub struct MemberPairs<'a> {
+pub(crate) struct MemberPairs<'a> {
     /// The members that both versions have, in the new order: the index in the old version, the old
     /// entry and the new entry.
     pub kept: Vec<(usize, &'a MemberEntry, &'a MemberEntry)>,
@@ -89,7 +89,7 @@ pub struct MemberPairs<'a> {
 
 impl<'a> MemberPairs<'a> {
     /// Members that share a name, such as anonymous ones, are matched in order.
-    pub fn of(old: &'a TypeEntry, new: &'a TypeEntry) -> Self {
+    pub(crate) fn of(old: &'a TypeEntry, new: &'a TypeEntry) -> Self {
         let mut places: HashMap<&str, Vec<usize>> = HashMap::default();
         old.members
             .iter()

@@ -13,7 +13,7 @@ use crate::units::Bits;
 
 /// A build, as far as the gate compares it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     /// The names of the inputs' ABIs, sorted.
     pub abis: Vec<String>,
     /// The writable static data.
@@ -29,7 +29,7 @@ pub struct Snapshot {
 
 /// The static data in one memory, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Totals {
+pub(crate) struct Totals {
     /// The size, padding included.
     pub size: u64,
     /// How much of `size` is padding.
@@ -39,7 +39,7 @@ pub struct Totals {
 /// A type. Sizes are in bytes.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[allow(missing_docs)]
-pub struct TypeEntry {
+pub(crate) struct TypeEntry {
     pub name: String,
     pub keyword: String,
     pub size: Option<u64>,
@@ -55,7 +55,7 @@ pub struct TypeEntry {
 /// A member of a [`TypeEntry`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
-pub struct MemberEntry {
+pub(crate) struct MemberEntry {
     /// The member's path, such as `u.x`, or a description in parentheses, such as `(base A)`.
     pub name: String,
     pub offset: Option<Bits>,
@@ -69,7 +69,7 @@ pub struct MemberEntry {
 /// A static variable.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
-pub struct VariableEntry {
+pub(crate) struct VariableEntry {
     pub name: String,
     pub ty: String,
     pub size: u64,
@@ -89,7 +89,7 @@ impl TypeEntry {
 impl Snapshot {
     /// Takes the snapshot of a program. The audit's settings are ignored, so that editing
     /// `holes.toml` never changes the baseline.
-    pub fn of(audit: &Audit<'_>) -> Snapshot {
+    pub(crate) fn of(audit: &Audit<'_>) -> Snapshot {
         let (program, layouts) = (audit.program, &audit.recorded);
         let ids: Vec<RecordId> =
             program.record_ids().filter(|&id| program[id].naming != Naming::Member).collect();

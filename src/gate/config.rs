@@ -17,7 +17,7 @@ use crate::text::{clean, edited, shown};
 /// Why the configuration cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages are the documentation")]
-pub enum ConfigError {
+pub(crate) enum ConfigError {
     #[error("{} {cause}", shown(.path))]
     Unreadable { path: PathBuf, cause: Cause },
     #[error("{} {cause}", shown(.path))]
@@ -30,7 +30,7 @@ pub enum ConfigError {
 /// A project's settings.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Config {
+pub(crate) struct Config {
     /// The snapshot or binary to compare with. In the file, the path is relative to the file
     /// itself; [`Config::read`] makes it relative to the working directory.
     pub baseline: Option<PathBuf>,
@@ -52,7 +52,7 @@ pub struct Config {
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[allow(missing_docs)]
-pub struct Limits {
+pub(crate) struct Limits {
     pub max_ram: Option<u64>,
     pub max_rom: Option<u64>,
     pub max_ram_growth: Option<u64>,
@@ -65,7 +65,7 @@ pub struct Limits {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[allow(missing_docs)]
-pub struct Rule {
+pub(crate) struct Rule {
     /// Globs over names and aliases.
     pub types: Vec<String>,
     pub max_size: Option<u64>,
@@ -93,7 +93,7 @@ impl<'de> Deserialize<'de> for Abi {
 
 impl Config {
     /// Reads the settings in the file at `path`.
-    pub fn read(path: &Path) -> Result<Config, ConfigError> {
+    pub(crate) fn read(path: &Path) -> Result<Config, ConfigError> {
         let bytes = Mapped::open_named(path)
             .map_err(|cause| ConfigError::Unreadable { path: path.into(), cause })?;
         let text =
@@ -109,13 +109,13 @@ impl Config {
     }
 
     /// The types that `ignore` leaves out.
-    pub fn ignored(&self) -> Patterns {
+    pub(crate) fn ignored(&self) -> Patterns {
         Patterns::new(&self.ignore)
     }
 
     /// The types for which no reordering is suggested: the ignored ones, and any under a
     /// `keep_order` rule.
-    pub fn kept_in_order(&self) -> Patterns {
+    pub(crate) fn kept_in_order(&self) -> Patterns {
         Patterns::new(
             self.rules
                 .iter()

@@ -8,8 +8,8 @@
 //! matches no type, is an *error* (exit status 2) and never a pass.
 
 mod config;
-pub mod lockfile;
+pub(crate) mod lockfile;
 mod policy;
 
-pub use config::{Config, ConfigError, Limits, Rule};
-pub use policy::{PolicyError, Unknown, check};
+pub(crate) use config::{Config, Limits, Rule};
+pub(crate) use policy::check;

@@ -30,7 +30,7 @@ const GIVE_BASELINE: &str =
 /// Why the gate can say neither that a build passes nor that it fails.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages are the documentation")]
-pub enum PolicyError {
+pub(crate) enum PolicyError {
     #[error("frozen and the growth limits need a baseline. {GIVE_BASELINE}")]
     NoBaseline,
     #[error("there is nothing to check: no baseline, limit or rule. {GIVE_BASELINE}")]
@@ -60,7 +60,7 @@ pub enum PolicyError {
 /// What a rule needs to know about a type, and the build does not tell.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages are the documentation")]
-pub enum Unknown {
+pub(crate) enum Unknown {
     #[error("the size")]
     Size,
     #[error("the size of a member")]
@@ -107,7 +107,7 @@ fn over(
 
 /// Everything that fails the gate; empty if the build passes. `diff` compares the baseline with
 /// this build, if there is a baseline.
-pub fn check(
+pub(crate) fn check(
     audit: &Audit<'_>,
     config: &Config,
     diff: Option<&Diff<'_>>,

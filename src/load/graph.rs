@@ -9,7 +9,7 @@ use crate::model::{Program, RecordId, SourceFile, TypeId, Variable};
 
 /// The kind of scope that a typedef is declared in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TypedefScope {
+pub(crate) enum TypedefScope {
     /// A file or a namespace.
     Global,
     Function,
@@ -18,7 +18,7 @@ pub enum TypedefScope {
 
 /// The unlinked types and variables of all inputs.
 #[derive(Default)]
-pub struct Graph {
+pub(crate) struct Graph {
     /// The units, types, records, bodies and regions. A record has no `name`, `typedefs` or
     /// `rival_units` yet, and its `naming` is `Tag` or `Nameless`. A region has no variables yet.
     pub program: Program,
@@ -40,6 +40,6 @@ pub struct Graph {
 }
 
 /// Locks a mutex. rayon passes on a panic in another thread, so poisoning adds nothing.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,7 +9,7 @@
 mod dwarf;
 mod graph;
 mod link;
-pub mod object;
+pub(crate) mod object;
 mod options;
 #[cfg(test)]
 mod tests;
@@ -20,7 +20,9 @@ use rayon::prelude::*;
 
 use self::dwarf::{DwarfReader, Scanned, Sighting};
 use self::graph::Graph;
-use self::object::{Binary, DebugSearch, Found, Image, Mapped, ObjectFile};
+use self::object::{
+    Binary, DebugSearch, Found, Image, Mapped, ObjectFile, object_files, resolve_bundle,
+};
 use self::options::Repeats;
 pub use self::options::{Options, Progress};
 use crate::model::{Input, Program, Variable};
@@ -29,10 +31,10 @@ use crate::text::shown;
 
 /// The stack that a thread needs for types nested [`MAX_DEPTH`](crate::model::MAX_DEPTH) deep. It
 /// is only reserved.
-pub const STACK_SIZE: usize = 128 << 20;
+pub(crate) const STACK_SIZE: usize = 128 << 20;
 
 /// A file that the user named, and its contents.
-pub type Opened = (PathBuf, Result<Mapped, Cause>);
+pub(crate) type Opened = (PathBuf, Result<Mapped, Cause>);
 
 /// Reads binaries and merges their types.
 ///
@@ -50,13 +52,13 @@ pub fn load<P: AsRef<Path> + Sync>(paths: &[P], options: &Options) -> Result<Pro
 }
 
 /// Opens the files that a user named.
-pub fn open<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<Opened> {
-    let open = |path: &Path| (path.to_owned(), Mapped::open_named(&object::resolve_bundle(path)));
+pub(crate) fn open<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<Opened> {
+    let open = |path: &Path| (path.to_owned(), Mapped::open_named(&resolve_bundle(path)));
     paths.par_iter().map(|path| open(path.as_ref())).collect()
 }
 
 /// As [`load`], for a caller on a thread pool whose stacks are [`STACK_SIZE`].
-pub fn load_opened(files: Vec<Opened>, options: &Options) -> Result<Program, LoadError> {
+pub(crate) fn load_opened(files: Vec<Opened>, options: &Options) -> Result<Program, LoadError> {
     read(files, options, Repeats::Skip)
 }
 
@@ -77,7 +79,7 @@ fn read(files: Vec<Opened>, options: &Options, repeats: Repeats) -> Result<Progr
     let mut parts = Vec::new();
     for (input, (path, mapped)) in paths.iter().zip(&opened).enumerate() {
         let Some(mapped) = mapped else { continue };
-        match object::object_files(path, mapped) {
+        match object_files(path, mapped) {
             Ok(files) => {
                 parts.extend(files.into_iter().map(|file| Part { input, path, mapped, file }))
             }

@@ -27,7 +27,7 @@ pub struct Progress {
 
 /// What a reader does with a type that it has met before. The program must be the same either way.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Repeats {
+pub(crate) enum Repeats {
     Skip,
     /// Build it again and leave the merging to the linker: slow, and plain enough to test against.
     Build,

@@ -6,14 +6,15 @@ use super::*;
 use crate::model::{Language, Type, TypeId};
 
 /// Every file in `testdata` that has DWARF.
-pub fn fixtures() -> Vec<String> {
+pub(crate) fn fixtures() -> Vec<String> {
     let data = format!("{}/testdata", env!("CARGO_MANIFEST_DIR"));
     let folders =
         ["objects", "linked", "elsewhere", "other"].map(|name| format!("{data}/bin/{name}"));
     let entries = folders.iter().flat_map(|folder| std::fs::read_dir(folder).unwrap());
     let mut files: Vec<_> = entries.map(|entry| shown(&entry.unwrap().path())).collect();
     files.retain(|file| {
-        !file.ends_with("bare.o") && !(file.contains("dwz-") && file.ends_with(".debug"))
+        let is_supplement = file.contains("dwz-") && file.ends_with(".debug");
+        !is_supplement && !file.ends_with("bare.o")
     });
     files.extend(["firmware.elf", "firmware-next.elf"].map(|name| format!("{data}/{name}")));
     files.sort();

@@ -18,12 +18,13 @@ use rayon::prelude::*;
 pub use data::{Region, Storage, Symbol, Variable};
 pub use record::{Access, Body, BodyId, Keyword, Member, Naming, Record, RecordId, Role, Variant};
 pub use source::{FileId, Place, Source, SourceFile};
-pub use spell::Inline;
+
 pub use types::{
     Argument, Encoding, Enum, Extent, Function, Name, PointerKind, Qualifier, Type, TypeId,
 };
 
 use crate::abi::Abi;
+pub use crate::abi::Scalar;
 use crate::problem::Problem;
 
 /// How deeply types may nest by value. Anything deeper is refused.
@@ -175,14 +176,14 @@ impl Program {
     }
 
     /// The typedefs, qualifiers and arrays between a type and its innermost element, and that element.
-    pub fn layers(&self, id: TypeId) -> impl Iterator<Item = &Type> {
+    pub(crate) fn layers(&self, id: TypeId) -> impl Iterator<Item = &Type> {
         std::iter::successors(Some(&self[id]), |ty| ty.inner().map(|inner| &self[inner]))
             .take(MAX_DEPTH)
     }
 
     /// The type that a declaration starts with, such as `struct s` in `const struct s *p[4]`. The
     /// flag says whether `id` is that very type, and not an array of it or a pointer to it.
-    pub fn specifier(&self, mut id: TypeId) -> (TypeId, bool) {
+    pub(crate) fn specifier(&self, mut id: TypeId) -> (TypeId, bool) {
         let mut itself = true;
         for _ in 0..MAX_DEPTH {
             match self[id] {
@@ -197,7 +198,7 @@ impl Program {
     }
 
     /// A record, and then each record that it holds by value, however deep.
-    pub fn within(&self, id: RecordId) -> impl Iterator<Item = RecordId> {
+    pub(crate) fn within(&self, id: RecordId) -> impl Iterator<Item = RecordId> {
         let (mut pending, mut seen) = (vec![id], foldhash::HashSet::default());
         std::iter::from_fn(move || {
             let next = pending.pop()?;
@@ -208,7 +209,7 @@ impl Program {
     }
 
     /// Whether a type or its elements carry a qualifier.
-    pub fn is_qualified(&self, id: TypeId, wanted: Qualifier) -> bool {
+    pub(crate) fn is_qualified(&self, id: TypeId, wanted: Qualifier) -> bool {
         self.layers(id)
             .any(|ty| matches!(ty, Type::Qualified { qualifier, .. } if *qualifier == wanted))
     }
@@ -219,7 +220,7 @@ impl Program {
     }
 
     /// A record's aliases, then its name.
-    pub fn names(&self, id: RecordId) -> impl Iterator<Item = String> + use<> {
+    pub(crate) fn names(&self, id: RecordId) -> impl Iterator<Item = String> + use<> {
         self.aliases(id).into_iter().chain([self[id].name.to_string()])
     }
 

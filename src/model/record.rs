@@ -185,19 +185,19 @@ pub struct Body {
 
 impl Body {
     /// The index of `member`, if it is a reference into this body's own list.
-    pub fn index_of(&self, member: &Member) -> Option<usize> {
+    pub(crate) fn index_of(&self, member: &Member) -> Option<usize> {
         let distance =
             std::ptr::from_ref(member).addr().checked_sub(self.members.as_ptr().addr())?;
         Some(distance / size_of::<Member>()).filter(|&index| index < self.members.len())
     }
 
     /// Whether it is a union whose members the compiler left out.
-    pub fn hides_members(&self) -> bool {
+    pub(crate) fn hides_members(&self) -> bool {
         self.keyword == Keyword::Union && self.members.is_empty() && self.size > Some(Bits::BYTE)
     }
 
     /// Whether its members overlay each other.
-    pub fn overlays(&self) -> bool {
+    pub(crate) fn overlays(&self) -> bool {
         matches!(self.keyword, Keyword::Union | Keyword::Enum)
     }
 }

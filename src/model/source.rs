@@ -24,7 +24,7 @@ impl FileId {
 }
 
 /// A source file.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SourceFile {
     /// The whole path as far as it was recorded, with `/` between its steps and without `..`.
     pub path: String,
@@ -39,7 +39,7 @@ impl SourceFile {
     }
 
     /// The path as reports show it: relative to the build's folder, if it lies below that.
-    pub fn relative_path(&self) -> &str {
+    pub(crate) fn relative_path(&self) -> &str {
         &self.path[self.relative_from..]
     }
 }
@@ -57,7 +57,7 @@ pub struct Place {
 
 impl Place {
     /// Whether this place comes after `other` in the same file.
-    pub fn follows(self, other: Place) -> bool {
+    pub(crate) fn follows(self, other: Place) -> bool {
         self.file == other.file && (self.line, self.column) > (other.line, other.column)
     }
 }

@@ -21,7 +21,7 @@ const MOST_STEPS: u32 = 2000;
 
 /// A hook that may write something in place of a type's name, such as its whole definition. It
 /// returns whether it did.
-pub type Inline<'a> = &'a mut dyn FnMut(TypeId, &mut String) -> bool;
+pub(crate) type Inline<'a> = &'a mut dyn FnMut(TypeId, &mut String) -> bool;
 
 struct Speller<'p, 'a> {
     program: &'p Program,
@@ -40,7 +40,7 @@ impl Program {
 
     /// The name of a member's type. A vtable pointer is always `void *`, since each compiler gives
     /// it a different type, and that should not show as a change.
-    pub fn spell_member(&self, member: &Member, language: Language) -> String {
+    pub(crate) fn spell_member(&self, member: &Member, language: Language) -> String {
         if member.role == Role::VtablePointer {
             "void *".into()
         } else {
@@ -50,7 +50,7 @@ impl Program {
 
     /// Appends the text that goes `before` and `after` a name to declare it with this type:
     /// `void (*` and `)(int)`.
-    pub fn declarator(
+    pub(crate) fn declarator(
         &self,
         id: TypeId,
         language: Language,
@@ -64,7 +64,7 @@ impl Program {
     }
 
     /// A name with its scopes, such as `net::Packet`. In C, which has none, just the name.
-    pub fn qualified(&self, name: &Name, language: Language) -> String {
+    pub(crate) fn qualified(&self, name: &Name, language: Language) -> String {
         let mut text = String::new();
         Speller { program: self, language, steps: 0, inline: None }.name(name, &mut text);
         text

@@ -176,7 +176,7 @@ pub enum Type {
 
 impl Type {
     /// The type that this one holds by value.
-    pub fn inner(&self) -> Option<TypeId> {
+    pub(crate) fn inner(&self) -> Option<TypeId> {
         match *self {
             Type::Qualified { target, .. } | Type::Typedef { target, .. } => Some(target),
             Type::Array { element, .. } => Some(element),

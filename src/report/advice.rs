@@ -6,7 +6,7 @@ use crate::model::{Language, RecordId};
 use crate::text::{counted, listed};
 
 /// What reordering a record gains: `frees 4,224 bytes of RAM`, or why it frees nothing.
-pub fn frees(audit: &Audit<'_>, id: RecordId) -> String {
+pub(crate) fn frees(audit: &Audit<'_>, id: RecordId) -> String {
     let cost = audit.cost(id);
     let parts = [
         (cost.freed.ram, "of RAM"),
@@ -29,7 +29,7 @@ pub fn frees(audit: &Audit<'_>, id: RecordId) -> String {
 
 /// Why no order is suggested for a record. If only `packed` would shrink it, also what that would
 /// save and misalign.
-pub fn no_better_order(audit: &Audit<'_>, id: RecordId) -> String {
+pub(crate) fn no_better_order(audit: &Audit<'_>, id: RecordId) -> String {
     let layouts = audit.layouts();
     if let Some(reason) = audit
         .why_not_reordered(id)
@@ -52,7 +52,7 @@ pub fn no_better_order(audit: &Audit<'_>, id: RecordId) -> String {
 }
 
 /// What a reorder can break.
-pub fn caution(language: Language) -> &'static str {
+pub(crate) fn caution(language: Language) -> &'static str {
     match language {
         Language::Cpp => {
             "A reorder breaks positional initialisers and stored or transmitted data, \
@@ -67,7 +67,7 @@ pub fn caution(language: Language) -> &'static str {
 }
 
 /// The steps to a record's best order, one for each member that moves: `move valid after channel`.
-pub fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
+pub(crate) fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
     let layouts = audit.layouts();
     let name = |index: usize| layouts.label(&audit.program.body(id).members[index]);
     let describe = |(member, after): (usize, Option<usize>)| {
@@ -83,7 +83,7 @@ pub fn moves(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
 }
 
 /// What `--at` found at an offset: `ch[3].cal.gain + 2`, or `padding in ch[3]`.
-pub fn hit_text(hit: &Hit) -> String {
+pub(crate) fn hit_text(hit: &Hit) -> String {
     match (hit.ty, hit.within) {
         (None, _) if hit.path.is_empty() => "padding".into(),
         (None, _) => format!("padding in {}", hit.path),
@@ -100,7 +100,7 @@ fn quoted(word: &str) -> String {
 
 /// A `holes` command to copy, which shows the record with `flags`. A long template name is cut to a
 /// glob, such as `vector<*`.
-pub fn next_command(audit: &Audit<'_>, id: RecordId, flags: &str) -> String {
+pub(crate) fn next_command(audit: &Audit<'_>, id: RecordId, flags: &str) -> String {
     let file = if let [input] = &audit.program.inputs[..] {
         quoted(&input.path)
     } else {

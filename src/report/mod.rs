@@ -9,22 +9,22 @@
 //! appends to a caller's `String`, and mostly avoids `format!`.
 
 mod advice;
-pub mod html;
-pub mod json;
+pub(crate) mod html;
+pub(crate) mod json;
 mod rows;
-pub mod sarif;
-pub mod source;
+pub(crate) mod sarif;
+pub(crate) mod source;
 mod stream;
-pub mod terminal;
+pub(crate) mod terminal;
 mod verdicts;
 
 use anstyle::{AnsiColor, Style};
 
-pub use stream::{Out, stream};
+pub(crate) use stream::{Out, stream};
 
 /// How text for people looks.
 #[derive(Clone, Copy, Debug)]
-pub struct Look {
+pub(crate) struct Look {
     /// Whether to use colour.
     pub colour: bool,
     /// The number of columns to fit; `usize::MAX` for no limit.

@@ -7,7 +7,7 @@ use crate::text::{counted, grouped, or_unknown};
 use crate::units::Bits;
 
 /// One line of a layout.
-pub enum Row<'a> {
+pub(crate) enum Row<'a> {
     /// A member, with its index among the layout's slots.
     Member(usize, &'a Slot<'a>),
     /// A hole, with the reason that it is there.
@@ -16,7 +16,7 @@ pub enum Row<'a> {
 
 /// A layout's members and holes, by offset. A Rust enum's members are grouped by variant, and it
 /// gets no holes, since each variant leaves different bytes unused.
-pub fn rows<'a>(
+pub(crate) fn rows<'a>(
     layouts: &Layouts<'_>,
     id: RecordId,
     layout: &'a Layout<'a>,
@@ -53,24 +53,24 @@ pub fn rows<'a>(
 }
 
 /// Follows the members down a layout, and tells when they pass into another cache line.
-pub struct CacheLines {
+pub(crate) struct CacheLines {
     size: Option<u64>,
     current: u64,
 }
 
 impl CacheLines {
     /// `size` is that of a cache line in bytes, or `None` on a target without a cache.
-    pub fn new(size: Option<u64>) -> Self {
+    pub(crate) fn new(size: Option<u64>) -> Self {
         CacheLines { size, current: 0 }
     }
 
-    pub fn size(&self) -> Option<u64> {
+    pub(crate) fn size(&self) -> Option<u64> {
         self.size
     }
 
     /// The number and first byte of the cache line that `offset` is in, if that line is beyond all
     /// that were seen so far. Line 0 is never reported.
-    pub fn enter(&mut self, offset: Option<Bits>) -> Option<(u64, u64)> {
+    pub(crate) fn enter(&mut self, offset: Option<Bits>) -> Option<(u64, u64)> {
         let size = self.size?;
         self.current = Some(offset?.bytes() / size).filter(|&line| line > self.current)?;
         Some((self.current, self.current * size))
@@ -78,12 +78,12 @@ impl CacheLines {
 }
 
 /// `7 bytes` or `3 bits`.
-pub fn amount(size: Bits) -> String {
+pub(crate) fn amount(size: Bits) -> String {
     if size < Bits::BYTE { counted(size.get(), "bit") } else { counted(size.bytes(), "byte") }
 }
 
 /// A size in a table: its bytes, or `?`.
-pub fn size_cell(size: Option<Bits>) -> String {
+pub(crate) fn size_cell(size: Option<Bits>) -> String {
     or_unknown(size, |size| grouped(size.bytes()))
 }
 

@@ -28,7 +28,7 @@ const IN_URI: &AsciiSet =
 const MOST_RESULTS: usize = 25_000;
 
 /// A note for each of `records` that a reordering would shrink.
-pub fn suggestions(audit: &Audit<'_>, records: &[RecordId]) -> Vec<Finding> {
+pub(crate) fn suggestions(audit: &Audit<'_>, records: &[RecordId]) -> Vec<Finding> {
     let suggestion = |&id: &RecordId| {
         let (best, freed) = (audit.best(id)?, audit.cost(id).freed);
         let (saving, ram) = (counted(audit.saving(id), "byte"), counted(freed.ram, "byte"));
@@ -53,7 +53,7 @@ pub fn suggestions(audit: &Audit<'_>, records: &[RecordId]) -> Vec<Finding> {
 /// Writes findings as a SARIF log. `locate` gives a source file's path in the repository. Each
 /// result needs a location, so a finding with no source in the repository is put on the first line
 /// of `fallback`.
-pub fn write(
+pub(crate) fn write(
     findings: &[Finding],
     locate: impl Fn(&Source) -> Option<PathBuf>,
     fallback: &Path,

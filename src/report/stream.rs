@@ -15,7 +15,7 @@ use rayon::prelude::*;
 const CHUNK: usize = 32;
 
 /// An output that any thread may write to.
-pub type Out<'a> = &'a mut (dyn Write + Send);
+pub(crate) type Out<'a> = &'a mut (dyn Write + Send);
 
 /// Writes numbered chunks in order, in whatever order they arrive.
 struct Ordered<'a> {
@@ -44,7 +44,7 @@ impl Ordered<'_> {
 
 /// Writes the text of each item, in order. `render` gets an item's index and the item, and appends
 /// to a string that may already hold earlier items.
-pub fn stream<T: Sync>(
+pub(crate) fn stream<T: Sync>(
     items: &[T],
     out: Out<'_>,
     render: impl Fn(usize, &T, &mut String) + Sync,

@@ -5,7 +5,7 @@ use crate::model::RecordId;
 use crate::text::listed;
 
 /// Every verdict, with how many of `records` have it.
-pub fn verdict_counts(
+pub(crate) fn verdict_counts(
     audit: &Audit<'_>,
     records: impl Iterator<Item = RecordId>,
 ) -> Vec<(Verdict, u64)> {
@@ -15,7 +15,7 @@ pub fn verdict_counts(
 }
 
 /// A layout's verdict, followed by its reason or its assumptions if it has any.
-pub fn verdict(layout: &Layout<'_>) -> String {
+pub(crate) fn verdict(layout: &Layout<'_>) -> String {
     match (&layout.assessment.note, layout.assessment.verdict) {
         (Some(note), verdict) => format!("{}: {note}", verdict.as_str()),
         (_, Verdict::Inferred) => format!("inferred: {}", listed(&layout.assessment.assumes, 4)),

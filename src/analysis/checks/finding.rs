@@ -5,7 +5,7 @@ use crate::model::{Program, RecordId, Source};
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
-pub enum Level {
+pub(crate) enum Level {
     Error,
     Warning,
     Note,
@@ -13,7 +13,7 @@ pub enum Level {
 
 impl Level {
     /// Its name in reports.
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Level::Error => "error",
             Level::Warning => "warning",
@@ -24,7 +24,7 @@ impl Level {
 
 /// A kind of finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Code {
+pub(crate) struct Code {
     /// Its stable name.
     pub name: &'static str,
     /// What it means.
@@ -33,7 +33,7 @@ pub struct Code {
 
 /// One finding.
 #[derive(Clone, Debug)]
-pub struct Finding {
+pub(crate) struct Finding {
     /// Its kind.
     pub code: Code,
     /// How much it matters.
@@ -53,7 +53,12 @@ pub struct Finding {
 
 impl Finding {
     /// A finding about no type in particular.
-    pub fn new(code: Code, level: Level, message: String, remedy: impl Into<String>) -> Finding {
+    pub(crate) fn new(
+        code: Code,
+        level: Level,
+        message: String,
+        remedy: impl Into<String>,
+    ) -> Finding {
         Finding {
             code,
             level,
@@ -66,7 +71,7 @@ impl Finding {
     }
 
     /// Attaches the finding to a record: its name, and where it is declared.
-    pub fn about(self, program: &Program, id: RecordId) -> Finding {
+    pub(crate) fn about(self, program: &Program, id: RecordId) -> Finding {
         let record = &program[id];
         Finding {
             type_name: Some(record.name.to_string()),

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use self::alignment::{misaligned_members, misaligned_variable, over_aligned};
 use self::cache_lines::cache_notes;
 use self::conflicts::conflicts;
-pub use self::finding::{Code, Finding, Level};
+pub(crate) use self::finding::{Code, Finding, Level};
 use self::variants::large_variant;
 use self::verdicts::verdict;
 use super::Audit;
@@ -26,7 +26,7 @@ use crate::model::RecordId;
 impl Audit<'_> {
     /// The findings about `records` and about the variables, errors first. A variable whose type is
     /// a record outside `records` is skipped.
-    pub fn findings(&self, records: &[RecordId], with_notes: bool) -> Vec<Finding> {
+    pub(crate) fn findings(&self, records: &[RecordId], with_notes: bool) -> Vec<Finding> {
         let layouts = self.layouts();
         let of_record = |&id: &RecordId| {
             let mut findings: Vec<Finding> =

@@ -15,7 +15,7 @@ const MOST_PATH: usize = 1000;
 
 /// A member of a record, or of a record without a name that is declared inside it.
 #[derive(Clone, Debug)]
-pub struct Flat<'p> {
+pub(crate) struct Flat<'p> {
     /// The path from the outer record, ending in a dot unless it is empty: `u.ch[0].`.
     pub prefix: String,
     /// The member, with its offset in the outer record.

@@ -6,7 +6,7 @@ use crate::units::Bits;
 
 /// The kinds of hole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HoleKind {
+pub(crate) enum HoleKind {
     /// Bytes between members.
     Gap,
     /// Spare bits beside a bitfield.
@@ -17,7 +17,7 @@ pub enum HoleKind {
 
 impl HoleKind {
     /// Its name in reports.
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             HoleKind::Gap => "gap",
             HoleKind::Bits => "bits",
@@ -28,7 +28,7 @@ impl HoleKind {
 
 /// Bits that no member covers.
 #[derive(Clone, Copy, Debug)]
-pub struct Hole {
+pub(crate) struct Hole {
     /// Where it starts.
     pub offset: Bits,
     /// Its size: whole bytes, or less than one.
@@ -42,7 +42,7 @@ pub struct Hole {
 
 impl Layout<'_> {
     /// The holes by offset. Spare bits and whole bytes are separate holes.
-    pub fn holes(&self) -> Vec<Hole> {
+    pub(crate) fn holes(&self) -> Vec<Hole> {
         let mut holes = Vec::new();
         for gap in if self.padding.unused_bits > 0 { self.gaps() } else { Vec::new() } {
             let first_byte = gap.start.byte_up().min(gap.end);

@@ -24,15 +24,16 @@ mod variants;
 
 use std::sync::OnceLock;
 
-pub use self::flat::Flat;
-pub use self::holes::{Hole, HoleKind};
+pub(crate) use self::flat::Flat;
+pub(crate) use self::holes::{Hole, HoleKind};
 use self::infer::Fit;
-pub use self::infer::{Hypothesis, position};
-pub use self::offset::Hit;
+pub(crate) use self::infer::Hypothesis;
+pub(crate) use self::infer::position;
+pub(crate) use self::offset::Hit;
 pub use self::padding::Padding;
 pub use self::predict::Scenario;
 pub use self::table::Layouts;
-pub use self::variants::VariantUse;
+pub(crate) use self::variants::VariantUse;
 use crate::abi::{Class, Shape};
 use crate::model::{Member, Role};
 use crate::units::{Align, Bits};
@@ -89,7 +90,7 @@ pub struct Assessment {
     /// cause.
     pub note: Option<String>,
     /// The likeliest hypothesis that gives this layout, if one was found.
-    pub hypothesis: Option<Hypothesis>,
+    pub(crate) hypothesis: Option<Hypothesis>,
 }
 
 /// Where a member lies.
@@ -114,7 +115,7 @@ impl<'p> Slot<'p> {
     }
 
     /// Its offset in an outer record, in which its own record lies at `base`.
-    pub fn offset_from(&self, base: Option<Bits>) -> Option<Bits> {
+    pub(crate) fn offset_from(&self, base: Option<Bits>) -> Option<Bits> {
         Some(base? + self.offset?)
     }
 

@@ -13,7 +13,7 @@ const MOST_HITS: usize = 64;
 
 /// What lies at an offset.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Hit {
+pub(crate) struct Hit {
     /// The member as C would reach it: `ch[3].cal.gain`. For padding, the path of the record that
     /// has the hole, which is empty for the outermost record.
     pub path: String,

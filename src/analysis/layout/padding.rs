@@ -60,7 +60,7 @@ fn whole_bytes(range: &Range<Bits>) -> u64 {
 
 impl Layout<'_> {
     /// The bits that no member covers.
-    pub fn gaps(&self) -> Vec<Range<Bits>> {
+    pub(crate) fn gaps(&self) -> Vec<Range<Bits>> {
         let mut covered = Vec::with_capacity(self.slots.len() + 1);
         covered.extend(self.slots.iter().filter_map(|slot| Some(slot.offset?..slot.end()?)));
         // Members that could not be placed lie somewhere after the others.

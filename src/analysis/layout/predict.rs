@@ -32,7 +32,7 @@ impl Scenario {
     }
 
     /// `x86_64`, `pack(2)` or both.
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         let parts = self
             .abi
             .map(|abi| abi.name.to_owned())

@@ -35,7 +35,7 @@ pub(crate) struct Shaper<'a, 'p> {
 impl Shaper<'_, '_> {
     /// The shape of a type, or `None` if its size is not known.
     #[inline(always)]
-    pub fn shape(&self, ty: TypeId) -> Option<Shape> {
+    pub(crate) fn shape(&self, ty: TypeId) -> Option<Shape> {
         self.shape_within(ty, MAX_DEPTH)
     }
 
@@ -79,6 +79,9 @@ impl Shaper<'_, '_> {
     fn derived(&self, ty: &Type, depth: usize) -> Option<Shape> {
         let program = self.layouts.program;
         let inner = |ty| self.shape_within(ty, depth);
+        // Only a damaged file makes an enum or a vector of records. The linker does not count that as
+        // holding the record, which therefore may have no layout yet.
+        let is_scalar = |&ty: &TypeId| program.held(ty).is_none();
         Some(match *ty {
             Type::Scalar { size, class, .. } => {
                 let half = self.scalar(class, Bits::new(size.get() / 2));
@@ -116,7 +119,7 @@ impl Shaper<'_, '_> {
                 let size = if size > Bits::ZERO {
                     size
                 } else {
-                    inner(element)?.size.times(extent.count()?)
+                    inner(Some(element).filter(is_scalar)?)?.size.times(extent.count()?)
                 };
                 let of_integers = !matches!(
                     program.peel(element),
@@ -128,7 +131,7 @@ impl Shaper<'_, '_> {
                 array(inner(element)?, extent.count()?)?
             }
             Type::Enum(ref enumeration) => {
-                match (self.resized(enumeration), enumeration.underlying) {
+                match (self.resized(enumeration), enumeration.underlying.filter(is_scalar)) {
                     (Some(size), _) => self.scalar(Scalar::Fixed, size),
                     (_, Some(underlying)) => inner(underlying)
                         .filter(|shape| {

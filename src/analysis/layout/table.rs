@@ -34,7 +34,7 @@ pub struct Layouts<'p> {
 
 impl<'p> Layouts<'p> {
     /// The layouts as the compiler recorded them, each checked against the ABI's rules.
-    pub fn recorded(program: &'p Program) -> Self {
+    pub(crate) fn recorded(program: &'p Program) -> Self {
         Layouts::build(program, Scenario::default(), infer::verify)
     }
 
@@ -66,7 +66,7 @@ impl<'p> Layouts<'p> {
     }
 
     /// The layout of the record that a type is or is an array of.
-    pub fn held(&self, ty: TypeId) -> Option<&Layout<'p>> {
+    pub(crate) fn held(&self, ty: TypeId) -> Option<&Layout<'p>> {
         self.program.held(ty).map(|(id, _)| &self[id])
     }
 
@@ -137,13 +137,13 @@ impl<'p> Layouts<'p> {
 
     /// A record's attributes and members as the engine takes them, if a hypothesis explains its
     /// layout.
-    pub fn declaration(&self, id: RecordId) -> Option<(RecordAttributes, Vec<Field>)> {
+    pub(crate) fn declaration(&self, id: RecordId) -> Option<(RecordAttributes, Vec<Field>)> {
         let hypothesis = self[id].assessment.hypothesis.as_ref()?;
         Some((hypothesis.attributes, self.shaper(self.program[id].unit).fields(id, hypothesis)?))
     }
 
     /// Where the rules would put a record's members if nothing were assumed.
-    pub fn recomputed(&self, id: RecordId) -> Option<Placement> {
+    pub(crate) fn recomputed(&self, id: RecordId) -> Option<Placement> {
         infer::recomputed(self, id)
     }
 
@@ -159,7 +159,7 @@ impl<'p> Layouts<'p> {
     }
 
     /// The largest alignment that a record may have, if hypotheses with different alignments fit.
-    pub fn uncertain_alignment(&self, id: RecordId) -> Option<Align> {
+    pub(crate) fn uncertain_alignment(&self, id: RecordId) -> Option<Align> {
         let align = self[id].align?;
         self.other_shapes(id)
             .iter()
@@ -187,7 +187,7 @@ impl<'p> Layouts<'p> {
     }
 
     /// The bytes of padding within what a member covers.
-    pub fn padding_inside(&self, slot: &Slot<'_>) -> u64 {
+    pub(crate) fn padding_inside(&self, slot: &Slot<'_>) -> u64 {
         match self.program.held(slot.member.ty) {
             // An empty member that shares its byte with another wastes nothing, and one that does
             // not is no hole.
@@ -199,59 +199,59 @@ impl<'p> Layouts<'p> {
     }
 
     /// The bytes of padding in an object of a type.
-    pub fn padding_of(&self, ty: TypeId) -> u64 {
+    pub(crate) fn padding_of(&self, ty: TypeId) -> u64 {
         self.program
             .held(ty)
             .map_or(0, |(id, count)| self[id].padding.total().saturating_mul(count))
     }
 
     /// How much of a Rust enum each of its variants uses.
-    pub fn variants(&self, id: RecordId) -> Vec<VariantUse> {
+    pub(crate) fn variants(&self, id: RecordId) -> Vec<VariantUse> {
         variants::usage(self, id)
     }
 
     /// The index of a variant that is much larger than all the others, and the payload of the next
     /// largest.
-    pub fn dominant_variant(&self, id: RecordId) -> Option<(usize, u64)> {
+    pub(crate) fn dominant_variant(&self, id: RecordId) -> Option<(usize, u64)> {
         variants::dominant(self, id)
     }
 
     /// The number of byte holes and of bit holes in a record, as pahole counts them.
-    pub fn count_holes(&self, id: RecordId) -> (usize, usize) {
+    pub(crate) fn count_holes(&self, id: RecordId) -> (usize, usize) {
         holes::count(self, id)
     }
 
     /// The holes of `layout`, which is record `id` as it is or reordered, each with why it is
     /// there.
-    pub fn explained_holes(&self, id: RecordId, layout: &Layout<'_>) -> Vec<(Hole, String)> {
+    pub(crate) fn explained_holes(&self, id: RecordId, layout: &Layout<'_>) -> Vec<(Hole, String)> {
         reasons::explained_holes(self, id, layout)
     }
 
     /// A record's members, with those of its unnamed inner records listed in place.
-    pub fn flattened(&self, id: RecordId) -> Vec<Flat<'p>> {
+    pub(crate) fn flattened(&self, id: RecordId) -> Vec<Flat<'p>> {
         flat::flattened(self, id)
     }
 
     /// Everything at a byte of a record. Past its end there is nothing, unless it ends in a
     /// flexible array.
-    pub fn at(&self, id: RecordId, byte: u64) -> Vec<Hit> {
+    pub(crate) fn at(&self, id: RecordId, byte: u64) -> Vec<Hit> {
         offset::at(self, id, byte)
     }
 
     /// Whether a record has the same size, offsets and widths in `other`, and so do the records
     /// inside it.
-    pub fn is_same_in(&self, other: &Layouts<'_>, id: RecordId) -> bool {
+    pub(crate) fn is_same_in(&self, other: &Layouts<'_>, id: RecordId) -> bool {
         changes::is_same(self, other, id)
     }
 
     /// Why a record's layout differs in `other`: one line for each cause.
-    pub fn causes_of_change(&self, other: &Layouts<'_>, id: RecordId) -> Vec<String> {
+    pub(crate) fn causes_of_change(&self, other: &Layouts<'_>, id: RecordId) -> Vec<String> {
         changes::causes(self, other, id)
     }
 
     /// Lays every record out for another target or packing. A record that no hypothesis explains
     /// has no known layout there, and neither has any record that holds it.
-    pub fn predicted(&self, scenario: Scenario) -> Layouts<'p> {
+    pub(crate) fn predicted(&self, scenario: Scenario) -> Layouts<'p> {
         predict::predicted(self, scenario)
     }
 }

@@ -14,7 +14,7 @@ const DOMINANT_EXCESS: u64 = 64;
 
 /// How one variant of a Rust enum uses the enum's bytes.
 #[derive(Clone, Copy, Debug)]
-pub struct VariantUse {
+pub(crate) struct VariantUse {
     /// The bytes of its fields.
     pub payload: u64,
     /// The bytes of the enum that neither this variant's fields nor the tag cover.

@@ -104,7 +104,7 @@ fn held_by(layouts: &Layouts<'_>, live: &Live<'_>) -> Option<(RecordId, u64)> {
 }
 
 impl Instances {
-    pub fn new(
+    pub(crate) fn new(
         layouts: &Layouts<'_>,
         footprint: &Footprint<'_>,
         counts: &[(RecordId, u64)],
@@ -145,7 +145,7 @@ impl Instances {
     }
 
     /// Whether a record has any instance, of its own or inside another record.
-    pub fn has_any(&self, id: RecordId) -> bool {
+    pub(crate) fn has_any(&self, id: RecordId) -> bool {
         self.roots[id.index()].is_some() || !self.edges(id).is_empty()
     }
 
@@ -154,7 +154,12 @@ impl Instances {
     }
 
     /// Counts a type's instances, from the inside out. `order` is its best order.
-    pub fn cost(&self, layouts: &Layouts<'_>, id: RecordId, order: Option<&[usize]>) -> Cost {
+    pub(crate) fn cost(
+        &self,
+        layouts: &Layouts<'_>,
+        id: RecordId,
+        order: Option<&[usize]>,
+    ) -> Cost {
         let mut cost =
             Cost { freed: self.freed(layouts, order.map(|order| (id, order))), ..Cost::default() };
         // For each outer record and alternative: how many instances it holds when it is a base, and
@@ -189,7 +194,7 @@ impl Instances {
 
     /// The variables among `all` that hold the type whose cost is `cost`, each with its number of
     /// instances, the largest number first.
-    pub fn variables<'a, 'p>(
+    pub(crate) fn variables<'a, 'p>(
         &self,
         layouts: &Layouts<'_>,
         all: &'a [Live<'p>],
@@ -216,7 +221,7 @@ impl Instances {
     }
 
     /// What is freed when some records take new orders, all at once.
-    pub fn freed<'o>(
+    pub(crate) fn freed<'o>(
         &self,
         layouts: &Layouts<'_>,
         orders: impl IntoIterator<Item = (RecordId, &'o [usize])>,

@@ -13,7 +13,7 @@ const MOST_FILL_IN_ROM: u64 = 32;
 
 /// The static data in one memory, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Memory {
+pub(crate) struct Memory {
     /// Variables with a type.
     pub typed: u64,
     /// String literals, reserved stacks, and data built without debug information.
@@ -27,7 +27,7 @@ pub struct Memory {
 
 impl Memory {
     /// All static data.
-    pub fn size(&self) -> u64 {
+    pub(crate) fn size(&self) -> u64 {
         self.typed.saturating_add(self.untyped)
     }
 
@@ -41,7 +41,7 @@ impl Memory {
 
 /// A variable that takes room.
 #[derive(Clone, Copy, Debug)]
-pub struct Live<'p> {
+pub(crate) struct Live<'p> {
     /// The variable.
     pub variable: &'p Variable,
     /// Its size in bytes.
@@ -54,7 +54,7 @@ pub struct Live<'p> {
 
 /// The static data of a program.
 #[derive(Debug, Default)]
-pub struct Footprint<'p> {
+pub(crate) struct Footprint<'p> {
     /// The writable data. A thread-local variable counts once, however many threads there are.
     pub ram: Memory,
     /// The data that is stored in the image.
@@ -65,7 +65,7 @@ pub struct Footprint<'p> {
 
 impl<'p> Footprint<'p> {
     /// Measures a program as it was built, or with its variables at their `predicted` sizes.
-    pub fn measure(recorded: &Layouts<'p>, predicted: Option<&Layouts<'p>>) -> Self {
+    pub(crate) fn measure(recorded: &Layouts<'p>, predicted: Option<&Layouts<'p>>) -> Self {
         let regions = &recorded.program.regions;
         let variables =
             Vec::with_capacity(regions.iter().map(|region| region.variables.len()).sum());

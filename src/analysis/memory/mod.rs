@@ -8,4 +8,4 @@ mod footprint;
 
 pub(super) use self::cost::Instances;
 pub use self::cost::{Cost, Freed};
-pub use self::footprint::{Footprint, Live, Memory};
+pub(crate) use self::footprint::{Footprint, Live, Memory};

@@ -9,6 +9,7 @@ mod ranking;
 mod select;
 
 pub use self::names::{NoSuchType, Patterns, find};
-pub use self::origin::is_toolchain;
-pub use self::ranking::{Ranking, RankingOptions};
-pub use self::select::{Filter, Sort};
+pub(crate) use self::origin::is_toolchain;
+pub(crate) use self::ranking::{Ranking, RankingOptions};
+pub(crate) use self::select::Filter;
+pub use self::select::Sort;

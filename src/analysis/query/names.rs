@@ -22,17 +22,17 @@ impl Patterns {
     }
 
     /// Whether there are no globs.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// Whether any glob matches `text`.
-    pub fn is_match(&self, text: &str) -> bool {
+    pub(crate) fn is_match(&self, text: &str) -> bool {
         self.0.iter().any(|pattern| pattern.matches(text))
     }
 
     /// Whether any glob matches a record's name or one of its typedefs.
-    pub fn matches(&self, program: &Program, id: RecordId) -> bool {
+    pub(crate) fn matches(&self, program: &Program, id: RecordId) -> bool {
         !self.is_empty()
             && (self.is_match(&program[id].name)
                 || program.aliases(id).iter().any(|alias| self.is_match(alias)))

@@ -36,7 +36,7 @@ const GO_PACKAGES: &str = "\
     time unicode unique unsafe vendor weak struct noalg map string";
 
 /// Whether a record comes from the C library, the C++ library, or Rust's or Go's.
-pub fn is_toolchain(program: &Program, id: RecordId) -> bool {
+pub(crate) fn is_toolchain(program: &Program, id: RecordId) -> bool {
     let record = &program[id];
     let is_in = |scopes: &[&str]| scopes.iter().any(|scope| record.name.starts_with(scope));
     match program[record.unit].language {

@@ -12,7 +12,7 @@ use crate::model::RecordId;
 
 /// What the user asked of a ranking.
 #[derive(Clone, Copy)]
-pub struct RankingOptions {
+pub(crate) struct RankingOptions {
     /// The order, if the user chose one.
     pub sort: Option<Sort>,
     /// The most rows to show.
@@ -26,7 +26,7 @@ pub struct RankingOptions {
 
 /// The rows of a table of types, and the types that it folds into one line.
 #[derive(Debug, Default)]
-pub struct Ranking {
+pub(crate) struct Ranking {
     /// The rows.
     pub shown: Vec<RecordId>,
     /// The rows past the limit.
@@ -38,7 +38,11 @@ pub struct Ranking {
 impl Ranking {
     /// Ranks records by what a fix would free. If only the toolchain's have a smaller order, the
     /// records with padding are ranked instead.
-    pub fn of_waste(audit: &Audit<'_>, selected: &[RecordId], options: RankingOptions) -> Ranking {
+    pub(crate) fn of_waste(
+        audit: &Audit<'_>,
+        selected: &[RecordId],
+        options: RankingOptions,
+    ) -> Ranking {
         let sort = options.sort.unwrap_or(Sort::Freed);
         let mut records = selected.to_vec();
         if !options.picked && !options.bounded && matches!(sort, Sort::Freed | Sort::Saving) {
@@ -53,7 +57,7 @@ impl Ranking {
     }
 
     /// Ranks the records that would be laid out differently under any of `predictions`.
-    pub fn of_differences(
+    pub(crate) fn of_differences(
         audit: &Audit<'_>,
         selected: &[RecordId],
         predictions: &[&Layouts<'_>],

@@ -12,7 +12,7 @@ use crate::model::{Keyword, Member, RecordId, Type};
 
 /// Conditions that a record must meet. The default lets all through.
 #[derive(Clone, Debug, Default)]
-pub struct Filter {
+pub(crate) struct Filter {
     /// Its name or an alias matches one of these, if there are any.
     pub names: Patterns,
     /// Neither its name nor an alias matches any of these.
@@ -57,7 +57,7 @@ pub enum Sort {
 
 impl Audit<'_> {
     /// The records that pass `filter`, in the order given.
-    pub fn select(&self, records: Vec<RecordId>, filter: &Filter) -> Vec<RecordId> {
+    pub(crate) fn select(&self, records: Vec<RecordId>, filter: &Filter) -> Vec<RecordId> {
         let (program, layouts) = (self.program, self.layouts());
         let has_holes =
             |(gaps, bits): (usize, usize)| gaps >= filter.min_holes && bits >= filter.min_bit_holes;
@@ -87,7 +87,7 @@ impl Audit<'_> {
     }
 
     /// The members of a record that point to a type with one of these names.
-    pub fn pointers_to<'a>(
+    pub(crate) fn pointers_to<'a>(
         &'a self,
         id: RecordId,
         names: &'a [String],

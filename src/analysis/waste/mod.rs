@@ -6,8 +6,9 @@
 mod packed;
 mod reorder;
 
-pub use self::packed::Packed;
-pub use self::reorder::{Best, moved};
+pub(crate) use self::packed::Packed;
+pub use self::reorder::Best;
+pub(crate) use self::reorder::moved;
 pub(super) use self::reorder::{is_volatile_typedef, why_not_reordered};
 use super::layout::{Layout, Layouts};
 use crate::model::{RecordId, Role};
@@ -15,18 +16,18 @@ use crate::model::{RecordId, Role};
 impl Layouts<'_> {
     /// A record's smallest order that leaves the first `keep_first` fields in place. `None` if no
     /// smaller order was found, or if the record must keep its order.
-    pub fn best(&self, id: RecordId, keep_first: usize) -> Option<Best> {
+    pub(crate) fn best(&self, id: RecordId, keep_first: usize) -> Option<Best> {
         reorder::best(self, id, keep_first)
     }
 
     /// The indices of all of a record's members, in an order of `best.size` that moves few of them.
-    pub fn order<'b>(&self, id: RecordId, best: &'b Best) -> &'b [usize] {
+    pub(crate) fn order<'b>(&self, id: RecordId, best: &'b Best) -> &'b [usize] {
         reorder::order(self, id, best)
     }
 
     /// The fields to move to reach the best order. Each comes with the field that it then follows,
     /// or `None` if it goes first.
-    pub fn moves(&self, id: RecordId, best: &Best) -> Vec<(usize, Option<usize>)> {
+    pub(crate) fn moves(&self, id: RecordId, best: &Best) -> Vec<(usize, Option<usize>)> {
         let order = self.order(id, best);
         let fields: Vec<usize> = order
             .iter()
@@ -50,12 +51,12 @@ impl Layouts<'_> {
     }
 
     /// A record's layout in its best order, with the slots in that order.
-    pub fn reordered(&self, id: RecordId, best: &Best) -> Option<Layout<'_>> {
+    pub(crate) fn reordered(&self, id: RecordId, best: &Best) -> Option<Layout<'_>> {
         self.in_order(id, self.order(id, best))
     }
 
     /// What `packed` would do to a record, if it would make the record smaller.
-    pub fn packed(&self, id: RecordId) -> Option<Packed> {
+    pub(crate) fn packed(&self, id: RecordId) -> Option<Packed> {
         packed::packed(self, id)
     }
 }

@@ -8,7 +8,7 @@ use crate::units::Bits;
 
 /// What `packed` would do to a record.
 #[derive(Debug)]
-pub struct Packed {
+pub(crate) struct Packed {
     /// The size of the packed record.
     pub size: Bits,
     /// The indices of the members that would be misaligned.

@@ -26,7 +26,7 @@ const REQUIRED: [&str; 5] = [MAGIC, "abi", "ram", "rom", "end"];
 const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "=======", ">>>>>>>", "|||||||"];
 
 /// Whether a file is a snapshot, however old, new or damaged.
-pub fn is_snapshot(bytes: &[u8]) -> bool {
+pub(crate) fn is_snapshot(bytes: &[u8]) -> bool {
     version_of(bytes).is_some()
 }
 
@@ -48,7 +48,7 @@ pub(super) fn refuse_newer(path: &Path, bytes: &[u8]) -> Result<(), LockfileErro
 }
 
 /// Writes a snapshot as text.
-pub fn write(snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     let number = |value: Option<u64>| or_unknown(value, |value| value.to_string());
     writeln!(out, "{MAGIC}\t{VERSION}\nabi\t{}", snapshot.abis.join("\t"))?;
     for (name, totals) in [("ram", snapshot.ram), ("rom", snapshot.rom)] {
@@ -99,7 +99,7 @@ pub fn write(snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// Reads the text of a snapshot. `path` only names the file in errors.
-pub fn parse(path: &Path, bytes: &[u8]) -> Result<Snapshot, LockfileError> {
+pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Snapshot, LockfileError> {
     refuse_newer(path, bytes)?;
     let text =
         edited(bytes).map_err(|cause| LockfileError::NotText { path: path.into(), cause })?;

@@ -12,7 +12,7 @@ use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use self::format::{VERSION, refuse_newer};
-pub use self::format::{is_snapshot, parse, write};
+pub(crate) use self::format::{is_snapshot, parse, write};
 use crate::compare::Snapshot;
 use crate::load::object::Mapped;
 use crate::text::shown;
@@ -22,7 +22,7 @@ const RETAKE: &str = "Restore it from version control, or take it again with hol
 /// Why a snapshot file cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages are the documentation")]
-pub enum LockfileError {
+pub(crate) enum LockfileError {
     #[error(
         "{} is a version {version} snapshot, and this holes knows up to version {VERSION}. \
          Upgrade holes",
@@ -55,7 +55,7 @@ pub enum LockfileError {
 
 /// Writes a snapshot to `path` in one step. A file that is already there is replaced only if it is
 /// empty, or is a snapshot in a format no newer than this release's.
-pub fn save(snapshot: &Snapshot, path: &Path) -> Result<(), LockfileError> {
+pub(crate) fn save(snapshot: &Snapshot, path: &Path) -> Result<(), LockfileError> {
     // Renaming onto a symbolic link would replace the link, so write to the file that it points to.
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     match real.exists().then(|| Mapped::open(&real)) {

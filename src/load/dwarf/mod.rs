@@ -14,28 +14,28 @@ mod identity;
 mod resolve;
 mod schedule;
 
-pub use self::resolve::Sighting;
+pub(crate) use self::resolve::Sighting;
 use self::schedule::Context;
-pub use self::schedule::Scanned;
+pub(crate) use self::schedule::Scanned;
 use super::graph::Graph;
 use super::object::Binary;
 use super::options::{Options, Repeats};
 use crate::problem::Cause;
 
 /// Reads the DWARF of any number of object files, from any number of threads.
-pub struct DwarfReader<'a> {
+pub(crate) struct DwarfReader<'a> {
     pub options: &'a Options,
     context: Context<'a>,
 }
 
 impl<'a> DwarfReader<'a> {
     /// `alone` says that only one object file will be read.
-    pub fn new(options: &'a Options, repeats: Repeats, alone: bool) -> Self {
+    pub(crate) fn new(options: &'a Options, repeats: Repeats, alone: bool) -> Self {
         DwarfReader { options, context: Context::new(options, repeats, alone) }
     }
 
     /// Scans the object file numbered `object`. `debug` is `binary` itself, or its debug file.
-    pub fn read(
+    pub(crate) fn read(
         &self,
         object: u32,
         input: usize,
@@ -47,7 +47,7 @@ impl<'a> DwarfReader<'a> {
 
     /// Joins what the object files gave. Also returns each one's variables, which are yet to be
     /// placed.
-    pub fn into_graph(self, objects: Vec<Scanned>) -> (Graph, Vec<Vec<Sighting>>) {
+    pub(crate) fn into_graph(self, objects: Vec<Scanned>) -> (Graph, Vec<Vec<Sighting>>) {
         let objects = objects.into_iter().map(|object| (object.units, object.exports));
         resolve::graph(self.context.store, objects.collect())
     }

@@ -8,7 +8,7 @@ use crate::load::graph::{Graph, TypedefScope};
 use crate::model::{Keyword, Language, Naming, Place, Program, RecordId, Type, TypeId};
 
 /// Fills in [`Record::typedefs`](crate::model::Record::typedefs).
-pub fn attach(Graph { program, typedefs, .. }: &mut Graph, files: &FileOrder) {
+pub(crate) fn attach(Graph { program, typedefs, .. }: &mut Graph, files: &FileOrder) {
     let mut found = attachments(program, typedefs);
     let order = |ty: TypeId| match &program[ty] {
         Type::Typedef { name, place, .. } => Some((files.rank(*place), &name.text)),

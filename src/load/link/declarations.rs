@@ -14,7 +14,7 @@ use crate::load::graph::Graph;
 use crate::model::{Language, Naming, Program, RecordId, Type, TypeId};
 
 /// Replaces each declared type with its definition.
-pub fn resolve(graph: &mut Graph, name_keys: &[u64], files: &FileOrder) {
+pub(crate) fn resolve(graph: &mut Graph, name_keys: &[u64], files: &FileOrder) {
     let program = &graph.program;
     let (enums, records): (Vec<_>, Vec<_>) =
         graph.declared.iter().partition(|&&(ty, _)| matches!(program[ty], Type::Enum(_)));

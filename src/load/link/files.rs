@@ -16,29 +16,29 @@ use crate::model::{FileId, Place, SourceFile, Type};
 
 /// Orders and hashes places by their paths. A [`FileId`] will not do for that, since it depends on
 /// which thread met the file first.
-pub struct FileOrder {
+pub(crate) struct FileOrder {
     /// For each file, its position among the sorted paths and the hash of its path.
     files: Vec<(u32, u64)>,
 }
 
 /// A place as a value to sort by: the file, the line and the column.
-pub type PlaceRank = (u32, u32, u32);
+pub(crate) type PlaceRank = (u32, u32, u32);
 
 impl FileOrder {
     /// An unknown place sorts last.
-    pub fn rank(&self, place: Option<Place>) -> PlaceRank {
+    pub(crate) fn rank(&self, place: Option<Place>) -> PlaceRank {
         let rank = |place: Place| (self.files[place.file.index()].0, place.line, place.column);
         place.map_or((u32::MAX, 0, 0), rank)
     }
 
     /// The file and the line, as a value to hash. Only some compilers record columns.
-    pub fn line(&self, place: Option<Place>) -> (u64, u32) {
+    pub(crate) fn line(&self, place: Option<Place>) -> (u64, u32) {
         place.map_or((0, 0), |place| (self.files[place.file.index()].1, place.line))
     }
 }
 
 /// Moves the graph's files into its program. Ids that have a path in common become one.
-pub fn list(graph: &mut Graph) -> FileOrder {
+pub(crate) fn list(graph: &mut Graph) -> FileOrder {
     let seen: Vec<(usize, Arc<SourceFile>)> = std::mem::take(&mut graph.files)
         .into_iter()
         .enumerate()

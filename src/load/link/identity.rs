@@ -27,7 +27,7 @@ use crate::model::{
 
 /// Hashes of a type's content. Neither has the name or place of the outermost record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Keys {
+pub(crate) struct Keys {
     /// What every compiler must agree on: which bits each member has, and what they mean.
     pub layout: u64,
     /// That, and how it is all spelled.
@@ -37,14 +37,14 @@ pub struct Keys {
 /// A way of describing source: a language, a compiler with its flags, and a version of DWARF. The
 /// least is the one to show, if there is a choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Dialect {
+pub(crate) struct Dialect {
     language: Language,
     hides_atomics: bool,
     abi: (u8, u64),
 }
 
 impl Dialect {
-    pub fn of(program: &Program, id: RecordId) -> Dialect {
+    pub(crate) fn of(program: &Program, id: RecordId) -> Dialect {
         let unit = &program[program[id].unit];
         let (language, hides_atomics) = (unit.language, !unit.records_atomics);
         Dialect { language, hides_atomics, abi: abi_order(unit.abi) }
@@ -52,7 +52,7 @@ impl Dialect {
 }
 
 /// An order of rules that is the same in every run, with gcc's first.
-pub fn abi_order(abi: Option<Abi>) -> (u8, u64) {
+pub(crate) fn abi_order(abi: Option<Abi>) -> (u8, u64) {
     (abi.map_or(u8::MAX, |abi| abi.compiler as u8), hash(abi))
 }
 
@@ -60,7 +60,7 @@ pub fn abi_order(abi: Option<Abi>) -> (u8, u64) {
 ///
 /// The record's own place is less sure. For a struct without a tag, gcc gives the line of the brace
 /// in C, and that of the keyword in C++.
-pub fn anchor(program: &Program, id: RecordId) -> Option<Place> {
+pub(crate) fn anchor(program: &Program, id: RecordId) -> Option<Place> {
     let members = program.body(id).members.iter().zip(&program[id].member_places);
     let mut fields =
         members.filter(|(member, _)| member.role == Role::Field && !member.name.is_empty());
@@ -72,7 +72,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 /// Works out keys, and remembers them.
-pub struct Identity<'a> {
+pub(crate) struct Identity<'a> {
     program: &'a Program,
     files: &'a FileOrder,
     records: HashMap<RecordId, Keys>,
@@ -82,7 +82,7 @@ pub struct Identity<'a> {
 }
 
 impl<'a> Identity<'a> {
-    pub fn new(program: &'a Program, files: &'a FileOrder) -> Self {
+    pub(crate) fn new(program: &'a Program, files: &'a FileOrder) -> Self {
         let (records, spellings) = Default::default();
         Identity { program, files, records, spellings, depth: 0 }
     }
@@ -95,7 +95,7 @@ impl<'a> Identity<'a> {
     }
 
     /// The keys of a record's content.
-    pub fn record(&mut self, id: RecordId) -> Keys {
+    pub(crate) fn record(&mut self, id: RecordId) -> Keys {
         if let Some(&keys) = self.records.get(&id) {
             return keys;
         }
@@ -142,7 +142,7 @@ impl<'a> Identity<'a> {
     }
 
     /// The keys of a type that is held by value.
-    pub fn held(&mut self, id: TypeId) -> Keys {
+    pub(crate) fn held(&mut self, id: TypeId) -> Keys {
         let program = self.program;
         let [mut layout, mut exact] = [(); 2].map(|()| FixedState::default().build_hasher());
         // As a set, since compilers put them in any order, and on an array or on its elements.
@@ -202,7 +202,7 @@ impl<'a> Identity<'a> {
 
     /// A hash of how a type is written, which is all that matters of one that is pointed to. It is
     /// the same whether a unit defines that type or only names it.
-    pub fn spelling(&mut self, id: TypeId) -> u64 {
+    pub(crate) fn spelling(&mut self, id: TypeId) -> u64 {
         if let Some(&key) = self.spellings.get(&id) {
             return key;
         }
@@ -261,7 +261,7 @@ impl<'a> Identity<'a> {
 }
 
 /// A record with a namesake at the same place.
-pub struct Candidate {
+pub(crate) struct Candidate {
     pub id: RecordId,
     pub keys: Keys,
     pub dialect: Dialect,
@@ -269,7 +269,7 @@ pub struct Candidate {
 
 /// Splits records of one name, place and target into the declarations that they are. Each is a run
 /// of `candidates`, which this sorts, and starts with the copy to show.
-pub fn declarations(candidates: &mut [Candidate]) -> Vec<&[Candidate]> {
+pub(crate) fn declarations(candidates: &mut [Candidate]) -> Vec<&[Candidate]> {
     candidates.sort_by_key(|copy| (copy.keys.layout, copy.dialect, copy.keys.exact));
     let mut declarations = Vec::new();
     for alike in candidates.chunk_by_mut(|a, b| a.keys.layout == b.keys.layout) {

@@ -12,7 +12,12 @@ use crate::load::graph::Graph;
 use crate::model::{BodyId, Naming, Program, RecordId, Type, UnitId};
 
 /// Merges the copies of each record, and drops those in `left_out`.
-pub fn merge(graph: &mut Graph, name_keys: &[u64], left_out: &[RecordId], files: &FileOrder) {
+pub(crate) fn merge(
+    graph: &mut Graph,
+    name_keys: &[u64],
+    left_out: &[RecordId],
+    files: &FileOrder,
+) {
     let program = &graph.program;
     // For each record, the copy that is kept in its place.
     let mut kept_as: Vec<Option<RecordId>> = program.record_ids().map(Some).collect();
@@ -60,7 +65,7 @@ pub fn merge(graph: &mut Graph, name_keys: &[u64], left_out: &[RecordId], files:
 }
 
 /// The groups of two or more records that have the same key.
-pub fn groups<K: Hash + Eq>(
+pub(crate) fn groups<K: Hash + Eq>(
     ids: impl Iterator<Item = RecordId>,
     mut key: impl FnMut(RecordId) -> K,
 ) -> Vec<Vec<RecordId>> {

@@ -24,7 +24,7 @@ use self::files::FileOrder;
 use super::graph::Graph;
 use crate::model::{Program, Variable};
 
-pub fn link(mut graph: Graph) -> Program {
+pub(crate) fn link(mut graph: Graph) -> Program {
     let files = &files::list(&mut graph);
     choose_input_abis(&mut graph);
     let mut name_keys = names::name_tagged(&mut graph.program);

@@ -24,12 +24,12 @@ use crate::text::shortened;
 const MOST_LABEL: usize = 1000;
 
 /// A hash of a name, which in C++ may run to kilobytes.
-pub fn name_key(name: &str) -> u64 {
+pub(crate) fn name_key(name: &str) -> u64 {
     xxhash_rust::xxh3::xxh3_64(name.as_bytes())
 }
 
 /// Names the records that have a tag. Returns each record's [`name_key`].
-pub fn name_tagged(program: &mut Program) -> Vec<u64> {
+pub(crate) fn name_tagged(program: &mut Program) -> Vec<u64> {
     let name = |id: RecordId| {
         let Naming::Tag(tag) = program[id].naming else { return None };
         Some(keyed(match &program[tag] {
@@ -44,7 +44,7 @@ pub fn name_tagged(program: &mut Program) -> Vec<u64> {
 }
 
 /// Names the other records.
-pub fn name_untagged(graph: &mut Graph, keys: &mut [u64], files: &FileOrder) {
+pub(crate) fn name_untagged(graph: &mut Graph, keys: &mut [u64], files: &FileOrder) {
     let mut namer = Namer::new(graph, files);
     graph.program.record_ids().for_each(|id| namer.settle(id));
     let is_untagged = |id: RecordId| graph.program[id].naming == Naming::Nameless;

@@ -10,7 +10,7 @@ use crate::problem::Problem;
 use crate::text::shortened;
 
 /// Sets each body's depth. Returns the records in which a member lost its type.
-pub fn find_depths(program: &mut Program, files: &FileOrder) -> Vec<RecordId> {
+pub(crate) fn find_depths(program: &mut Program, files: &FileOrder) -> Vec<RecordId> {
     let (mut depths, mut cuts) = walk(program, program.record_ids());
     if !cuts.is_empty() {
         // Where a cycle is cut depends on where the walk enters it.
@@ -57,7 +57,7 @@ fn walk(
 }
 
 /// The problem to report for what [`find_depths`] returned, once those records have names.
-pub fn problem(program: &Program, cut: &[RecordId]) -> Option<Problem> {
+pub(crate) fn problem(program: &Program, cut: &[RecordId]) -> Option<Problem> {
     let name = cut.iter().map(|&id| &program[id].name).min()?;
     Some(Problem::Nesting { record: shortened(name, 200).into(), limit: MAX_DEPTH })
 }

@@ -10,7 +10,7 @@ use crate::model::{Naming, Place, RecordId, Type, TypeId};
 
 /// Something whose declaration starts with a record.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Owner {
+pub(crate) enum Owner {
     Typedef(TypeId),
     /// A record, and the index of one of its members.
     Member(RecordId, usize),
@@ -20,7 +20,7 @@ pub enum Owner {
 
 /// How well an owner names a record, the best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Standing {
+pub(crate) enum Standing {
     /// A typedef in the record's own scope, where one that declares it must be.
     Typedef,
     Member,
@@ -34,7 +34,7 @@ pub enum Standing {
 }
 
 #[derive(Clone, Copy)]
-pub struct Claim {
+pub(crate) struct Claim {
     pub record: RecordId,
     pub standing: Standing,
     pub owner: Owner,
@@ -42,7 +42,7 @@ pub struct Claim {
 
 impl Owner {
     /// The type that it has, or that it stands for.
-    pub fn ty(self, graph: &Graph) -> TypeId {
+    pub(crate) fn ty(self, graph: &Graph) -> TypeId {
         match self {
             Owner::Typedef(ty) => graph.program[ty].inner().unwrap_or(TypeId::UNKNOWN),
             Owner::Member(parent, index) => graph.program.body(parent).members[index].ty,
@@ -50,7 +50,7 @@ impl Owner {
         }
     }
 
-    pub fn place(self, graph: &Graph) -> Option<Place> {
+    pub(crate) fn place(self, graph: &Graph) -> Option<Place> {
         match self {
             Owner::Typedef(ty) => match graph.program[ty] {
                 Type::Typedef { place, .. } => place,
@@ -63,7 +63,7 @@ impl Owner {
 
     /// The record without a tag that its declaration starts with. The flag says whether it has that
     /// very type, and is no array or pointer.
-    pub fn declares(self, graph: &Graph) -> Option<(RecordId, bool)> {
+    pub(crate) fn declares(self, graph: &Graph) -> Option<(RecordId, bool)> {
         declared_by(graph, self.ty(graph))
     }
 }
@@ -75,7 +75,7 @@ fn declared_by(Graph { program, .. }: &Graph, ty: TypeId) -> Option<(RecordId, b
 }
 
 /// Every claim on a record without a tag, by record and then by standing.
-pub fn claims(graph: &Graph, identity: &mut Identity<'_>) -> Vec<Claim> {
+pub(crate) fn claims(graph: &Graph, identity: &mut Identity<'_>) -> Vec<Claim> {
     let program = &graph.program;
     let by_members = || {
         let mut claims = Vec::new();

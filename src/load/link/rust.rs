@@ -11,7 +11,7 @@ use crate::model::{Keyword, Language, MAX_DEPTH, Member, Program, RecordId, Type
 
 /// Moves each variant's fields into its enum, and marks the unsized tails. Returns the records that
 /// were only variants.
-pub fn complete(program: &mut Program, name_keys: &[u64]) -> Vec<RecordId> {
+pub(crate) fn complete(program: &mut Program, name_keys: &[u64]) -> Vec<RecordId> {
     let is_rust = |&id: &RecordId| program.language(id) == Language::Rust;
     let records: Vec<RecordId> = program.record_ids().filter(is_rust).collect();
     let (mut variants, mut by_name) = (Vec::new(), HashMap::<u64, Vec<_>>::default());

@@ -1,15 +1,15 @@
 //! Disjoint sets of indices, for things that are the same if a chain of evidence joins them.
 
-pub struct Sets(Vec<usize>);
+pub(crate) struct Sets(Vec<usize>);
 
 impl Sets {
     /// Each index up to `count` in a set of its own.
-    pub fn new(count: usize) -> Sets {
+    pub(crate) fn new(count: usize) -> Sets {
         Sets((0..count).collect())
     }
 
     /// The index that stands for the set of `index`.
-    pub fn leader(&mut self, mut index: usize) -> usize {
+    pub(crate) fn leader(&mut self, mut index: usize) -> usize {
         while self.0[index] != index {
             self.0[index] = self.0[self.0[index]];
             index = self.0[index];
@@ -17,7 +17,7 @@ impl Sets {
         index
     }
 
-    pub fn join(&mut self, a: usize, b: usize) {
+    pub(crate) fn join(&mut self, a: usize, b: usize) {
         let (a, b) = (self.leader(a), self.leader(b));
         self.0[b] = a;
     }

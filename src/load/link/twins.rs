@@ -17,7 +17,7 @@ use crate::model::{BodyId, Language, MAX_DEPTH, Program, RecordId, Type, TypeId}
 const MOST_COPIES_EACH: usize = 1000;
 
 /// Copies the pooled records for their owners. Returns the originals, which are to be left out.
-pub fn separate(graph: &mut Graph, files: &FileOrder) -> Vec<RecordId> {
+pub(crate) fn separate(graph: &mut Graph, files: &FileOrder) -> Vec<RecordId> {
     if graph.pooled.is_empty() {
         return Vec::new();
     }

@@ -8,7 +8,7 @@ use object::{
 
 /// An address. Thread-local data has an address space of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Address {
+pub(crate) struct Address {
     /// Which space it lies in.
     pub thread_local: bool,
     /// The address or offset.
@@ -25,7 +25,7 @@ pub(super) struct Addresses {
 }
 
 impl Addresses {
-    pub fn of(file: &File<'_>) -> Addresses {
+    pub(crate) fn of(file: &File<'_>) -> Addresses {
         let unplaced = file.kind() == ObjectKind::Relocatable
             && matches!(file.format(), BinaryFormat::Elf | BinaryFormat::Coff);
         let thread_start = file
@@ -59,7 +59,7 @@ impl Addresses {
     }
 
     /// The address of a symbol in an allocated section.
-    pub fn of_symbol(&self, symbol: &object::Symbol<'_, '_>) -> Option<Address> {
+    pub(crate) fn of_symbol(&self, symbol: &object::Symbol<'_, '_>) -> Option<Address> {
         match symbol.section() {
             SymbolSection::Section(index) => {
                 let section = (*self.sections.get(index.0)?)?;

@@ -19,7 +19,7 @@ use crate::problem::Cause;
 
 /// A section of debug information.
 #[derive(Clone, Copy, Debug)]
-pub struct DebugSection<'a> {
+pub(crate) struct DebugSection<'a> {
     /// The section's name after `.debug_`, whatever the container calls it: `info`, `str_offsets`.
     pub name: &'a str,
     /// Whether the name ends in `.dwo`, which marks split DWARF.
@@ -28,7 +28,7 @@ pub struct DebugSection<'a> {
 }
 
 /// A parsed object file.
-pub struct Binary<'a> {
+pub(crate) struct Binary<'a> {
     /// The file on disk. For a member of an archive, that is the archive.
     pub path: &'a Path,
     /// The contents of the whole file at `path`.
@@ -43,7 +43,11 @@ pub struct Binary<'a> {
 
 impl<'a> Binary<'a> {
     /// Parses `bytes`, which lie in `mapped`.
-    pub fn parse(path: &'a Path, mapped: &'a Mapped, bytes: &'a [u8]) -> Result<Self, Cause> {
+    pub(crate) fn parse(
+        path: &'a Path,
+        mapped: &'a Mapped,
+        bytes: &'a [u8],
+    ) -> Result<Self, Cause> {
         // A COFF object has no magic number, so an unrelated file may look like a broken one. It is
         // then better described than called damaged.
         let file = match (FileKind::parse(bytes), File::parse(bytes)) {
@@ -76,32 +80,32 @@ impl<'a> Binary<'a> {
     }
 
     /// What the file's header says about the target.
-    pub fn machine(&self) -> Machine {
+    pub(crate) fn machine(&self) -> Machine {
         Machine { abi: machine::detect(&self.file), forced: false }
     }
 
     /// Whether the most significant byte comes first.
-    pub fn is_big_endian(&self) -> bool {
+    pub(crate) fn is_big_endian(&self) -> bool {
         !self.file.is_little_endian()
     }
 
     /// Whether this is an object file that has yet to be linked.
-    pub fn is_relocatable(&self) -> bool {
+    pub(crate) fn is_relocatable(&self) -> bool {
         self.file.kind() == ObjectKind::Relocatable
     }
 
     /// Whether the file has a section of DWARF units.
-    pub fn has_units(&self) -> bool {
+    pub(crate) fn has_units(&self) -> bool {
         self.sections.iter().any(|section| matches!(section.name, "info" | "types"))
     }
 
     /// The first debug section of that name.
-    pub fn section(&self, name: &str, split: bool) -> Option<DebugSection<'a>> {
+    pub(crate) fn section(&self, name: &str, split: bool) -> Option<DebugSection<'a>> {
         self.sections.iter().find(|section| section.name == name && section.split == split).copied()
     }
 
     /// Why the file has no DWARF, judged by what it has instead.
-    pub fn why_no_units(&self) -> Cause {
+    pub(crate) fn why_no_units(&self) -> Cause {
         let has = |name| self.file.section_by_name(name).is_some();
         if has(".stab") {
             Cause::Stabs
@@ -119,7 +123,7 @@ impl<'a> Binary<'a> {
     }
 
     /// A section's size once inflated.
-    pub fn size(&self, section: DebugSection<'_>) -> u64 {
+    pub(crate) fn size(&self, section: DebugSection<'_>) -> u64 {
         let range = self
             .file
             .section_by_index(section.index)
@@ -128,7 +132,7 @@ impl<'a> Binary<'a> {
     }
 
     /// A section's contents, inflated and relocated.
-    pub fn load(&self, section: DebugSection<'_>) -> Result<Bytes<'a>, Cause> {
+    pub(crate) fn load(&self, section: DebugSection<'_>) -> Result<Bytes<'a>, Cause> {
         let section = self.file.section_by_index(section.index)?;
         let stored = section.compressed_data()?;
         let needs_patching = self.is_relocatable() && relocate::is_needed(&self.file, &section);
@@ -153,7 +157,7 @@ impl<'a> Binary<'a> {
     /// A reader that inflates a section piece by piece, so that parsing can start before the end.
     /// `None` if the section is not compressed, or if the file is relocatable: relocations are
     /// applied to a whole section.
-    pub fn stream(&self, section: DebugSection<'_>) -> Result<Option<Inflater<'a>>, Cause> {
+    pub(crate) fn stream(&self, section: DebugSection<'_>) -> Result<Option<Inflater<'a>>, Cause> {
         let stored = self.file.section_by_index(section.index)?.compressed_data()?;
         (stored.format != CompressionFormat::None && !self.is_relocatable())
             .then(|| Inflater::new(self.mapped, stored))

@@ -19,7 +19,7 @@ use crate::text::clean;
 const MOST_ARCHITECTURES: usize = 32;
 
 /// One object file.
-pub enum ObjectFile<'a> {
+pub(crate) enum ObjectFile<'a> {
     /// The whole file, or one architecture of a universal binary.
     Whole(&'a [u8]),
     /// A member of an archive, with its name.
@@ -29,7 +29,7 @@ pub enum ObjectFile<'a> {
 }
 
 /// The object files in `bytes`, the contents of `path`. A file that is no container gives itself.
-pub fn object_files<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<ObjectFile<'a>>, Cause> {
+pub(crate) fn object_files<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<ObjectFile<'a>>, Cause> {
     let slices = match FileKind::parse(bytes) {
         Ok(FileKind::MachOFat32) => slices(MachOFatFile32::parse(bytes)?.arches(), bytes)?,
         Ok(FileKind::MachOFat64) => slices(MachOFatFile64::parse(bytes)?.arches(), bytes)?,
@@ -68,7 +68,7 @@ fn slices<'a>(architectures: &[impl FatArch], bytes: &'a [u8]) -> Result<Vec<&'a
 }
 
 /// The DWARF file inside a dSYM bundle, which is a folder. Any other path is returned unchanged.
-pub fn resolve_bundle(path: &Path) -> PathBuf {
+pub(crate) fn resolve_bundle(path: &Path) -> PathBuf {
     let files = (path.extension() == Some(OsStr::new("dSYM")))
         .then(|| path.join("Contents/Resources/DWARF").read_dir());
     let files = files.into_iter().flatten().flatten().flatten().map(|entry| entry.path());

@@ -90,7 +90,7 @@ struct Area {
 
 /// The static data of one object file.
 #[derive(Default)]
-pub struct Image {
+pub(crate) struct Image {
     /// By address.
     areas: Vec<Area>,
     /// The symbols at address 0, where a linker also leaves the variables that it dropped.
@@ -104,7 +104,7 @@ pub struct Image {
 
 impl Image {
     /// Reads the sections of `binary`, and the symbols of `symbols`, which is the same or its debug file.
-    pub fn read(binary: &Binary<'_>, symbols: &Binary<'_>) -> Image {
+    pub(crate) fn read(binary: &Binary<'_>, symbols: &Binary<'_>) -> Image {
         let file = &binary.file;
         let debug_only = file
             .section_by_name(".text")
@@ -213,7 +213,7 @@ impl Image {
 
     /// Marks all but one copy of each weak or common symbol that several object files define. The
     /// largest stays, as a linker keeps it of common symbols, whatever the order of the files.
-    pub fn mark_repeats(images: &mut [Image]) {
+    pub(crate) fn mark_repeats(images: &mut [Image]) {
         let mut copies = Vec::new();
         for (index, image) in images.iter_mut().enumerate() {
             for (name, address) in std::mem::take(&mut image.shared) {
@@ -231,7 +231,7 @@ impl Image {
     }
 
     /// The region and the address of a variable, unless the linker dropped it. `own_name` is its name without scopes.
-    pub fn place(&self, mut address: Address, own_name: &str) -> Option<(usize, u64)> {
+    pub(crate) fn place(&self, mut address: Address, own_name: &str) -> Option<(usize, u64)> {
         let in_ram = Address { value: address.value | AVR_RAM, ..address };
         if self.avr
             && address.value > 0
@@ -255,7 +255,7 @@ impl Image {
     }
 
     /// The regions. `used` has the index of each that [`Image::place`] put a variable in.
-    pub fn into_regions(
+    pub(crate) fn into_regions(
         mut self,
         used: impl Iterator<Item = usize>,
     ) -> impl Iterator<Item = Region> {

@@ -25,7 +25,7 @@ const ALLOWANCE: u64 = 32 << 20;
 const RELEASE_STEP: usize = 2 << 20;
 
 /// A compressed section being read.
-pub struct Inflater<'a> {
+pub(crate) struct Inflater<'a> {
     stream: Box<dyn Read + Send + 'a>,
     remaining: usize,
     mapped: &'a Mapped,
@@ -52,12 +52,12 @@ impl<'a> Inflater<'a> {
     }
 
     /// How many inflated bytes are still to come, according to the section's header.
-    pub fn remaining(&self) -> usize {
+    pub(crate) fn remaining(&self) -> usize {
         self.remaining
     }
 
     /// Fills `buffer` with the next bytes. It must be no longer than [`Inflater::remaining`].
-    pub fn fill(&mut self, buffer: &mut [u8]) -> Result<(), Cause> {
+    pub(crate) fn fill(&mut self, buffer: &mut [u8]) -> Result<(), Cause> {
         let damaged =
             |cause: &dyn std::fmt::Display| Cause::Damaged(format!("a compressed section {cause}"));
         let unreadable = |error: io::Error| {

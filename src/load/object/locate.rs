@@ -25,7 +25,7 @@ use crate::text::{clean, shown};
 const SYSTEM_FOLDER: &str = "/usr/lib/debug";
 
 /// A debug file that was found, and is kept mapped.
-pub struct Found {
+pub(crate) struct Found {
     path: PathBuf,
     mapped: Mapped,
     /// The index of the architecture that matched, if the file is a universal binary; otherwise 0.
@@ -34,7 +34,7 @@ pub struct Found {
 
 impl Found {
     /// Parses the file. An error names it, since the user did not.
-    pub fn binary(&self) -> Result<Binary<'_>, Cause> {
+    pub(crate) fn binary(&self) -> Result<Binary<'_>, Cause> {
         let parsed = object_files(&self.path, &self.mapped).and_then(|members| {
             match members.get(self.member) {
                 Some(&ObjectFile::Whole(bytes)) => Binary::parse(&self.path, &self.mapped, bytes),
@@ -47,14 +47,14 @@ impl Found {
 
 /// A search for debug files: beside the binary, in the user's folders, and in the system's.
 #[derive(Clone, Copy)]
-pub struct DebugSearch<'a> {
+pub(crate) struct DebugSearch<'a> {
     /// The folders given with `--debug-dir`.
     pub folders: &'a [PathBuf],
 }
 
 impl DebugSearch<'_> {
     /// The file that holds the DWARF of a binary that has none.
-    pub fn debug_file(&self, binary: &Binary<'_>) -> Result<Found, Cause> {
+    pub(crate) fn debug_file(&self, binary: &Binary<'_>) -> Result<Found, Cause> {
         let file = &binary.file;
         if let Some(uuid) = file.mach_uuid()? {
             let places = self
@@ -89,7 +89,7 @@ impl DebugSearch<'_> {
 
     /// The supplement that dwz moved shared entries to, or `None` if the binary names none. The
     /// link is in GNU's `.gnu_debugaltlink` or in DWARF 5's `.debug_sup`.
-    pub fn supplement(&self, binary: &Binary<'_>) -> Result<Option<Found>, Cause> {
+    pub(crate) fn supplement(&self, binary: &Binary<'_>) -> Result<Option<Found>, Cause> {
         let standard = supplement_link(binary)?;
         let (name, id) = match (binary.file.gnu_debugaltlink()?, &standard) {
             (Some((name, id)), _) => (path_of(name), id),
@@ -114,13 +114,13 @@ impl DebugSearch<'_> {
     }
 
     /// The `.dwp` package of a binary.
-    pub fn package(&self, binary: &Binary<'_>) -> Result<Option<Found>, Cause> {
+    pub(crate) fn package(&self, binary: &Binary<'_>) -> Result<Option<Found>, Cause> {
         first_match(self.beside(binary, &with_suffix(binary.path, ".dwp")), |_| true)
     }
 
     /// The `.dwo` file of a unit. `folder` and `name` are the compilation directory and the file
     /// name that the unit records, and `is_wanted` checks a candidate's id.
-    pub fn split_file(
+    pub(crate) fn split_file(
         &self,
         binary: &Binary<'_>,
         folder: &[u8],

@@ -16,7 +16,7 @@ use crate::abi::Abi;
 use crate::problem::Cause;
 
 /// Refuses the processors whose DWARF does not count in 8-bit bytes.
-pub fn refuse_wide_bytes(file: &File<'_>) -> Result<(), Cause> {
+pub(crate) fn refuse_wide_bytes(file: &File<'_>) -> Result<(), Cause> {
     let File::Elf32(file) = file else { return Ok(()) };
     match file.elf_header().e_machine(file.endian()) {
         elf::EM_TI_C2000 => Err(Cause::WideBytes("TI C2000")),
@@ -27,7 +27,7 @@ pub fn refuse_wide_bytes(file: &File<'_>) -> Result<(), Cause> {
 }
 
 /// The ABI of the file's target, or `None` if holes has no rules for it.
-pub fn detect(file: &File<'_>) -> Option<Abi> {
+pub(crate) fn detect(file: &File<'_>) -> Option<Abi> {
     let windows = matches!(file.format(), BinaryFormat::Coff | BinaryFormat::Pe);
     // MinGW and MSVC write the same container. Only MSVC's ABI has C++ symbols that start with `?`,
     // and the marker `_fltused` for floating point.

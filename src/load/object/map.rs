@@ -19,7 +19,7 @@ const MOST_PIPED: u64 = 1 << 30;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// The contents of a file.
-pub enum Mapped {
+pub(crate) enum Mapped {
     /// A regular file.
     File(Mmap),
     /// A pipe.
@@ -28,7 +28,7 @@ pub enum Mapped {
 
 impl Mapped {
     /// Opens a file that the user named, which may be a pipe, as in `holes <(zcat app.elf.gz)`.
-    pub fn open_named(path: &Path) -> Result<Mapped, Cause> {
+    pub(crate) fn open_named(path: &Path) -> Result<Mapped, Cause> {
         #[cfg(unix)]
         if std::os::unix::fs::FileTypeExt::is_fifo(&fs::metadata(path)?.file_type()) {
             let mut bytes = Vec::new();
@@ -42,7 +42,7 @@ impl Mapped {
 
     /// Opens a regular file. Paths that come from inside a binary are opened this way, so that one
     /// that names a pipe or a device cannot make holes wait for ever.
-    pub fn open(path: &Path) -> Result<Mapped, Cause> {
+    pub(crate) fn open(path: &Path) -> Result<Mapped, Cause> {
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() {
             return Err(Cause::NotAFile(if metadata.is_dir() {
@@ -58,7 +58,7 @@ impl Mapped {
 
     /// Lets the system drop the pages of `part`, a slice of this file that has been read. Reading
     /// it again still works, but is slower.
-    pub fn release(&self, part: &[u8]) {
+    pub(crate) fn release(&self, part: &[u8]) {
         self.release_by(part, |offset| offset);
     }
 
@@ -67,7 +67,7 @@ impl Mapped {
     /// Touching a page makes the kernel map its neighbours again, up to a huge page, so reading the
     /// next part would undo an exact release. This releases whole blocks instead, and stays one
     /// block behind the reader.
-    pub fn release_behind(&self, part: &[u8]) {
+    pub(crate) fn release_behind(&self, part: &[u8]) {
         let block = (self.len() / 64).next_power_of_two().min(HUGE_PAGE);
         self.release_by(part, |offset| (offset / block).saturating_sub(1) * block);
     }
@@ -104,7 +104,7 @@ impl Deref for Mapped {
 }
 
 /// The contents of a section.
-pub enum Bytes<'a> {
+pub(crate) enum Bytes<'a> {
     /// The bytes in the mapped file, where they can be used unchanged.
     Borrowed(&'a [u8]),
     /// A small copy.
@@ -122,7 +122,7 @@ impl Default for Bytes<'_> {
 
 impl Bytes<'_> {
     /// A buffer of `length` bytes that `fill` writes.
-    pub fn filled(
+    pub(crate) fn filled(
         length: usize,
         fill: impl FnOnce(&mut [u8]) -> Result<(), Cause>,
     ) -> Result<Self, Cause> {

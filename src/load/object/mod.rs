@@ -17,11 +17,11 @@ mod map;
 mod recognise;
 mod relocate;
 
-pub use addresses::Address;
-pub use binary::{Binary, DebugSection};
-pub use container::{ObjectFile, object_files, resolve_bundle};
-pub use image::Image;
-pub use inflate::Inflater;
-pub use locate::{DebugSearch, Found};
-pub use map::{Bytes, Mapped};
+pub(crate) use addresses::Address;
+pub(crate) use binary::{Binary, DebugSection};
+pub(crate) use container::{ObjectFile, object_files, resolve_bundle};
+pub(crate) use image::Image;
+pub(crate) use inflate::Inflater;
+pub(crate) use locate::{DebugSearch, Found};
+pub(crate) use map::{Bytes, Mapped};
 pub(crate) use relocate::number_in;

@@ -49,12 +49,12 @@ struct Referent {
 
 /// Whether the section must be patched before it is read. A wasm object has relocations, but their
 /// values are in the section already.
-pub fn is_needed(file: &File<'_>, section: &Section<'_, '_>) -> bool {
+pub(crate) fn is_needed(file: &File<'_>, section: &Section<'_, '_>) -> bool {
     file.format() != BinaryFormat::Wasm && section.relocations().next().is_some()
 }
 
 /// Applies the relocations of `section` to `bytes`.
-pub fn apply(
+pub(crate) fn apply(
     binary: &Binary<'_>,
     section: &Section<'_, '_>,
     bytes: &mut [u8],
@@ -115,7 +115,7 @@ pub fn apply(
 }
 
 /// Reads up to 16 bytes as an unsigned number.
-pub fn number_in(bytes: &[u8], big_endian: bool) -> u128 {
+pub(crate) fn number_in(bytes: &[u8], big_endian: bool) -> u128 {
     let append = |value: u128, byte: &u8| value << 8 | u128::from(*byte);
     if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) }
 }

@@ -10,7 +10,7 @@ use super::Out;
 use super::json::Answer;
 
 /// Writes the page.
-pub fn write(answer: &Answer<'_, '_>, out: Out<'_>) -> io::Result<()> {
+pub(crate) fn write(answer: &Answer<'_, '_>, out: Out<'_>) -> io::Result<()> {
     write!(out, "{}<style>\n{}</style>\n", include_str!("page.html"), include_str!("page.css"))?;
     out.write_all(b"<script type=\"application/json\" id=\"data\">")?;
     answer.write(true, out)?;

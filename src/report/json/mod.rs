@@ -17,7 +17,7 @@ use crate::units::Bits;
 
 /// Everything that a command reports in the formats for programs: JSON, HTML and SARIF.
 #[derive(Default)]
-pub struct Answer<'a, 'p> {
+pub(crate) struct Answer<'a, 'p> {
     /// The build, unless only snapshots were read.
     pub audit: Option<&'a Audit<'p>>,
     /// The types to list.
@@ -33,7 +33,7 @@ pub struct Answer<'a, 'p> {
 }
 
 /// The JSON Schema of the output.
-pub fn schema() -> String {
+pub(crate) fn schema() -> String {
     format!("{:#}\n", schemars::schema_for!(wire::Document<'_>).as_value())
 }
 
@@ -56,7 +56,7 @@ fn finding(finding: &Finding) -> wire::Finding<'_> {
 impl Answer<'_, '_> {
     /// Writes the answer as JSON. With `in_html`, each `<` is escaped, so that no name can close
     /// the `<script>` element that the text goes in.
-    pub fn write(&self, in_html: bool, out: Out<'_>) -> io::Result<()> {
+    pub(crate) fn write(&self, in_html: bool, out: Out<'_>) -> io::Result<()> {
         let encode = |text: String| {
             if in_html && text.contains('<') { text.replace('<', "\\u003c") } else { text }
         };

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 /// The output of holes. Sizes are in bytes unless the key says bits, and an unknown value is null.
 #[derive(Default, Serialize, JsonSchema)]
-pub struct Document<'a> {
+pub(crate) struct Document<'a> {
     /// The version of this format. Keys may be added within a version.
     pub schema: u32,
     /// The files read.
@@ -43,24 +43,24 @@ pub struct Document<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Input<'a> {
+pub(crate) struct Input<'a> {
     pub path: &'a str,
     /// The name that --as takes, or null for an unknown machine.
     pub abi: Option<&'a str>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
-pub struct Totals {
+pub(crate) struct Totals {
     /// Writable static data, thread-locals once.
     pub ram: Memory,
     /// Static data stored in the image.
     pub rom: Memory,
-    /// What reordering frees in the instances given by --count and [counts].
+    /// What reordering frees in the instances given by --count and `[counts]`.
     pub heap_freed: Option<u64>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
-pub struct Memory {
+pub(crate) struct Memory {
     pub size: u64,
     pub padding: u64,
     /// With every suggestion applied at once.
@@ -72,13 +72,13 @@ pub struct Memory {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Source<'a> {
+pub(crate) struct Source<'a> {
     pub file: &'a str,
     pub line: u32,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Type<'a> {
+pub(crate) struct Type<'a> {
     /// Tells it from its namesakes within this output.
     pub id: u32,
     /// The qualified tag, else the typedef, else a description such as packet.header.
@@ -113,7 +113,7 @@ pub struct Type<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Member<'a> {
+pub(crate) struct Member<'a> {
     /// Empty for a base or an anonymous member.
     pub name: &'a str,
     #[serde(rename = "type")]
@@ -130,7 +130,7 @@ pub struct Member<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Variant<'a> {
+pub(crate) struct Variant<'a> {
     pub name: &'a str,
     #[schemars(description = "The tag's value in decimal, which may need 128 bits. \
                               Null for the variant whose data holds a niche tag.")]
@@ -145,7 +145,7 @@ pub struct Variant<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Hole {
+pub(crate) struct Hole {
     pub bit_offset: u64,
     pub bit_size: u64,
     /// gap, tail, or bits for less than a byte.
@@ -155,7 +155,7 @@ pub struct Hole {
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Rule")]
-pub struct Assessment<'a> {
+pub(crate) struct Assessment<'a> {
     /// natural, inferred, unexplained, mismatch, unspecified, incomplete or unchecked.
     pub verdict: &'static str,
     pub assumes: &'a [String],
@@ -164,7 +164,7 @@ pub struct Assessment<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Best {
+pub(crate) struct Best {
     pub size: u64,
     /// The names of the fields.
     pub order: Vec<String>,
@@ -176,14 +176,14 @@ pub struct Best {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Cost<'a> {
+pub(crate) struct Cost<'a> {
     /// In static variables.
     pub instances: u64,
     /// Those of them in RAM.
     pub ram_instances: u64,
     pub ram_freed: u64,
     pub rom_freed: u64,
-    /// Within the instances given by --count and [counts].
+    /// Within the instances given by --count and `[counts]`.
     pub heap_instances: u64,
     pub heap_freed: u64,
     /// The variables that hold it, the fullest first.
@@ -191,13 +191,13 @@ pub struct Cost<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Variable<'a> {
+pub(crate) struct Variable<'a> {
     pub name: &'a str,
     pub instances: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Prediction {
+pub(crate) struct Prediction {
     pub target: String,
     pub size: Option<u64>,
     pub align: Option<u64>,
@@ -208,7 +208,7 @@ pub struct Prediction {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Hit {
+pub(crate) struct Hit {
     /// The member, or for padding the record that it is in.
     pub path: String,
     /// How far into the member the offset lies.
@@ -221,7 +221,7 @@ pub struct Hit {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Finding<'a> {
+pub(crate) struct Finding<'a> {
     pub code: &'static str,
     /// error, warning or note.
     pub level: &'static str,
@@ -233,7 +233,7 @@ pub struct Finding<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Change<'a> {
+pub(crate) struct Change<'a> {
     pub name: &'a str,
     /// changed, added or removed.
     pub kind: &'static str,
@@ -250,7 +250,7 @@ pub struct Change<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct VariableChange<'a> {
+pub(crate) struct VariableChange<'a> {
     pub name: &'a str,
     pub old_size: Option<u64>,
     pub new_size: Option<u64>,

@@ -10,7 +10,7 @@ use crate::analysis::Layouts;
 use crate::model::{Language, Naming, RecordId, Role};
 
 /// Assertions that hold a record to its size, alignment and offsets.
-pub fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
+pub(crate) fn write_asserts(layouts: &Layouts<'_>, id: RecordId, out: &mut String) {
     let (program, layout) = (layouts.program, &layouts[id]);
     let (name, language) = (&program[id].name, program.language(id));
     let subject =

@@ -17,7 +17,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-pub use self::asserts::write_asserts;
+pub(crate) use self::asserts::write_asserts;
 use self::printer::Printer;
 use super::Look;
 use super::advice::{caution, moves, no_better_order};
@@ -63,7 +63,7 @@ fn attribute(packed: bool, ms_struct: bool, aligned: Option<Align>, out: &mut St
 }
 
 /// Writes the declarations of one listing.
-pub struct Declarations<'a, 'p> {
+pub(crate) struct Declarations<'a, 'p> {
     audit: &'a Audit<'p>,
     reorder: bool,
     look: &'a Look,
@@ -74,7 +74,7 @@ pub struct Declarations<'a, 'p> {
 
 impl<'a, 'p> Declarations<'a, 'p> {
     /// With `reorder`, each record is in its best order and has an assertion of its size.
-    pub fn new(audit: &'a Audit<'p>, reorder: bool, look: &'a Look) -> Self {
+    pub(crate) fn new(audit: &'a Audit<'p>, reorder: bool, look: &'a Look) -> Self {
         let program = audit.program;
         let mut is_used = vec![false; program.bodies.len()];
         let bodies = program.records.iter().map(|record| record.body).filter(|_| !reorder);
@@ -84,7 +84,7 @@ impl<'a, 'p> Declarations<'a, 'p> {
     }
 
     /// Writes one record.
-    pub fn write(&self, id: RecordId, out: &mut String) {
+    pub(crate) fn write(&self, id: RecordId, out: &mut String) {
         let Declarations { audit, reorder, .. } = *self;
         let (program, layouts, record) = (audit.program, audit.layouts(), &audit.program[id]);
         let language = program[record.unit].language;

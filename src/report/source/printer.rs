@@ -26,7 +26,7 @@ use crate::units::Bits;
 const MOST_NESTED: usize = 100_000;
 
 /// Writes one top-level declaration.
-pub struct Printer<'a, 'p> {
+pub(crate) struct Printer<'a, 'p> {
     audit: &'a Audit<'p>,
     pub(super) layouts: &'a Layouts<'p>,
     pub(super) program: &'p Program,
@@ -49,7 +49,7 @@ pub struct Printer<'a, 'p> {
 impl<'a, 'p> Printer<'a, 'p> {
     /// A printer for the record `id`. If the listing reorders, the text is made fit to replace the
     /// record's own declaration.
-    pub fn new(listing: &'a Declarations<'a, 'p>, id: RecordId) -> Self {
+    pub(crate) fn new(listing: &'a Declarations<'a, 'p>, id: RecordId) -> Self {
         let Declarations { audit, reorder: to_paste, look, ref shared } = *listing;
         let (program, layouts, lines) =
             (audit.program, audit.layouts(), CacheLines::new(audit.cache_line(id)));
@@ -80,7 +80,13 @@ impl<'a, 'p> Printer<'a, 'p> {
     }
 
     /// Writes the whole declaration, with any `#pragma pack` around it.
-    pub fn outermost(&mut self, id: RecordId, name: &str, layout: &Layout<'_>, out: &mut String) {
+    pub(crate) fn outermost(
+        &mut self,
+        id: RecordId,
+        name: &str,
+        layout: &Layout<'_>,
+        out: &mut String,
+    ) {
         let (program, attributes) = (self.program, self.attributes(id));
         let record = &program[id];
         match self.language {
@@ -194,7 +200,7 @@ impl<'a, 'p> Printer<'a, 'p> {
     /// Writes the record's other typedefs. The original declaration may have made them, as in
     /// `typedef struct {...} a, *b`, and pasting over it must not lose them. If it did not, no harm
     /// is done, since C11 allows a typedef to be repeated.
-    pub fn typedefs(&self, id: RecordId, out: &mut String) {
+    pub(crate) fn typedefs(&self, id: RecordId, out: &mut String) {
         let (program, record) = (self.program, &self.program[id]);
         let mut written = vec![record.name.to_string()];
         for &typedef in &record.typedefs {

@@ -18,13 +18,13 @@ const COLOURS: [AnsiColor; 4] =
     [AnsiColor::Cyan, AnsiColor::Blue, AnsiColor::Green, AnsiColor::Magenta];
 
 /// The letter and the colour of the member with this index. Both repeat when they run out.
-pub fn key(index: usize) -> (char, Style) {
+pub(crate) fn key(index: usize) -> (char, Style) {
     (char::from(b'A' + (index % 26) as u8), COLOURS[index % COLOURS.len()].on_default())
 }
 
 /// Draws a layout. `index_of` maps a slot and its position to the index for [`key`], so that a
 /// member keeps its letter after a reordering.
-pub fn draw(
+pub(crate) fn draw(
     layout: &Layout<'_>,
     index_of: &dyn Fn(usize, &Slot<'_>) -> usize,
     look: &Look,

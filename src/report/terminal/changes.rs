@@ -26,7 +26,7 @@ fn way_back(change: &Change<'_>) -> Option<String> {
 }
 
 /// The changed types as findings, for formats such as SARIF that have no other way to show them.
-pub fn findings(diff: &Diff<'_>) -> Vec<Finding> {
+pub(crate) fn findings(diff: &Diff<'_>) -> Vec<Finding> {
     let finding = |change: &Change<'_>| {
         let level = if change.growth() > 0 { Level::Warning } else { Level::Note };
         let remedy = way_back(change).unwrap_or("Check that the change is meant".into());
@@ -40,7 +40,7 @@ pub fn findings(diff: &Diff<'_>) -> Vec<Finding> {
 }
 
 /// The whole report, with at most `top` items in each list.
-pub fn page(diff: &Diff<'_>, top: usize) -> Page {
+pub(crate) fn page(diff: &Diff<'_>, top: usize) -> Page {
     let mut page = Page::default();
     if diff.changes.is_empty()
         && diff.variables.is_empty()

@@ -80,7 +80,7 @@ fn differences(audit: &Audit<'_>, id: RecordId) -> Vec<String> {
 
 /// The report of `verify`: a count of each verdict, the types whose verdict needs a look, and the
 /// other findings. `hidden_notes` counts the notes that were left out for want of `--notes`.
-pub fn verification(
+pub(crate) fn verification(
     audit: &Audit<'_>,
     records: &[RecordId],
     findings: &[Finding],
@@ -170,7 +170,7 @@ pub fn verification(
 }
 
 /// The end of the report of `check`: what failed, or that nothing did.
-pub fn gate(findings: &[Finding], top: usize) -> Page {
+pub(crate) fn gate(findings: &[Finding], top: usize) -> Page {
     let mut page = Page::default();
     if findings.is_empty() {
         page.styled(GAIN, "Check passed.");

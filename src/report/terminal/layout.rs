@@ -262,7 +262,7 @@ fn map(audit: &Audit<'_>, id: RecordId, layout: &Layout<'_>, look: &Look, out: &
 
 /// Writes a layout with its holes. `detail` adds the byte map, the variables that hold the record,
 /// and what a fix would free.
-pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &mut String) {
+pub(crate) fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &mut String) {
     let (layouts, body) = (audit.layouts(), audit.program.body(id));
     heading(layouts, id, look, out);
     MemberTable::write(audit, id, &layouts[id], detail, look, out);
@@ -322,7 +322,7 @@ pub fn write(audit: &Audit<'_>, id: RecordId, detail: bool, look: &Look, out: &m
 
 /// Writes a layout in its best order, or as it is if no order is smaller. `detail` adds the byte
 /// maps before and after.
-pub fn write_reordered(
+pub(crate) fn write_reordered(
     audit: &Audit<'_>,
     id: RecordId,
     detail: bool,
@@ -366,7 +366,7 @@ pub fn write_reordered(
 
 /// Writes what lies at an offset, one hit to a line. `titled` puts the type's heading first, for
 /// when several types were asked about.
-pub fn write_hits(
+pub(crate) fn write_hits(
     audit: &Audit<'_>,
     id: RecordId,
     hits: &[Hit],

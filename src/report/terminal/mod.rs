@@ -6,13 +6,13 @@
 //! appended straight to a string, and Markdown only puts a code fence around it.
 
 mod byte_map;
-pub mod changes;
-pub mod findings;
-pub mod layout;
+pub(crate) mod changes;
+pub(crate) mod findings;
+pub(crate) mod layout;
 mod page;
-pub mod pahole;
-pub mod summary;
-pub mod targets;
+pub(crate) mod pahole;
+pub(crate) mod summary;
+pub(crate) mod targets;
 
 use super::{FAINT, GAIN, Look, STRONG, WASTE, pad};
-pub use page::{Page, fenced};
+pub(crate) use page::{Page, fenced};

@@ -12,7 +12,7 @@ use super::{Look, STRONG};
 
 /// Headings, paragraphs, lists and tables of plain text.
 #[derive(Default)]
-pub struct Page(Vec<Block>);
+pub(crate) struct Page(Vec<Block>);
 
 enum Block {
     Heading(String),
@@ -52,12 +52,12 @@ impl Page {
     }
 
     /// Adds the blocks of `other` to the end of this page.
-    pub fn append(&mut self, other: Page) {
+    pub(crate) fn append(&mut self, other: Page) {
         self.0.extend(other.0);
     }
 
     /// The page for a terminal.
-    pub fn text(&self, look: &Look) -> String {
+    pub(crate) fn text(&self, look: &Look) -> String {
         let mut out = String::new();
         for (index, block) in self.0.iter().enumerate() {
             let follows_heading = index > 0
@@ -83,7 +83,7 @@ impl Page {
     }
 
     /// The page as GitHub's Markdown.
-    pub fn markdown(&self) -> String {
+    pub(crate) fn markdown(&self) -> String {
         let joined = |cells: &[String], between| {
             cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(between)
         };
@@ -167,7 +167,7 @@ fn escaped(text: &str) -> String {
 
 /// Puts `text`, which must end in a newline, in a Markdown code block. The fence is longer than any
 /// run of backticks in the text, so nothing in the text can close it.
-pub fn fenced(text: &str) -> String {
+pub(crate) fn fenced(text: &str) -> String {
     let longest = if text.contains('`') {
         text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
     } else {

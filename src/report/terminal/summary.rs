@@ -42,7 +42,7 @@ fn agreement(audit: &Audit<'_>) -> String {
 
 /// The whole report. `freed` is what all the suggestions free when applied together, and `warnings`
 /// counts the layouts that conflict or are impossible.
-pub fn page(
+pub(crate) fn page(
     audit: &Audit<'_>,
     ranking: &Ranking,
     freed: Freed,

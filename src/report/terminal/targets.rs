@@ -15,7 +15,7 @@ const ASSUMPTION: &str = "A prediction assumes the same declarations: \
 
 /// Writes one record's offsets and sizes, with a column for each set of rules, and then why they
 /// differ.
-pub fn write(
+pub(crate) fn write(
     recorded: &Layouts<'_>,
     predictions: &[&Layouts<'_>],
     id: RecordId,
@@ -97,7 +97,7 @@ fn outcome(recorded: &Layouts<'_>, predicted: &Layouts<'_>, id: RecordId) -> Str
 }
 
 /// The reminder of what a prediction assumes, which follows the last record.
-pub fn footnote(look: &Look) -> String {
+pub(crate) fn footnote(look: &Look) -> String {
     let mut out = String::from("\n");
     look.prose(FAINT, ASSUMPTION, "", &mut out);
     out
@@ -105,7 +105,7 @@ pub fn footnote(look: &Look) -> String {
 
 /// A table of the records whose layouts would differ, with the size on each target. `*` marks a
 /// record that keeps its size but not its offsets.
-pub fn page(
+pub(crate) fn page(
     audit: &Audit<'_>,
     predictions: &[&Layouts<'_>],
     ranking: &Ranking,

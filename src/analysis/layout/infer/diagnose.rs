@@ -189,7 +189,7 @@ pub(super) fn contradiction(
 }
 
 /// `byte 12`, or `byte 12, bit 3`.
-pub fn position(offset: Bits) -> String {
+pub(crate) fn position(offset: Bits) -> String {
     match offset.bit() {
         0 => format!("byte {}", offset.bytes()),
         bit => format!("byte {}, bit {bit}", offset.bytes()),

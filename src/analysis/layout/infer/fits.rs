@@ -14,7 +14,7 @@ use crate::units::Align;
 
 /// Every hypothesis that gives a record's recorded layout. Empty for a predicted layout, and for
 /// one that no hypothesis explains.
-pub fn fits<'a>(layouts: &'a Layouts<'_>, id: RecordId) -> &'a [Fit] {
+pub(crate) fn fits<'a>(layouts: &'a Layouts<'_>, id: RecordId) -> &'a [Fit] {
     let layout = &layouts[id];
     let can_search =
         layout.assessment.hypothesis.is_some() && layouts.scenario == Scenario::default();
@@ -27,7 +27,7 @@ pub fn fits<'a>(layouts: &'a Layouts<'_>, id: RecordId) -> &'a [Fit] {
 }
 
 /// The shapes that a record may have beside the reported one, each once.
-pub fn other_shapes(layouts: &Layouts<'_>, id: RecordId) -> Vec<Shape> {
+pub(crate) fn other_shapes(layouts: &Layouts<'_>, id: RecordId) -> Vec<Shape> {
     let layout = &layouts[id];
     let Some(usual) = &layout.shape else { return Vec::new() };
     let mut shapes: Vec<Shape> = match layout.assessment.verdict {

@@ -31,7 +31,7 @@ pub(crate) struct Choice {
 
 /// What is assumed about a record's source, from which the rules give a layout.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Hypothesis {
+pub(crate) struct Hypothesis {
     /// The attributes of the record.
     pub attributes: RecordAttributes,
     /// The index and choice of each member about which something is assumed, sorted by index.
@@ -58,7 +58,7 @@ impl Hypothesis {
 
 impl Shaper<'_, '_> {
     /// The hypothesis that assumes nothing.
-    pub fn plain_hypothesis(&self, id: RecordId) -> Hypothesis {
+    pub(crate) fn plain_hypothesis(&self, id: RecordId) -> Hypothesis {
         let program = self.layouts.program;
         let body = program.body(id);
         let is_reference = |member: &Member| {
@@ -82,7 +82,7 @@ impl Shaper<'_, '_> {
     }
 
     /// A member as the placement loop takes it.
-    pub fn field(&self, member: &Member, choice: Option<&Choice>) -> Option<Field> {
+    pub(crate) fn field(&self, member: &Member, choice: Option<&Choice>) -> Option<Field> {
         let mut field = Field::new(self.shape(member.ty)?);
         self.complete(&mut field, member, choice).map(|()| field)
     }
@@ -138,7 +138,7 @@ impl Shaper<'_, '_> {
     }
 
     /// A record's members under a hypothesis, or `None` if one of them has no known shape.
-    pub fn fields(&self, id: RecordId, hypothesis: &Hypothesis) -> Option<Vec<Field>> {
+    pub(crate) fn fields(&self, id: RecordId, hypothesis: &Hypothesis) -> Option<Vec<Field>> {
         let members = &self.layouts.program.body(id).members;
         let mut fields = Vec::with_capacity(members.len());
         for (index, member) in members.iter().enumerate() {
@@ -153,7 +153,7 @@ impl Shaper<'_, '_> {
 
 impl Choice {
     /// A copy of `field` with this choice's assumptions.
-    pub fn applied(&self, field: &Field, member: &Member, abi: &Abi) -> Field {
+    pub(crate) fn applied(&self, field: &Field, member: &Member, abi: &Abi) -> Field {
         let mut field = field.clone();
         field.packed |= self.packed;
         field.lends_tail = self.lends_tail;

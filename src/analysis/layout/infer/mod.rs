@@ -18,12 +18,12 @@ mod search;
 
 use std::sync::Arc;
 
-pub use self::diagnose::position;
+pub(crate) use self::diagnose::position;
 use self::diagnose::{contradiction, excuse};
 pub(super) use self::fits::{fits, other_shapes};
 use self::hypothesis::Choice;
 pub(super) use self::hypothesis::Fit;
-pub use self::hypothesis::Hypothesis;
+pub(crate) use self::hypothesis::Hypothesis;
 use self::search::Inference;
 use super::padding::measure;
 use super::{Assessment, Layout, Layouts, Slot, Verdict};

@@ -48,7 +48,7 @@ pub(crate) struct Inference<'a, 'p> {
 
 impl<'a, 'p> Inference<'a, 'p> {
     /// Returns `None` if a member's size is not known.
-    pub fn new(layouts: &'a Layouts<'p>, id: RecordId) -> Option<Self> {
+    pub(crate) fn new(layouts: &'a Layouts<'p>, id: RecordId) -> Option<Self> {
         let (body, unit) = (layouts.program.body(id), layouts.program[id].unit);
         let shaper = layouts.shaper(unit);
         let plain = shaper.plain_hypothesis(id);
@@ -67,7 +67,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     }
 
     /// The first member whose recorded offset is not the one in `offsets`.
-    pub fn first_difference(&self, offsets: &[Bits]) -> Option<usize> {
+    pub(crate) fn first_difference(&self, offsets: &[Bits]) -> Option<usize> {
         (0..offsets.len()).find(|&index| !self.is_at(index, offsets[index]))
     }
 
@@ -94,7 +94,7 @@ impl<'a, 'p> Inference<'a, 'p> {
 
     /// The likeliest hypothesis that fits. Each attempt assumes something rarer than the one
     /// before.
-    pub fn best(&self) -> Option<Fit> {
+    pub(crate) fn best(&self) -> Option<Fit> {
         let first =
             |attributes, freedom| self.search(attributes, &self.choices(freedom), freedom).next();
         let natural = self.plain.attributes;
@@ -118,7 +118,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     }
 
     /// Every hypothesis that fits. Among those with the same attributes, the worst case is first.
-    pub fn all(&self) -> Vec<Fit> {
+    pub(crate) fn all(&self) -> Vec<Fit> {
         let choices = self.choices(Freedom::Worst);
         let packings = [self.plain.attributes].into_iter().chain(self.packings());
         let mut fits: Vec<Fit> = packings

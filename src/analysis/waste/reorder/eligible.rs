@@ -7,7 +7,7 @@ use crate::analysis::layout::{Layouts, Verdict};
 use crate::model::{Keyword, Language, Member, Naming, Program, Qualifier, RecordId, Role};
 
 /// Why no order is suggested for a record, as a phrase for the report. `None` if one may be.
-pub fn why_not_reordered(layouts: &Layouts<'_>, id: RecordId) -> Option<&'static str> {
+pub(crate) fn why_not_reordered(layouts: &Layouts<'_>, id: RecordId) -> Option<&'static str> {
     let program = layouts.program;
     let body = program.body(id);
     match layouts[id].assessment.verdict {
@@ -28,7 +28,7 @@ pub fn why_not_reordered(layouts: &Layouts<'_>, id: RecordId) -> Option<&'static
 
 /// The indices of the members that may move: the fields after the first `keep_first`, except one
 /// that must stay last.
-pub fn movable(layouts: &Layouts<'_>, id: RecordId, keep_first: usize) -> Vec<usize> {
+pub(crate) fn movable(layouts: &Layouts<'_>, id: RecordId, keep_first: usize) -> Vec<usize> {
     let (program, body) = (layouts.program, layouts.program.body(id));
     let mut movable: Vec<usize> = (0..body.members.len())
         .filter(|&index| body.members[index].role == Role::Field)
@@ -94,7 +94,7 @@ fn is_register_block(program: &Program, id: RecordId) -> bool {
 }
 
 /// Whether a record is declared as in `typedef volatile struct {...} name`.
-pub fn is_volatile_typedef(program: &Program, id: RecordId) -> bool {
+pub(crate) fn is_volatile_typedef(program: &Program, id: RecordId) -> bool {
     match program[id].naming {
         Naming::Typedef(typedef) => program.is_qualified(typedef, Qualifier::Volatile),
         _ => false,

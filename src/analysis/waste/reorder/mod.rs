@@ -16,8 +16,8 @@ mod tests;
 
 use std::sync::OnceLock;
 
-pub use self::eligible::{is_volatile_typedef, why_not_reordered};
-pub use self::moves::moved;
+pub(crate) use self::eligible::{is_volatile_typedef, why_not_reordered};
+pub(crate) use self::moves::moved;
 use self::search::Reordering;
 use crate::analysis::layout::{Layouts, Verdict};
 use crate::model::{Member, RecordId};

@@ -16,7 +16,7 @@ const FEW: usize = 3;
 
 /// The fewest members that must move to turn ascending order into `order`, as positions in `order`.
 /// For `[1, 2, 0]` that is `[2]`: only member 0 moves, to the end.
-pub fn moved(order: &[usize]) -> Vec<usize> {
+pub(crate) fn moved(order: &[usize]) -> Vec<usize> {
     // The longest ascending subsequence stays. `ends[n]` is the position of the least value that
     // ends an ascending run of n + 1, and `before` links each position to the one before it in its
     // run.
@@ -35,7 +35,7 @@ pub fn moved(order: &[usize]) -> Vec<usize> {
 }
 
 /// An order of `size` that moves no more members than `found` does.
-pub fn gentlest(reordering: &Reordering, found: &[usize], size: Bits) -> Vec<usize> {
+pub(crate) fn gentlest(reordering: &Reordering, found: &[usize], size: Bits) -> Vec<usize> {
     let count = reordering.movable.len();
     let mut walk = Walk {
         reordering,

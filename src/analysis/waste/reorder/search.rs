@@ -23,10 +23,10 @@ use crate::units::{Align, Bits};
 /// answer every time.
 const MOST_STEPS: u32 = 300_000;
 /// A record with more movable members is only sorted.
-pub const MOST_MEMBERS: usize = 2000;
+pub(crate) const MOST_MEMBERS: usize = 2000;
 
 /// A record to reorder. An order lists the indices of its movable members.
-pub struct Reordering {
+pub(crate) struct Reordering {
     pub abi: Abi,
     /// The attributes and members under each hypothesis that fits. The search uses the first, which
     /// is the likeliest.
@@ -38,7 +38,7 @@ pub struct Reordering {
 
 /// A partial order: the members placed so far, and the least room that the rest need.
 #[derive(Clone)]
-pub struct Partial<'a> {
+pub(crate) struct Partial<'a> {
     pub placer: Placer<'a>,
     /// The bits of the members still to come.
     rest: Bits,
@@ -58,7 +58,7 @@ impl Partial<'_> {
     }
 
     /// The order with one more member, and the gap that this leaves before it.
-    pub fn with(&self, field: &Field) -> (Self, Bits) {
+    pub(crate) fn with(&self, field: &Field) -> (Self, Bits) {
         let mut next = Partial {
             rest: self.rest - field.extent(),
             blocks: self.blocks - self.block(field),
@@ -69,7 +69,7 @@ impl Partial<'_> {
     }
 
     /// A lower bound on the size of any record that starts with this partial order.
-    pub fn bound(&self) -> Bits {
+    pub(crate) fn bound(&self) -> Bits {
         let position = self.placer.position();
         (position + self.rest).max(position.align_up(self.align) + self.blocks).align_up(self.align)
     }
@@ -77,12 +77,12 @@ impl Partial<'_> {
 
 impl Reordering {
     /// The members under the likeliest hypothesis.
-    pub fn fields(&self) -> &[Field] {
+    pub(crate) fn fields(&self) -> &[Field] {
         &self.hypotheses[0].1
     }
 
     /// The order of all members, with `order` in the places of the movable ones.
-    pub fn whole(&self, order: &[usize]) -> Vec<usize> {
+    pub(crate) fn whole(&self, order: &[usize]) -> Vec<usize> {
         let mut whole: Vec<usize> = (0..self.fields().len()).collect();
         self.movable.iter().zip(order).for_each(|(&place, &index)| whole[place] = index);
         whole
@@ -103,7 +103,7 @@ impl Reordering {
     }
 
     /// The largest size that `order` has under any hypothesis.
-    pub fn worst_size(&self, order: &[usize]) -> Bits {
+    pub(crate) fn worst_size(&self, order: &[usize]) -> Bits {
         self.hypotheses
             .iter()
             .map(|hypothesis| self.size_under(hypothesis, order))
@@ -112,7 +112,7 @@ impl Reordering {
     }
 
     /// The partial order in which only the members before the first movable one are placed.
-    pub fn start(&self) -> Partial<'_> {
+    pub(crate) fn start(&self) -> Partial<'_> {
         let (attributes, fields) = &self.hypotheses[0];
         let mut placer = Placer::new(&self.abi, *attributes);
         let (order, bases) = placer.begin(fields);
@@ -204,7 +204,7 @@ impl Reordering {
 
     /// The smallest order found, its size, and whether that is proven to be the least. `None` if no
     /// order smaller than `present` was found.
-    pub fn smallest(&self, present: Bits) -> Option<(Vec<usize>, Bits, bool)> {
+    pub(crate) fn smallest(&self, present: Bits) -> Option<(Vec<usize>, Bits, bool)> {
         let start = self.start();
         let bound = start.bound();
         if bound >= present {

@@ -13,7 +13,7 @@ use crate::model::{Name, Type};
 
 /// A unit's rules, unless the user has `forced` them. On Windows, nothing in clang's header or producer tells MinGW from MSVC, but the
 /// size of `long double` does.
-pub fn refined(
+pub(crate) fn refined(
     abi: Option<Abi>,
     forced: bool,
     entries: &Entries<'_>,
@@ -33,7 +33,7 @@ pub fn refined(
 
 /// A name without the folders that clang writes into it, so that it is the same wherever the
 /// program is built: `(lambda at /home/a/x.cc:3:9)` becomes `(lambda at x.cc:3:9)`.
-pub fn without_folders(name: Box<str>) -> Box<str> {
+pub(crate) fn without_folders(name: Box<str>) -> Box<str> {
     const AT: &str = " at ";
     if !name.contains(AT) {
         return name;

@@ -23,7 +23,7 @@ use gimli::constants as dw;
 use self::pod::NonPods;
 use self::producer::{Producer, Producers};
 use self::store::Seen;
-pub use self::store::{Built, Node, Store, VariableDraft};
+pub(crate) use self::store::{Built, Node, Store, VariableDraft};
 use super::decode::{
     self, At, Decoder, Entries, Failure, Home, Index, Jump, Piece, RecentPlans, Remote, Root,
     make_room,
@@ -39,7 +39,7 @@ use crate::units::Bits;
 
 /// Where a unit stands in the input. Units and their errors are listed in this order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Rank {
+pub(crate) struct Rank {
     /// The index of its object file.
     pub object: u32,
     /// Its offset, counted through all the sections of the object file.
@@ -49,7 +49,7 @@ pub struct Rank {
 }
 
 /// A unit to scan.
-pub struct Scan<'a> {
+pub(crate) struct Scan<'a> {
     pub store: &'a Store,
     pub piece: Piece<'a>,
     pub rank: Rank,
@@ -69,13 +69,13 @@ pub struct Scan<'a> {
 }
 
 /// A unit that stands for one in a `.dwo` file (DWARF 5, section 3.1.2).
-pub struct Skeleton<'a> {
+pub(crate) struct Skeleton<'a> {
     pub id: u64,
     pub root: Root<'a>,
 }
 
 /// What a unit gave.
-pub struct ScannedUnit {
+pub(crate) struct ScannedUnit {
     pub rank: Rank,
     pub unit: Unit,
     /// How other units refer to its first entry.
@@ -92,7 +92,7 @@ pub struct ScannedUnit {
 
 /// What the [`Builder`] found in a unit.
 #[derive(Default)]
-pub struct Found {
+pub(crate) struct Found {
     /// The nodes that no other unit had built.
     pub built: Built,
     pub has_types: bool,
@@ -109,7 +109,7 @@ pub struct Found {
     pub exports: Vec<(Remote, TypeId)>,
 }
 
-pub enum Outcome<'a> {
+pub(crate) enum Outcome<'a> {
     /// A unit that fails part of the way comes with the cause. What it built is kept, since other
     /// units may have taken those types as built.
     Unit(Box<ScannedUnit>, Option<Cause>),
@@ -118,7 +118,7 @@ pub enum Outcome<'a> {
 
 /// What a thread keeps from unit to unit.
 #[derive(Default)]
-pub struct Scratch {
+pub(crate) struct Scratch {
     plans: RecentPlans,
     index: Index,
     keys: Vec<[u64; 2]>,
@@ -153,7 +153,7 @@ struct Builder<'a> {
 }
 
 /// Scans one unit.
-pub fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Cause> {
+pub(crate) fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Cause> {
     // Only fingerprinting the roots shows whether the jumps were safe, and a later round does not do
     // that. It comes before any building, so nothing is lost by starting again.
     if scan.wanted.is_none() && scan.repeats == Repeats::Skip {

@@ -16,10 +16,10 @@ use crate::model::{Access, TypeId};
 
 /// The classes that a thread has reported, by id, so that their repeats need no second look.
 #[derive(Default)]
-pub struct NonPods(Vec<bool>);
+pub(crate) struct NonPods(Vec<bool>);
 
 /// Looks for the evidence in one unit.
-pub struct PodEvidence<'a> {
+pub(crate) struct PodEvidence<'a> {
     entries: &'a Entries<'a>,
     reported: &'a mut NonPods,
     by_clang: bool,
@@ -28,13 +28,13 @@ pub struct PodEvidence<'a> {
 }
 
 impl<'a> PodEvidence<'a> {
-    pub fn new(entries: &'a Entries<'a>, by_clang: bool, reported: &'a mut NonPods) -> Self {
+    pub(crate) fn new(entries: &'a Entries<'a>, by_clang: bool, reported: &'a mut NonPods) -> Self {
         PodEvidence { entries, reported, by_clang, defined: None }
     }
 
     /// Whether the entry `at` shows that the class `id` is no POD, and that is not yet reported.
     #[inline]
-    pub fn is_news(&mut self, at: At, id: TypeId) -> Result<bool, Failure> {
+    pub(crate) fn is_news(&mut self, at: At, id: TypeId) -> Result<bool, Failure> {
         let index = id.0 as usize;
         if self.reported.0.get(index) == Some(&true) || !self.is_no_pod(at)? {
             return Ok(false);

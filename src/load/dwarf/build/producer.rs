@@ -9,7 +9,7 @@ use crate::abi::{Abi, Compiler, Machine};
 use crate::text::clean;
 
 #[derive(Clone, Copy)]
-pub struct Producer {
+pub(crate) struct Producer {
     pub compiler: Compiler,
     pub abi: Option<Abi>,
     /// Whether it was told to describe no types, as by `-g1`.
@@ -17,10 +17,10 @@ pub struct Producer {
 }
 
 #[derive(Default)]
-pub struct Producers(HashMap<(Machine, u64), Producer>);
+pub(crate) struct Producers(HashMap<(Machine, u64), Producer>);
 
 impl Producers {
-    pub fn get(&mut self, machine: Machine, text: &[u8]) -> Producer {
+    pub(crate) fn get(&mut self, machine: Machine, text: &[u8]) -> Producer {
         *self.0.entry((machine, xxhash_rust::xxh3::xxh3_64(text))).or_insert_with(|| {
             let text = clean(text);
             Producer {

@@ -186,13 +186,13 @@ impl<'a> Builder<'a> {
 }
 
 /// Whether an entry is a base or a data member. Before DWARF 5, a static member has the same tag.
-pub fn takes_room(entries: &Entries<'_>, entry: &Entry) -> bool {
+pub(crate) fn takes_room(entries: &Entries<'_>, entry: &Entry) -> bool {
     entry.kind == EntryKind::Member && !entries.decoder.parts(entry).has(dw::DW_AT_declaration)
 }
 
 /// The access of a member or a base. DWARF 2 has other defaults than the later versions, which
 /// follow C++.
-pub fn access(entries: &Entries<'_>, entry: &Entry) -> Access {
+pub(crate) fn access(entries: &Entries<'_>, entry: &Entry) -> Access {
     let parts = entries.decoder.parts(entry);
     let is_private_by_default = || match entries.decoder.encoding.version {
         ..=2 => parts.plan.tag == dw::DW_TAG_inheritance,

@@ -21,7 +21,7 @@ const IDS: u32 = 256;
 
 /// What a unit knows of a variable, apart from its address.
 #[derive(Clone, Debug, Default)]
-pub struct VariableDraft {
+pub(crate) struct VariableDraft {
     pub name: Name,
     pub ty: Option<TypeId>,
     /// The [`Node::Variable`] of another unit that says the rest, as under LTO.
@@ -30,7 +30,7 @@ pub struct VariableDraft {
 }
 
 /// What a [`TypeId`] stands for until the references between units are resolved.
-pub enum Node {
+pub(crate) enum Node {
     Type(Type),
     Typedef(Type, TypedefScope),
     /// A record or an enum that is held by value in a unit which only declares it.
@@ -44,7 +44,7 @@ pub enum Node {
 
 /// What one unit built.
 #[derive(Default)]
-pub struct Built {
+pub(crate) struct Built {
     pub nodes: Vec<(TypeId, Node)>,
     pub bodies: Vec<Body>,
 }
@@ -54,14 +54,14 @@ pub struct Built {
 #[repr(align(64))]
 struct Shard(Mutex<HashMap<u64, TypeId>>);
 
-pub struct Store {
+pub(crate) struct Store {
     pub files: FileTable,
     shards: Vec<Shard>,
     next_id: AtomicU32,
 }
 
 impl Store {
-    pub fn new() -> Store {
+    pub(crate) fn new() -> Store {
         Store {
             files: FileTable::default(),
             shards: (0..SHARDS).map(|_| Shard::default()).collect(),
@@ -70,7 +70,7 @@ impl Store {
     }
 
     /// One more than the highest id that may have been given out.
-    pub fn id_count(&self) -> usize {
+    pub(crate) fn id_count(&self) -> usize {
         self.next_id.load(Ordering::Relaxed) as usize
     }
 
@@ -81,7 +81,7 @@ impl Store {
 
 /// One thread's way to the store. It remembers what it has looked up, so repeats take no lock.
 #[derive(Default)]
-pub struct Seen {
+pub(crate) struct Seen {
     ids: HashMap<u64, TypeId>,
     spare_ids: Range<u32>,
 }
@@ -89,13 +89,13 @@ pub struct Seen {
 impl Seen {
     /// The id of a fingerprint that this thread has met.
     #[inline]
-    pub fn get(&self, key: u64) -> Option<TypeId> {
+    pub(crate) fn get(&self, key: u64) -> Option<TypeId> {
         self.ids.get(&key).copied()
     }
 
     /// The id of a fingerprint that any thread has built.
     #[inline]
-    pub fn find(&mut self, store: &Store, key: u64) -> Option<TypeId> {
+    pub(crate) fn find(&mut self, store: &Store, key: u64) -> Option<TypeId> {
         self.get(key).or_else(|| {
             let id = store.shard(key).get(&key).copied()?;
             self.ids.insert(key, id);
@@ -104,7 +104,7 @@ impl Seen {
     }
 
     /// Gives a fingerprint an id. The flag is false if another thread has just done so.
-    pub fn insert(&mut self, store: &Store, key: u64) -> (TypeId, bool) {
+    pub(crate) fn insert(&mut self, store: &Store, key: u64) -> (TypeId, bool) {
         if self.spare_ids.is_empty() {
             let first = store.next_id.fetch_add(IDS, Ordering::Relaxed);
             self.spare_ids = first..first + IDS;
@@ -117,7 +117,7 @@ impl Seen {
     }
 
     /// Makes room for many new types at once, which spares the tables from growing step by step.
-    pub fn reserve(&mut self, store: &Store, count: usize) {
+    pub(crate) fn reserve(&mut self, store: &Store, count: usize) {
         self.ids.reserve(count);
         if count >= 8 * SHARDS {
             store.shards.iter().for_each(|shard| lock(&shard.0).reserve(count / SHARDS));

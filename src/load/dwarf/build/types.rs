@@ -15,7 +15,7 @@ use crate::model::{
 use crate::text::clean;
 use crate::units::{Align, Bits};
 
-pub fn keyword(tag: DwTag) -> Option<Keyword> {
+pub(crate) fn keyword(tag: DwTag) -> Option<Keyword> {
     match tag {
         dw::DW_TAG_structure_type => Some(Keyword::Struct),
         dw::DW_TAG_class_type => Some(Keyword::Class),
@@ -25,15 +25,15 @@ pub fn keyword(tag: DwTag) -> Option<Keyword> {
     }
 }
 
-pub fn text(bytes: &[u8]) -> Box<str> {
+pub(crate) fn text(bytes: &[u8]) -> Box<str> {
     clean(bytes).into()
 }
 
-pub fn byte_size(parts: &EntryAttributes<'_, '_>) -> Option<Bits> {
+pub(crate) fn byte_size(parts: &EntryAttributes<'_, '_>) -> Option<Bits> {
     parts.number(dw::DW_AT_byte_size).map(Bits::from_bytes).filter(|&size| size <= Bits::LIMIT)
 }
 
-pub fn alignment(parts: &EntryAttributes<'_, '_>) -> Option<Align> {
+pub(crate) fn alignment(parts: &EntryAttributes<'_, '_>) -> Option<Align> {
     parts.number(dw::DW_AT_alignment).and_then(Align::new)
 }
 

@@ -9,18 +9,18 @@ use super::plan::{Plan, Plans};
 use super::{Entry, EntryKind, Part, Reader};
 use crate::load::object::number_in;
 
-pub type Value<'a> = AttributeValue<Reader<'a>>;
+pub(crate) type Value<'a> = AttributeValue<Reader<'a>>;
 
 /// The bytes of a unit, and what it takes to decode them.
 #[derive(Clone, Copy)]
-pub struct Decoder<'a, 'p> {
+pub(crate) struct Decoder<'a, 'p> {
     pub bytes: Reader<'a>,
     pub encoding: Encoding,
     pub plans: &'p Plans,
 }
 
 #[derive(Clone, Copy)]
-pub struct EntryAttributes<'a, 'p> {
+pub(crate) struct EntryAttributes<'a, 'p> {
     pub decoder: &'p Decoder<'a, 'p>,
     pub plan: &'p Plan,
     /// The offset of the first attribute in the unit.
@@ -34,13 +34,13 @@ pub struct EntryAttributes<'a, 'p> {
 
 impl<'a, 'p> Decoder<'a, 'p> {
     #[inline(always)]
-    pub fn plan(&self, entry: &Entry) -> &'p Plan {
+    pub(crate) fn plan(&self, entry: &Entry) -> &'p Plan {
         &self.plans.plans[entry.plan as usize]
     }
 
     /// The attributes of an entry that a type may be built from.
     #[inline]
-    pub fn parts(&'p self, entry: &Entry) -> EntryAttributes<'a, 'p> {
+    pub(crate) fn parts(&'p self, entry: &Entry) -> EntryAttributes<'a, 'p> {
         EntryAttributes {
             decoder: self,
             plan: self.plan(entry),
@@ -53,13 +53,13 @@ impl<'a, 'p> Decoder<'a, 'p> {
     /// gimli's reader of attributes, from an offset inside the unit. It is given no abbreviations,
     /// since the caller takes each attribute's form from a [`Plan`].
     #[inline(always)]
-    pub fn raw(&self, offset: usize) -> EntriesRaw<'static, Reader<'a>> {
+    pub(crate) fn raw(&self, offset: usize) -> EntriesRaw<'static, Reader<'a>> {
         static NONE: LazyLock<Abbreviations> = LazyLock::new(Abbreviations::default);
         EntriesRaw::new(self.bytes.range_from(offset..), self.encoding, &NONE, UnitOffset(offset))
     }
 
     /// The attributes of the entry at `offset`, which are all checked. A null entry gives `None`.
-    pub fn checked_entry(
+    pub(crate) fn checked_entry(
         &'p self,
         offset: usize,
     ) -> gimli::Result<Option<EntryAttributes<'a, 'p>>> {
@@ -86,7 +86,7 @@ impl<'a> EntryAttributes<'a, '_> {
     /// The value of an attribute. One that cannot be decoded counts as absent, which is safe because
     /// the fingerprint has already refused the unit if a type depends on it.
     #[inline(always)]
-    pub fn get(&self, name: DwAt) -> Option<Value<'a>> {
+    pub(crate) fn get(&self, name: DwAt) -> Option<Value<'a>> {
         if !self.plan.may_have(name) {
             return None;
         }
@@ -114,24 +114,24 @@ impl<'a> EntryAttributes<'a, '_> {
 
     /// Whether a flag, or any other attribute, is there and not false.
     #[inline(always)]
-    pub fn has(&self, name: DwAt) -> bool {
+    pub(crate) fn has(&self, name: DwAt) -> bool {
         self.get(name).is_some_and(|value| !matches!(value, AttributeValue::Flag(false)))
     }
 
     #[inline(always)]
-    pub fn number(&self, name: DwAt) -> Option<u64> {
+    pub(crate) fn number(&self, name: DwAt) -> Option<u64> {
         self.get(name).and_then(unsigned)
     }
 }
 
 /// A constant that cannot be negative. DWARF 2 and 3 use `data4` and `data8` for section offsets
 /// too, so gimli may have taken it for one.
-pub fn unsigned(value: Value<'_>) -> Option<u64> {
+pub(crate) fn unsigned(value: Value<'_>) -> Option<u64> {
     value.udata_value().or_else(|| value.offset_value().map(|offset| offset as u64))
 }
 
 /// A constant that is negative only in a signed form.
-pub fn integer(value: Value<'_>) -> Option<i128> {
+pub(crate) fn integer(value: Value<'_>) -> Option<i128> {
     match value {
         AttributeValue::Sdata(number) => Some(number.into()),
         AttributeValue::Data16(number) => Some(number as i128),

@@ -14,7 +14,7 @@ const MOST_LAYERS: usize = 64;
 
 /// The file that a unit lies in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Home {
+pub(crate) enum Home {
     Main,
     /// The supplement, to which dwz moves what several files have in common.
     Shared,
@@ -24,7 +24,7 @@ pub enum Home {
 
 /// An entry in another unit of the same object file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Remote {
+pub(crate) enum Remote {
     /// An offset in `.debug_info`.
     Main(u64),
     /// An offset in the `.debug_info` of the supplement.
@@ -35,7 +35,7 @@ pub enum Remote {
 
 /// What an attribute refers to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Reference {
+pub(crate) enum Reference {
     /// There is no such attribute.
     #[default]
     Absent,
@@ -46,17 +46,17 @@ pub enum Reference {
 }
 
 impl Reference {
-    pub fn remote(self) -> Option<Remote> {
+    pub(crate) fn remote(self) -> Option<Remote> {
         if let Reference::Remote(remote) = self { Some(remote) } else { None }
     }
 
-    pub fn local(self) -> Option<At> {
+    pub(crate) fn local(self) -> Option<At> {
         if let Reference::Local(at) = self { Some(at) } else { None }
     }
 }
 
 /// A unit that has been indexed.
-pub struct Entries<'a> {
+pub(crate) struct Entries<'a> {
     pub decoder: Decoder<'a, 'a>,
     pub index: Lookup<'a>,
     pub strings: Strings<'a>,
@@ -68,48 +68,48 @@ pub struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
-    pub fn all(&self) -> std::ops::Range<At> {
+    pub(crate) fn all(&self) -> std::ops::Range<At> {
         0..self.index.entries.len() as At
     }
 
     #[inline]
-    pub fn entry(&self, at: At) -> &'a Entry {
+    pub(crate) fn entry(&self, at: At) -> &'a Entry {
         &self.index.entries[at as usize]
     }
 
     #[inline]
-    pub fn plan(&self, at: At) -> &'a Plan {
+    pub(crate) fn plan(&self, at: At) -> &'a Plan {
         self.decoder.plan(self.entry(at))
     }
 
     #[inline]
-    pub fn tag(&self, at: At) -> DwTag {
+    pub(crate) fn tag(&self, at: At) -> DwTag {
         self.plan(at).tag
     }
 
     #[inline]
-    pub fn kind(&self, at: At) -> EntryKind {
+    pub(crate) fn kind(&self, at: At) -> EntryKind {
         self.entry(at).kind
     }
 
     /// The attributes that a type may be built from. Reading any other fails an assertion.
     #[inline]
-    pub fn parts(&self, at: At) -> EntryAttributes<'a, '_> {
+    pub(crate) fn parts(&self, at: At) -> EntryAttributes<'a, '_> {
         self.decoder.parts(self.entry(at))
     }
 
     /// All attributes, for what is not part of a type and so is read again in every unit.
     #[inline]
-    pub fn attributes(&self, at: At) -> EntryAttributes<'a, '_> {
+    pub(crate) fn attributes(&self, at: At) -> EntryAttributes<'a, '_> {
         EntryAttributes { only_parts: false, ..self.parts(at) }
     }
 
     /// An entry's name, which is empty if it has none.
-    pub fn name(&self, attributes: &EntryAttributes<'a, '_>) -> Result<&'a [u8], Cause> {
+    pub(crate) fn name(&self, attributes: &EntryAttributes<'a, '_>) -> Result<&'a [u8], Cause> {
         attributes.get(dw::DW_AT_name).map_or(Ok(&[]), |value| self.strings.get(value))
     }
 
-    pub fn template_arguments(&self, at: At) -> impl Iterator<Item = At> + use<'a> {
+    pub(crate) fn template_arguments(&self, at: At) -> impl Iterator<Item = At> + use<'a> {
         let index = self.index;
         let is_argument =
             move |&child: &At| index.entries[child as usize].kind == EntryKind::TemplateArgument;
@@ -119,7 +119,7 @@ impl<'a> Entries<'a> {
     /// The offset of the first of an entry's children that the index leaves out, if there are any.
     /// Those are the constants of an enum (DWARF 5, section 5.9), and in C perhaps the members, parameters or bounds of a type.
     #[inline(always)]
-    pub fn left_out(&self, at: At) -> gimli::Result<Option<usize>> {
+    pub(crate) fn left_out(&self, at: At) -> gimli::Result<Option<usize>> {
         let entry = self.entry(at);
         let may_be = entry.end == at + 1 && self.index.least_jump == Jump::InC;
         if may_be || entry.kind == EntryKind::Enum { self.decoder.inside(entry) } else { Ok(None) }
@@ -128,7 +128,7 @@ impl<'a> Entries<'a> {
     /// The left-out child of `parent` at an offset, and the offset of the next. After the last it is
     /// `None`.
     #[inline]
-    pub fn left_out_at(
+    pub(crate) fn left_out_at(
         &self,
         parent: At,
         offset: usize,
@@ -152,7 +152,7 @@ impl<'a> Entries<'a> {
 
     /// Visits the children of an entry, whether or not the index has them.
     #[inline]
-    pub fn each_child(
+    pub(crate) fn each_child(
         &self,
         at: At,
         mut visit: impl FnMut(Entry) -> Result<(), Failure>,
@@ -168,23 +168,23 @@ impl<'a> Entries<'a> {
     }
 
     /// The index of a child that is not a member, and so cannot have been left out.
-    pub fn index_of(&self, child: &Entry) -> At {
+    pub(crate) fn index_of(&self, child: &Entry) -> At {
         self.index.find(child.offset as usize).unwrap_or_default()
     }
 
     /// The entry at an offset from the unit's start.
     #[inline]
-    pub fn local(&self, offset: usize) -> Reference {
+    pub(crate) fn local(&self, offset: usize) -> Reference {
         self.index.find(offset).map_or(Reference::Unread, Reference::Local)
     }
 
     /// How other units refer to an offset in this unit's section.
-    pub fn remote(&self, offset: u64) -> Remote {
+    pub(crate) fn remote(&self, offset: u64) -> Remote {
         if self.home == Home::Shared { Remote::Shared(offset) } else { Remote::Main(offset) }
     }
 
     /// What the value of an attribute refers to.
-    pub fn reference(&self, value: Option<Value<'a>>) -> Reference {
+    pub(crate) fn reference(&self, value: Option<Value<'a>>) -> Reference {
         let Some(value) = value else { return Reference::Absent };
         Reference::Remote(match value {
             AttributeValue::UnitRef(offset) => return self.local(offset.0),
@@ -202,24 +202,24 @@ impl<'a> Entries<'a> {
     }
 
     /// What an entry's `DW_AT_type` refers to.
-    pub fn type_of(&self, attributes: &EntryAttributes<'a, '_>) -> Reference {
+    pub(crate) fn type_of(&self, attributes: &EntryAttributes<'a, '_>) -> Reference {
         self.reference(attributes.get(dw::DW_AT_type))
     }
 
     /// The entry under any typedefs and qualifiers, if this unit has it.
-    pub fn peel(&self, ty: Reference) -> Option<At> {
+    pub(crate) fn peel(&self, ty: Reference) -> Option<At> {
         self.look_through(ty, &[EntryKind::Typedef, EntryKind::Qualifier])
     }
 
     /// Follows `DW_AT_type` up to the first entry that is of none of these kinds.
     #[inline(never)]
-    pub fn look_through(&self, ty: Reference, kinds: &[EntryKind]) -> Option<At> {
+    pub(crate) fn look_through(&self, ty: Reference, kinds: &[EntryKind]) -> Option<At> {
         let layers = std::iter::successors(ty.local(), |&at| self.type_of(&self.parts(at)).local());
         layers.take(MOST_LAYERS).find(|&at| !kinds.contains(&self.kind(at)))
     }
 
     /// The size in bytes of an entry's type, if that is a scalar or an enum of this unit.
-    pub fn scalar_size(&self, attributes: &EntryAttributes<'a, '_>) -> Option<u64> {
+    pub(crate) fn scalar_size(&self, attributes: &EntryAttributes<'a, '_>) -> Option<u64> {
         self.parts(self.peel(self.type_of(attributes))?).number(dw::DW_AT_byte_size)
     }
 }

@@ -14,10 +14,10 @@ use super::{Decoder, EntryKind};
 const WARMED: usize = 256 << 10;
 
 /// The index of an entry in its unit's [`Index`]. The unit's own entry is 0.
-pub type At = u32;
+pub(crate) type At = u32;
 
 #[derive(Clone, Copy, Default)]
-pub struct Entry {
+pub(crate) struct Entry {
     /// Its offset in the unit.
     pub offset: u32,
     /// The index of its abbreviation.
@@ -55,12 +55,12 @@ impl Entry {
     }
 
     /// The offset of its attributes.
-    pub fn attributes(&self) -> usize {
+    pub(crate) fn attributes(&self) -> usize {
         self.offset as usize + usize::from(self.code_length)
     }
 
     /// The offset of the attributes after an inline name at the start, unless the name is very long.
-    pub fn after_name(&self) -> Option<usize> {
+    pub(crate) fn after_name(&self) -> Option<usize> {
         (self.name_length < u8::MAX).then(|| self.attributes() + usize::from(self.name_length))
     }
 }
@@ -68,7 +68,7 @@ impl Entry {
 /// The entries of one unit. A thread reuses its index, so what lies past the counts is left over
 /// from earlier units.
 #[derive(Default)]
-pub struct Index {
+pub(crate) struct Index {
     entries: Vec<Entry>,
     least_jump: Jump,
     /// The entries that [`Index::roots`] gives, last first.
@@ -82,7 +82,7 @@ pub struct Index {
 
 /// Gives a vector room for `count` items, and may drop those that it holds. Growing it would copy
 /// them for nothing. Room that is never written costs no memory, so it is generous.
-pub fn make_room<T>(items: &mut Vec<T>, count: usize) {
+pub(crate) fn make_room<T>(items: &mut Vec<T>, count: usize) {
     if items.capacity() < count {
         *items = Vec::with_capacity(count.saturating_mul(2).max(1 << 16));
     }
@@ -133,7 +133,7 @@ fn read_code(decoder: &Decoder<'_, '_>, at: usize) -> gimli::Result<(Option<usiz
 impl Decoder<'_, '_> {
     /// The offset of an entry's first child, if it has children.
     #[inline(always)]
-    pub fn inside(&self, parent: &Entry) -> gimli::Result<Option<usize>> {
+    pub(crate) fn inside(&self, parent: &Entry) -> gimli::Result<Option<usize>> {
         let stride = &self.plans.strides[parent.plan as usize];
         if !stride.has_children {
             return Ok(None);
@@ -144,7 +144,7 @@ impl Decoder<'_, '_> {
     /// The entry at an offset and where its attributes end, or `None` for a null entry. This is how
     /// the entries that the index leaves out are read.
     #[inline]
-    pub fn entry_at(&self, at: usize) -> gimli::Result<Option<(Entry, usize)>> {
+    pub(crate) fn entry_at(&self, at: usize) -> gimli::Result<Option<(Entry, usize)>> {
         let cut_short = || gimli::Error::UnexpectedEof(self.bytes.offset_id());
         let (plan, code_length) = match *self.bytes.get(at).ok_or_else(cut_short)? {
             0 => return Ok(None),
@@ -164,7 +164,7 @@ impl Decoder<'_, '_> {
 impl Index {
     /// Indexes a unit, whose first entry is at the offset `at`.
     #[inline(never)]
-    pub fn build(
+    pub(crate) fn build(
         &mut self,
         decoder: &Decoder<'_, '_>,
         mut at: usize,
@@ -256,18 +256,18 @@ impl Index {
         self.root_count = root_count;
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.entries[0].end as usize
     }
 
     /// The entries to read even if nothing refers to them: the definitions of records, the
     /// typedefs, the variables that may be static, and the imports.
-    pub fn roots(&self) -> impl ExactSizeIterator<Item = At> {
+    pub(crate) fn roots(&self) -> impl ExactSizeIterator<Item = At> {
         self.roots[..self.root_count].iter().rev().copied()
     }
 
     /// The index as slices, for the loops that look things up in it.
-    pub fn lookup(&self) -> Lookup<'_> {
+    pub(crate) fn lookup(&self) -> Lookup<'_> {
         Lookup {
             entries: &self.entries[..self.len()],
             buckets: &self.buckets,
@@ -278,7 +278,7 @@ impl Index {
 
 /// A finished [`Index`].
 #[derive(Clone, Copy)]
-pub struct Lookup<'a> {
+pub(crate) struct Lookup<'a> {
     pub entries: &'a [Entry],
     buckets: &'a [At],
     pub least_jump: Jump,
@@ -287,7 +287,7 @@ pub struct Lookup<'a> {
 impl<'a> Lookup<'a> {
     /// The entry that starts at an offset.
     #[inline(always)]
-    pub fn find(&self, offset: usize) -> Option<At> {
+    pub(crate) fn find(&self, offset: usize) -> Option<At> {
         let first = *self.buckets.get(offset / 8)? as usize;
         // Most entries are the first of their bucket, and nearly all others the second.
         let start = first + usize::from((self.entries.get(first)?.offset as usize) < offset);
@@ -306,7 +306,7 @@ impl<'a> Lookup<'a> {
     }
 
     #[inline(always)]
-    pub fn children(&self, parent: At) -> impl Iterator<Item = At> + Clone + use<'a> {
+    pub(crate) fn children(&self, parent: At) -> impl Iterator<Item = At> + Clone + use<'a> {
         let entries = self.entries;
         let (mut next, end) = (parent + 1, entries[parent as usize].end);
         std::iter::from_fn(move || {

@@ -4,7 +4,7 @@ use gimli::{DwTag, constants as dw};
 
 /// A group of tags. The order matters: each test below is one comparison.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
-pub enum EntryKind {
+pub(crate) enum EntryKind {
     #[default]
     Other,
     /// Never in the index. It is read from its enum, and only if a type holds that enum.
@@ -34,7 +34,7 @@ pub enum EntryKind {
 }
 
 impl EntryKind {
-    pub fn of(tag: DwTag) -> EntryKind {
+    pub(crate) fn of(tag: DwTag) -> EntryKind {
         match tag {
             dw::DW_TAG_enumerator => EntryKind::Enumerator,
             dw::DW_TAG_formal_parameter | dw::DW_TAG_unspecified_parameters => EntryKind::Parameter,
@@ -73,24 +73,24 @@ impl EntryKind {
 
     /// Whether it is part of the type that it lies in, as a member is and a nested class is not.
     #[inline]
-    pub fn is_part_of_parent(self) -> bool {
+    pub(crate) fn is_part_of_parent(self) -> bool {
         self <= EntryKind::Variant
     }
 
     #[inline]
-    pub fn is_type(self) -> bool {
+    pub(crate) fn is_type(self) -> bool {
         self >= EntryKind::Scalar
     }
 
     /// Whether it is a type that is known by its name and scope, unlike a pointer or an array.
     #[inline]
-    pub fn is_nominal(self) -> bool {
+    pub(crate) fn is_nominal(self) -> bool {
         self >= EntryKind::Typedef
     }
 
     /// Whether the model keeps where it is declared.
     #[inline]
-    pub fn has_place(self) -> bool {
+    pub(crate) fn has_place(self) -> bool {
         self.is_nominal() || matches!(self, EntryKind::Member | EntryKind::Variable)
     }
 }

@@ -17,13 +17,13 @@ mod plan;
 mod root;
 mod tables;
 #[cfg(test)]
-pub mod tests;
+pub(crate) mod tests;
 
-pub use self::attributes::{Decoder, EntryAttributes, Value, integer, unsigned};
-pub use self::entries::{Entries, Home, Reference, Remote};
-pub use self::index::{At, Entry, Index, Lookup, make_room};
-pub use self::kind::EntryKind;
-pub use self::parts::{Part, Raw, Window, mix, tag_key, weight};
-pub use self::plan::{Jump, RecentPlans};
-pub use self::root::{Root, header, split_id};
-pub use self::tables::{Failure, Piece, Reader, Strings, Tables};
+pub(crate) use self::attributes::{Decoder, EntryAttributes, Value, integer, unsigned};
+pub(crate) use self::entries::{Entries, Home, Reference, Remote};
+pub(crate) use self::index::{At, Entry, Index, Lookup, make_room};
+pub(crate) use self::kind::EntryKind;
+pub(crate) use self::parts::{Part, Raw, Window, mix, tag_key, weight};
+pub(crate) use self::plan::{Jump, RecentPlans};
+pub(crate) use self::root::{Root, header, split_id};
+pub(crate) use self::tables::{Failure, Piece, Reader, Strings, Tables};

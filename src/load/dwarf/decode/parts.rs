@@ -9,13 +9,13 @@ use gimli::{AttributeSpecification, DwAt, DwTag, constants as dw};
 use super::EntryKind;
 
 /// The bytes after an entry's inline name in which [`FixedParts`] can lie.
-pub const WINDOW: usize = 32;
+pub(crate) const WINDOW: usize = 32;
 /// Those bytes, and enough more to read a number at the last of them.
-pub type Window = [u8; WINDOW + 4];
+pub(crate) type Window = [u8; WINDOW + 4];
 
 /// Hashes two numbers into one, by folding their 128-bit product.
 #[inline]
-pub fn mix(a: u64, b: u64) -> u64 {
+pub(crate) fn mix(a: u64, b: u64) -> u64 {
     let product = u128::from(a ^ 0x243f_6a88_85a3_08d3) * u128::from(b ^ 0x1319_8a2e_0370_7344);
     (product >> 64) as u64 ^ product as u64
 }
@@ -23,19 +23,19 @@ pub fn mix(a: u64, b: u64) -> u64 {
 /// What a numeric attribute's value is multiplied by. The products are added up, so the sum is the
 /// same whichever forms and order a unit's abbreviations use.
 #[inline]
-pub fn weight(name: DwAt) -> u64 {
+pub(crate) fn weight(name: DwAt) -> u64 {
     mix(name.0.into(), 0) | 1
 }
 
 /// What that sum starts from, so that a base differs from a member with the same attributes.
 #[inline]
-pub fn tag_key(tag: DwTag) -> u64 {
+pub(crate) fn tag_key(tag: DwTag) -> u64 {
     mix(tag.0.into(), 1)
 }
 
 /// What an attribute is to a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub(crate) enum Part {
     /// No type depends on it.
     Nothing,
     /// A constant or a flag.
@@ -56,7 +56,7 @@ pub enum Part {
 
 impl Part {
     #[inline]
-    pub fn of(name: DwAt, kind: EntryKind) -> Part {
+    pub(crate) fn of(name: DwAt, kind: EntryKind) -> Part {
         match name {
             dw::DW_AT_name => Part::Name,
             dw::DW_AT_type => Part::Type,
@@ -110,7 +110,7 @@ impl FixedNumber {
 /// Where the parts of an entry lie, for the usual abbreviation that puts all at fixed offsets.
 /// They can then be read without a branch.
 #[derive(Clone, Copy, Default)]
-pub struct FixedParts {
+pub(crate) struct FixedParts {
     /// The share of the weighted sum that the abbreviation itself settles.
     constant: u64,
     weights: [u64; 2],
@@ -128,7 +128,7 @@ pub struct FixedParts {
 
 /// The parts of an entry as its bytes have them.
 #[derive(Clone, Copy)]
-pub struct Raw {
+pub(crate) struct Raw {
     /// The weighted sum of its tag and numeric attributes.
     pub numbers: u64,
 
@@ -143,13 +143,13 @@ pub struct Raw {
 }
 
 impl FixedParts {
-    pub fn new(tag: DwTag) -> FixedParts {
+    pub(crate) fn new(tag: DwTag) -> FixedParts {
         FixedParts { constant: tag_key(tag), ..FixedParts::default() }
     }
 
     /// Reads an entry from the bytes after any inline name at its start.
     #[inline(always)]
-    pub fn read(&self, window: &Window) -> Raw {
+    pub(crate) fn read(&self, window: &Window) -> Raw {
         let share = |i: usize| self.weights[i].wrapping_mul(self.numbers[i].read(window).into());
         let place = |i: usize| self.place[i].read(window).wrapping_add(self.constant_place[i]);
         let if_present = |number: FixedNumber| number.read(window).wrapping_add(number.mask & 1);
@@ -164,7 +164,7 @@ impl FixedParts {
 
     /// Notes that a part of `size` bytes lies `at` an offset. Gives `None` if it must be decoded.
     #[inline]
-    pub fn add(
+    pub(crate) fn add(
         &mut self,
         part: Part,
         spec: &AttributeSpecification,

@@ -23,7 +23,7 @@ const MOST_COMPILED: usize = 8192;
 
 /// How the length of an attribute is found.
 #[derive(Clone, Copy)]
-pub enum Length {
+pub(crate) enum Length {
     /// It starts with the number of bytes that follow.
     Counted,
     /// It is a LEB128 number.
@@ -33,7 +33,7 @@ pub enum Length {
 
 /// An attribute whose length has to be read.
 #[derive(Clone, Copy)]
-pub struct Varying {
+pub(crate) struct Varying {
     /// The bytes of fixed-size attributes between the previous varying one and this.
     pub after: u16,
     pub form: DwForm,
@@ -66,7 +66,7 @@ impl Varying {
 /// fingerprint, which must go through them anyway. If it meets any but a leaf, the unit is indexed
 /// again with fewer jumps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
-pub enum Jump {
+pub(crate) enum Jump {
     #[default]
     Never,
     /// In C, where a type has nothing inside but its parts, and a function that is only declared has
@@ -101,7 +101,7 @@ impl Jump {
 /// What [`Index::build`](super::Index::build) needs of an abbreviation, in 16 bytes.
 #[derive(Clone, Copy, Default)]
 #[repr(align(16))]
-pub struct Stride {
+pub(crate) struct Stride {
     /// Where its attributes of varying length are in [`Plans::varying`]. An inline name at the start
     /// is not among them.
     pub varying: (u32, u32),
@@ -118,7 +118,7 @@ pub struct Stride {
 
 /// What it takes to step over a member, a parameter or the like without a branch.
 #[derive(Clone, Copy)]
-pub struct Leaf {
+pub(crate) struct Leaf {
     /// Its size with a one-byte code and without an inline name.
     pub size: u32,
     /// All ones if it starts with an inline name.
@@ -127,7 +127,7 @@ pub struct Leaf {
 
 /// The rest of a compiled abbreviation.
 #[derive(Clone, Copy)]
-pub struct Plan {
+pub(crate) struct Plan {
     pub tag: DwTag,
     pub named: bool,
     /// Whether it has `DW_AT_declaration`.
@@ -148,14 +148,14 @@ fn bit(name: DwAt) -> u128 {
 
 impl Plan {
     #[inline(always)]
-    pub fn may_have(&self, name: DwAt) -> bool {
+    pub(crate) fn may_have(&self, name: DwAt) -> bool {
         self.names & bit(name) != 0
     }
 }
 
 /// An abbreviation table.
 #[derive(Default)]
-pub struct Plans {
+pub(crate) struct Plans {
     pub strides: Vec<Stride>,
     pub plans: Vec<Plan>,
     pub varying: Vec<Varying>,
@@ -178,7 +178,7 @@ pub struct Plans {
 
 impl Plans {
     /// Reads the table of a unit, in offset of what this one held.
-    pub fn read(
+    pub(crate) fn read(
         &mut self,
         mut table: Reader<'_>,
         header: &UnitHeader<Reader<'_>>,
@@ -333,13 +333,13 @@ impl Plans {
 
     /// The plans whose codes are one byte, from that of code 1.
     #[inline]
-    pub fn with_short_codes(&self) -> &[Plan] {
+    pub(crate) fn with_short_codes(&self) -> &[Plan] {
         &self.plans[..self.in_order.min(0x7f)]
     }
 
     /// The index of a code in `strides` and `plans`.
     #[inline]
-    pub fn find(&self, code: u64) -> gimli::Result<usize> {
+    pub(crate) fn find(&self, code: u64) -> gimli::Result<usize> {
         let usual = (1..=self.in_order as u64).contains(&code).then(|| code as usize - 1);
         usual
             .or_else(|| self.by_code.get(&code).copied())
@@ -347,13 +347,13 @@ impl Plans {
     }
 
     #[inline]
-    pub fn attributes(&self, plan: &Plan) -> &[AttributeSpecification] {
+    pub(crate) fn attributes(&self, plan: &Plan) -> &[AttributeSpecification] {
         &self.specs[plan.specs.0 as usize..plan.specs.1 as usize]
     }
 
     /// The offset of the attribute at `position`, after any inline name at the start, if it is fixed.
     #[inline]
-    pub fn fixed_offset(&self, plan: &Plan, position: usize) -> Option<usize> {
+    pub(crate) fn fixed_offset(&self, plan: &Plan, position: usize) -> Option<usize> {
         Some(self.offsets[plan.specs.0 as usize + position])
             .filter(|&offset| offset < u16::MAX)
             .map(usize::from)
@@ -363,7 +363,7 @@ impl Plans {
 /// The abbreviation tables that a thread has read, the most recent last. They are kept because many
 /// type units, or many of dwz's units, share one large table.
 #[derive(Default)]
-pub struct RecentPlans(Vec<Recent>);
+pub(crate) struct RecentPlans(Vec<Recent>);
 
 struct Recent {
     /// The file, the address of the table, and the encoding.
@@ -375,7 +375,7 @@ struct Recent {
 
 impl RecentPlans {
     /// The table of a unit.
-    pub fn get(
+    pub(crate) fn get(
         &mut self,
         piece: Piece<'_>,
         header: &UnitHeader<Reader<'_>>,
@@ -414,7 +414,7 @@ fn abbreviation_length(bytes: &[u8]) -> Option<usize> {
         let implicit = dw::DW_FORM_implicit_const.0 as u8;
         at = match *bytes.get(at..)?.first_chunk()? {
             [0, _] => return after_number(at + 1),
-            [..0x80, form @ ..0x80] if form != implicit => at + 2,
+            [0..0x80, form @ 0..0x80] if form != implicit => at + 2,
             _ => {
                 let form = after_number(at)?;
                 let end = after_number(form)?;

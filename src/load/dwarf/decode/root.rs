@@ -12,7 +12,7 @@ use super::{Decoder, Piece, Reader, Strings};
 use crate::model::Language;
 use crate::problem::Cause;
 
-pub fn header(piece: Piece<'_>) -> Result<UnitHeader<Reader<'_>>, Cause> {
+pub(crate) fn header(piece: Piece<'_>) -> Result<UnitHeader<Reader<'_>>, Cause> {
     if u32::try_from(piece.bytes.len()).is_err() {
         return Err(Cause::Limit("a single unit is larger than 4 GiB".into()));
     }
@@ -25,7 +25,7 @@ pub fn header(piece: Piece<'_>) -> Result<UnitHeader<Reader<'_>>, Cause> {
 }
 
 /// The id that ties a split compile unit to its skeleton. Before DWARF 5 it is an attribute.
-pub fn split_id(piece: Piece<'_>) -> Option<u64> {
+pub(crate) fn split_id(piece: Piece<'_>) -> Option<u64> {
     let header = header(piece).ok()?;
     if let UnitType::SplitCompilation(id) = header.type_() {
         return Some(id.0);
@@ -37,8 +37,9 @@ pub fn split_id(piece: Piece<'_>) -> Option<u64> {
 
 /// What a unit's first entry says.
 #[derive(Clone, Copy)]
-pub struct Root<'a> {
+pub(crate) struct Root<'a> {
     pub tag: DwTag,
+    pub version: u16,
     pub name: &'a [u8],
     /// The folder that the compiler ran in.
     pub folder: &'a [u8],
@@ -56,7 +57,7 @@ pub struct Root<'a> {
 }
 
 impl<'a> Root<'a> {
-    pub fn read(
+    pub(crate) fn read(
         piece: Piece<'a>,
         header: &UnitHeader<Reader<'a>>,
         plans: &Plans,
@@ -84,6 +85,7 @@ impl<'a> Root<'a> {
             tag: attributes.plan.tag,
             name: text(&[dw::DW_AT_name])?,
             folder: text(&[dw::DW_AT_comp_dir])?,
+            version: header.version(),
             // Under `-fno-ident`, clang leaves it empty.
             producer: match text(&[dw::DW_AT_producer])? {
                 b"" if attributes.has(dw::DW_AT_producer) => b"clang",

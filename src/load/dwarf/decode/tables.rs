@@ -6,11 +6,11 @@ use gimli::{AttributeValue, DebugStrOffsets, DebugStrOffsetsBase, RunTimeEndian,
 use super::Value;
 use crate::problem::Cause;
 
-pub type Reader<'a> = gimli::EndianSlice<'a, RunTimeEndian>;
+pub(crate) type Reader<'a> = gimli::EndianSlice<'a, RunTimeEndian>;
 
 /// The sections that one unit reads. In a `.dwp` package, each unit has its own part of them.
 #[derive(Clone, Copy)]
-pub struct Tables<'a> {
+pub(crate) struct Tables<'a> {
     pub strings: &'a [u8],
     pub lines: &'a [u8],
     pub abbreviations: &'a [u8],
@@ -25,14 +25,14 @@ pub struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn reader(&self, bytes: &'a [u8]) -> Reader<'a> {
+    pub(crate) fn reader(&self, bytes: &'a [u8]) -> Reader<'a> {
         Reader::new(bytes, self.endian)
     }
 }
 
 /// The bytes of one or more whole units, with their tables.
 #[derive(Clone, Copy)]
-pub struct Piece<'a> {
+pub(crate) struct Piece<'a> {
     /// `.debug_info` or `.debug_types`, whose units have different headers.
     pub kind: SectionId,
     pub bytes: &'a [u8],
@@ -41,7 +41,7 @@ pub struct Piece<'a> {
 
 /// The strings as one unit sees them.
 #[derive(Clone, Copy)]
-pub struct Strings<'a> {
+pub(crate) struct Strings<'a> {
     pub tables: Tables<'a>,
     pub format: gimli::Format,
     /// Where the unit's part of `.debug_str_offsets` starts.
@@ -50,13 +50,13 @@ pub struct Strings<'a> {
 
 impl<'a> Strings<'a> {
     /// The string at an offset of a table, without its null.
-    pub fn at(table: &'a [u8], offset: usize) -> Result<&'a [u8], Cause> {
+    pub(crate) fn at(table: &'a [u8], offset: usize) -> Result<&'a [u8], Cause> {
         let text = table.get(offset..).and_then(|rest| Some(&rest[..memchr::memchr(0, rest)?]));
         text.ok_or_else(|| Cause::Damaged("a name lies outside the string table".into()))
     }
 
     /// Turns a string's index into its offset. Any other value is returned as it is.
-    pub fn direct(&self, value: Value<'a>) -> gimli::Result<Value<'a>> {
+    pub(crate) fn direct(&self, value: Value<'a>) -> gimli::Result<Value<'a>> {
         let AttributeValue::DebugStrOffsetsIndex(index) = value else { return Ok(value) };
         let offsets = DebugStrOffsets::from(self.tables.reader(self.tables.string_offsets));
         offsets
@@ -65,7 +65,7 @@ impl<'a> Strings<'a> {
     }
 
     /// The text of a string in any form.
-    pub fn get(&self, value: Value<'a>) -> Result<&'a [u8], Cause> {
+    pub(crate) fn get(&self, value: Value<'a>) -> Result<&'a [u8], Cause> {
         let tables = &self.tables;
         match self.direct(value)? {
             AttributeValue::String(text) => Ok(text.slice()),
@@ -78,7 +78,7 @@ impl<'a> Strings<'a> {
 }
 
 /// Why a unit cannot be read. It is boxed so that a hot function's result fits in registers.
-pub type Failure = Box<Cause>;
+pub(crate) type Failure = Box<Cause>;
 
 impl From<gimli::Error> for Failure {
     #[cold]

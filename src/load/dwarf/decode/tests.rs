@@ -10,7 +10,7 @@ use crate::load::object::{Binary, Mapped};
 use crate::load::tests::fixtures;
 
 /// Calls `check` with each unit of the fixtures that has its tables in its own file.
-pub fn each_fixture_unit(mut check: impl FnMut(&str, &Entries<'_>)) {
+pub(crate) fn each_fixture_unit(mut check: impl FnMut(&str, &Entries<'_>)) {
     for path in fixtures() {
         let Ok(mapped) = Mapped::open(Path::new(&path)) else { continue };
         let Ok(binary) = Binary::parse(Path::new(&path), &mapped, &mapped) else { continue };
@@ -51,7 +51,7 @@ pub fn each_fixture_unit(mut check: impl FnMut(&str, &Entries<'_>)) {
 }
 
 /// The entries in the index, and the enumerators and members that it leaves out, by offset.
-pub fn all_entries(entries: &Entries<'_>) -> Vec<Entry> {
+pub(crate) fn all_entries(entries: &Entries<'_>) -> Vec<Entry> {
     let mut all: Vec<Entry> = entries.all().map(|at| *entries.entry(at)).collect();
     for at in entries.all() {
         let add = |entry: Entry| {

@@ -16,7 +16,7 @@ use crate::load::object::number_in;
 
 /// The parts of one entry.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Digest {
+pub(crate) struct Digest {
     /// The weighted sum of its tag and numeric attributes.
     pub numbers: u64,
     /// A number that stands for its name, or 0 if it has none.
@@ -49,7 +49,7 @@ impl Default for TypeLink {
 
 /// Reads the digests of one unit's entries.
 #[derive(Clone, Copy)]
-pub struct Digests<'a> {
+pub(crate) struct Digests<'a> {
     pub entries: &'a Entries<'a>,
     /// Whether a linker has stored each string once. Then a string's offset stands for it, and it need
     /// not be read.
@@ -58,18 +58,18 @@ pub struct Digests<'a> {
 
 impl<'a> Digests<'a> {
     #[inline(always)]
-    pub fn of(&self, at: At) -> Result<Digest, Failure> {
+    pub(crate) fn of(&self, at: At) -> Result<Digest, Failure> {
         self.of_entry(self.entries.entry(at))
     }
 
     #[inline(always)]
-    pub fn of_entry(&self, entry: &Entry) -> Result<Digest, Failure> {
+    pub(crate) fn of_entry(&self, entry: &Entry) -> Result<Digest, Failure> {
         self.fast(entry).map_or_else(|| self.decoded(entry), Ok)
     }
 
     /// Enough of a digest to say where an entry's name and definition are. Its `name` only tells
     /// whether there is one.
-    pub fn outline(&self, at: At) -> Result<Digest, Failure> {
+    pub(crate) fn outline(&self, at: At) -> Result<Digest, Failure> {
         let plan = self.entries.plan(at);
         if plan.parts.is_none() {
             return self.decoded(self.entries.entry(at));
@@ -79,7 +79,7 @@ impl<'a> Digests<'a> {
 
     /// Just the `file` and the `position` of a digest, which spares hashing the name.
     #[inline]
-    pub fn place(&self, entry: &Entry) -> Result<(u32, u64), Failure> {
+    pub(crate) fn place(&self, entry: &Entry) -> Result<(u32, u64), Failure> {
         match self.raw(entry) {
             Some(raw) => Ok((raw.file, raw.position)),
             None => self.decoded(entry).map(|digest| (digest.file, digest.position)),
@@ -87,7 +87,7 @@ impl<'a> Digests<'a> {
     }
 
     #[inline(always)]
-    pub fn raw(&self, entry: &Entry) -> Option<Raw> {
+    pub(crate) fn raw(&self, entry: &Entry) -> Option<Raw> {
         let decoder = &self.entries.decoder;
         let window = decoder.bytes.slice().get(entry.after_name()?..)?.first_chunk()?;
         Some(decoder.plan(entry).parts.as_ref()?.read(window))
@@ -95,7 +95,7 @@ impl<'a> Digests<'a> {
 
     /// The digest of an entry whose parts all lie at fixed offsets.
     #[inline(always)]
-    pub fn fast(&self, entry: &Entry) -> Option<Digest> {
+    pub(crate) fn fast(&self, entry: &Entry) -> Option<Digest> {
         let (plan, raw) = (self.entries.decoder.plan(entry), self.raw(entry)?);
         Some(Digest {
             numbers: raw.numbers,
@@ -121,7 +121,7 @@ impl<'a> Digests<'a> {
 
     /// What an entry's `DW_AT_type` refers to.
     #[inline(always)]
-    pub fn target(&self, digest: &Digest) -> Reference {
+    pub(crate) fn target(&self, digest: &Digest) -> Reference {
         match digest.ty {
             TypeLink::Raw(ty) => self.reference(ty),
             TypeLink::Found(found) => found,
@@ -130,13 +130,13 @@ impl<'a> Digests<'a> {
 
     /// What a [`Raw::ty`] refers to.
     #[inline(always)]
-    pub fn reference(&self, ty: u32) -> Reference {
+    pub(crate) fn reference(&self, ty: u32) -> Reference {
         ty.checked_sub(1).map_or(Reference::Absent, |offset| self.entries.local(offset as usize))
     }
 
     /// The key of a name that is given as in [`short_name`].
     #[inline(always)]
-    pub fn name_key(&self, name: u64) -> Result<u64, Failure> {
+    pub(crate) fn name_key(&self, name: u64) -> Result<u64, Failure> {
         if self.merged_strings || name >> 32 == 0 {
             Ok(name)
         } else {
@@ -146,7 +146,7 @@ impl<'a> Digests<'a> {
 
     /// The digest of an entry in any form.
     #[inline(never)]
-    pub fn decoded(&self, entry: &Entry) -> Result<Digest, Failure> {
+    pub(crate) fn decoded(&self, entry: &Entry) -> Result<Digest, Failure> {
         let (entries, decoder) = (self.entries, &self.entries.decoder);
         let (plan, mut raw) = (decoder.plan(entry), decoder.raw(entry.attributes()));
         let mut digest = Digest { numbers: tag_key(plan.tag), ..Digest::default() };
@@ -205,7 +205,7 @@ fn inline_key(name: &[u8]) -> u64 {
 
 /// A name as one number: up to three `letters` that lie in its entry, or else a [`Raw::string`].
 #[inline(always)]
-pub fn short_name(letters: u32, string: u32) -> u64 {
+pub(crate) fn short_name(letters: u32, string: u32) -> u64 {
     u64::from(letters) | u64::from(string) << 32
 }
 

@@ -9,7 +9,7 @@ use crate::load::dwarf::decode::{Decoder, Window, mix};
 
 /// The hashes of an entry's children. They are kept apart so that each can be made in its own loop.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Children {
+pub(crate) struct Children {
     numbers: u64,
     names_and_types: u64,
     pub places: u64,
@@ -17,26 +17,26 @@ pub struct Children {
 
 impl Children {
     #[inline(always)]
-    pub fn add_numbers(&mut self, numbers: u64, place: u64) {
+    pub(crate) fn add_numbers(&mut self, numbers: u64, place: u64) {
         const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
         self.numbers = self.numbers.wrapping_add(numbers).wrapping_mul(ODD);
         self.places = self.places.wrapping_add(place).wrapping_mul(ODD);
     }
 
     #[inline(always)]
-    pub fn add_name_and_type(&mut self, name: u64, ty: u64) {
+    pub(crate) fn add_name_and_type(&mut self, name: u64, ty: u64) {
         self.names_and_types = mix(self.names_and_types.wrapping_add(name), ty);
     }
 
     /// A hash of all but the places.
-    pub fn content(self) -> u64 {
+    pub(crate) fn content(self) -> u64 {
         mix(self.numbers, self.names_and_types)
     }
 }
 
 /// What is left to do for a leaf.
 #[derive(Clone, Copy)]
-pub struct Leaf {
+pub(crate) struct Leaf {
     /// Its [`short_name`].
     pub name: u64,
     /// One more than the offset of its type, or 0.
@@ -49,7 +49,7 @@ pub struct Leaf {
 /// It takes those that are declared in `file` or nowhere, and whose inline name is short. Without
 /// `NAMED`, it takes only those that have no name at all, and is the faster for it.
 #[inline(never)]
-pub fn read<const NAMED: bool>(
+pub(crate) fn read<const NAMED: bool>(
     decoder: &Decoder<'_, '_>,
     mut offset: usize,
     file: u32,

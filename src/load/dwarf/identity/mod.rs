@@ -12,12 +12,14 @@
 mod digest;
 mod files;
 mod leaves;
+mod paths;
 mod view;
 
-pub use self::digest::{Digest, Digests};
-pub use self::files::{FileTable, Files, RecentFiles};
+pub(crate) use self::digest::{Digest, Digests};
+pub(crate) use self::files::{Files, RecentFiles};
 use self::leaves::{Children, Leaf};
-pub use self::view::{Gives, MOST_ORIGINS, View};
+pub(crate) use self::paths::FileTable;
+pub(crate) use self::view::{Gives, MOST_ORIGINS, View};
 use super::decode::{At, Entry, EntryKind, Failure, Reference, Remote, mix};
 use crate::model::MAX_DEPTH;
 use crate::problem::Cause;
@@ -27,17 +29,17 @@ const OPEN: u64 = 1;
 
 /// Counts the levels of a recursion, so that types which nest without end are refused.
 #[derive(Default)]
-pub struct Depth(usize);
+pub(crate) struct Depth(usize);
 
 impl Depth {
     #[inline]
-    pub fn enter(&mut self) -> Result<(), Failure> {
+    pub(crate) fn enter(&mut self) -> Result<(), Failure> {
         self.0 += 1;
         if self.0 > MAX_DEPTH { Err(Self::too_deep()) } else { Ok(()) }
     }
 
     #[inline]
-    pub fn leave(&mut self) {
+    pub(crate) fn leave(&mut self) {
         self.0 -= 1;
     }
 
@@ -50,7 +52,7 @@ impl Depth {
 
 /// What a unit's types depend on beyond their entries.
 #[derive(Clone, Copy)]
-pub struct Salts {
+pub(crate) struct Salts {
     /// A hash of the unit's language, rules and version of DWARF.
     pub rules: u64,
     /// The object file, within which references between units are resolved.
@@ -60,7 +62,7 @@ pub struct Salts {
 }
 
 /// The fingerprints of one unit's entries, each worked out once.
-pub struct Fingerprints<'a> {
+pub(crate) struct Fingerprints<'a> {
     pub digests: Digests<'a>,
     pub files: Files<'a>,
     /// The entries of other units that have been referred to.
@@ -76,7 +78,7 @@ pub struct Fingerprints<'a> {
 
 impl<'a> Fingerprints<'a> {
     /// `keys` has a pair of zeros for each entry.
-    pub fn new(
+    pub(crate) fn new(
         digests: Digests<'a>,
         files: Files<'a>,
         salts: Salts,
@@ -99,7 +101,7 @@ impl<'a> Fingerprints<'a> {
     /// can be different types. `owner` is a hash of that typedef, member or variable. It counts
     /// only the first time that the record is reached.
     #[inline(always)]
-    pub fn key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Failure> {
+    pub(crate) fn key(&mut self, at: At, view: View, owner: u64) -> Result<u64, Failure> {
         // A name is its own spelling, but a type without a name is spelled out.
         if view == View::Name && !self.digests.entries.plan(at).named {
             return self.compute(at, view, owner);
@@ -111,13 +113,13 @@ impl<'a> Fingerprints<'a> {
     }
 
     /// The fingerprint of an entry of another unit, which is noted for a later round to read.
-    pub fn remote_key(&mut self, remote: Remote) -> u64 {
+    pub(crate) fn remote_key(&mut self, remote: Remote) -> u64 {
         self.remotes.push(remote);
         self.export_key(remote)
     }
 
     /// The same fingerprint, for the unit that has the entry.
-    pub fn export_key(&self, remote: Remote) -> u64 {
+    pub(crate) fn export_key(&self, remote: Remote) -> u64 {
         let (kind, value) = match remote {
             Remote::Main(offset) => (1, offset),
             Remote::Shared(offset) => (2, offset),
@@ -127,14 +129,14 @@ impl<'a> Fingerprints<'a> {
     }
 
     /// The fingerprint of a record's body alone: without its name, and without any place.
-    pub fn body_key(&mut self, at: At) -> Result<u64, Failure> {
+    pub(crate) fn body_key(&mut self, at: At) -> Result<u64, Failure> {
         let digest = self.digests.of(at)?;
         Ok(mix(self.children(at, 0, digest.file)?.content(), digest.numbers))
     }
 
     /// A hash of an entry's name with its scopes.
     #[inline(always)]
-    pub fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Failure> {
+    pub(crate) fn name_key(&mut self, at: At, digest: &Digest) -> Result<u64, Failure> {
         let named = self.digests.named(at, digest)?;
         let scope = if named.scope == 0 { 0 } else { self.key(named.scope, View::Name, 0)? };
         let tag = self.digests.entries.tag(at).0.into();

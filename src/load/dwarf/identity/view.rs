@@ -10,12 +10,12 @@ use crate::load::dwarf::decode::Failure;
 use crate::load::dwarf::decode::{At, Entries, EntryKind, Reference, Remote};
 
 /// How many declarations one definition may complete, each through the next.
-pub const MOST_ORIGINS: usize = 8;
+pub(crate) const MOST_ORIGINS: usize = 8;
 
 /// How much of a type matters. Stopping at the names behind pointers keeps the walk short, and
 /// keeps a struct the same whether or not its unit defines what it points to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum View {
+pub(crate) enum View {
     /// All of it, as for a member's type.
     Whole,
     /// Only what it takes to spell it, as for what a pointer points to.
@@ -27,7 +27,7 @@ pub enum View {
 impl View {
     /// The plainest view that gives the same type for this entry: `int` is the same in all three.
     #[inline(always)]
-    pub fn narrowed(self, entries: &Entries<'_>, at: At) -> View {
+    pub(crate) fn narrowed(self, entries: &Entries<'_>, at: At) -> View {
         match (entries.kind(at), self) {
             (EntryKind::Namespace | EntryKind::Subprogram, _) => View::Name,
             (_, View::Whole) => self,
@@ -41,7 +41,7 @@ impl View {
 
     /// The view in which the entry `at` sees `target`, the type that it refers to.
     #[inline(always)]
-    pub fn of_target(self, entries: &Entries<'_>, at: At, target: Reference) -> View {
+    pub(crate) fn of_target(self, entries: &Entries<'_>, at: At, target: Reference) -> View {
         let is_function = |at| entries.kind(at) == EntryKind::Function;
         match entries.kind(at) {
             // A pointer to a member function is twice as wide, even if a typedef hides that.
@@ -55,7 +55,7 @@ impl View {
 }
 
 /// What an entry gives in a view.
-pub enum Gives {
+pub(crate) enum Gives {
     /// A type in another unit, for which the entry is a stub (DWARF 5, section 3.1.4).
     Remote(Remote),
     /// Its name, which is all that was asked for.
@@ -68,7 +68,7 @@ pub enum Gives {
 
 /// The entries that hold a name. A definition may leave both to its declaration (DWARF 5, section
 /// 2.13.2).
-pub struct Named {
+pub(crate) struct Named {
     /// The entry with `DW_AT_name`.
     pub holder: At,
     /// The name as a digest has it, or 0.
@@ -79,7 +79,7 @@ pub struct Named {
 
 impl Digests<'_> {
     #[inline(always)]
-    pub fn gives(&self, at: At, view: View, digest: &Digest) -> Result<Gives, Failure> {
+    pub(crate) fn gives(&self, at: At, view: View, digest: &Digest) -> Result<Gives, Failure> {
         let (kind, mut origin) = (self.entries.kind(at), digest.origin);
         for _ in 0..MOST_ORIGINS {
             let Reference::Local(next) = origin else { break };
@@ -97,7 +97,7 @@ impl Digests<'_> {
     }
 
     #[inline(always)]
-    pub fn named(&self, at: At, digest: &Digest) -> Result<Named, Failure> {
+    pub(crate) fn named(&self, at: At, digest: &Digest) -> Result<Named, Failure> {
         let (mut holder, mut name, mut scoped, mut origin) = (at, digest.name, at, digest.origin);
         for _ in 0..MOST_ORIGINS {
             let Reference::Local(next) = origin else { break };
@@ -113,7 +113,7 @@ impl Digests<'_> {
     /// Whether `at` is a template instance whose name, which `holder` has, leaves out the
     /// arguments. clang's `-gsimple-template-names` does that.
     #[inline]
-    pub fn lacks_arguments(&self, at: At, holder: At) -> Result<bool, Failure> {
+    pub(crate) fn lacks_arguments(&self, at: At, holder: At) -> Result<bool, Failure> {
         let entries = self.entries;
         if !entries.may_be_clang_cpp || entries.template_arguments(at).next().is_none() {
             return Ok(false);

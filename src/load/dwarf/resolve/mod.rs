@@ -6,7 +6,7 @@ mod variables;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-pub use self::variables::Sighting;
+pub(crate) use self::variables::Sighting;
 use super::build::{Built, Node, ScannedUnit, Store, VariableDraft};
 use super::decode::Remote;
 use crate::abi::{Compiler, Pod};
@@ -29,7 +29,7 @@ struct Resolver {
 }
 
 /// The graph, and the variables of each object file.
-pub fn graph(store: Store, mut objects: Vec<Object>) -> (Graph, Vec<Vec<Sighting>>) {
+pub(crate) fn graph(store: Store, mut objects: Vec<Object>) -> (Graph, Vec<Vec<Sighting>>) {
     let mut resolver = Resolver::default();
     resolver.graph.program.types = vec![Type::Unknown; store.id_count()];
     resolver.graph.program.types[TypeId::VOID.0 as usize] = Type::Void;

@@ -13,7 +13,7 @@ use crate::load::dwarf::decode::Remote;
 use crate::model::Unit;
 
 /// Fills in what the units of one object file leave out.
-pub fn complete(units: &mut [ScannedUnit]) {
+pub(crate) fn complete(units: &mut [ScannedUnit]) {
     if units.iter().all(|unit| unit.knows_producer) {
         return;
     }

@@ -12,10 +12,10 @@ use crate::load::object::Address;
 use crate::model::{Language, Program, TypeId, UnitId, Variable};
 
 /// A variable, and the address that the debug information gives it. The linker may have dropped it.
-pub type Sighting = (Address, Variable);
+pub(crate) type Sighting = (Address, Variable);
 
 /// The variables of an object file's units, the first of which has the index `first`.
-pub fn sightings(
+pub(crate) fn sightings(
     program: &Program,
     declarations: &HashMap<TypeId, VariableDraft>,
     units: Vec<ScannedUnit>,

@@ -13,7 +13,7 @@ use crate::load::object::Inflater;
 use crate::problem::Cause;
 
 /// How much a thread takes at a time: enough to make taking it cheap, little enough to stay in its cache.
-pub const BATCH: usize = 256 << 10;
+pub(crate) const BATCH: usize = 256 << 10;
 /// The largest batch of a compressed section. Handing one over stops the inflater for a moment, so
 /// there they are larger.
 const INFLATED_BATCH: usize = 1 << 20;
@@ -23,10 +23,10 @@ const SMALL_SECTION: usize = 32 << 20;
 const MOST_AHEAD: usize = 64 << 20;
 
 /// Whole units, and their offset in the section.
-pub type Batch<'a> = (usize, Cow<'a, [u8]>);
+pub(crate) type Batch<'a> = (usize, Cow<'a, [u8]>);
 
 /// A section of units.
-pub struct Batches<'a> {
+pub(crate) struct Batches<'a> {
     /// The batches that have been cut ahead. An error waits its turn among them, so that the units
     /// before it are read however far ahead the cutting got.
     pub cut: Vec<Result<Batch<'a>, Cause>>,
@@ -34,7 +34,7 @@ pub struct Batches<'a> {
 }
 
 /// The part of a section that has not been cut yet.
-pub struct Cutter<'a> {
+pub(crate) struct Cutter<'a> {
     /// The length of the whole section.
     pub size: usize,
     rest: Rest<'a>,
@@ -57,7 +57,7 @@ fn unit_length(bytes: &[u8], endian: RunTimeEndian) -> Option<usize> {
 
 /// The units in `bytes`, each with its offset. Bytes left over at the end are given as one more
 /// unit, which then fails to be read.
-pub fn units(bytes: &[u8], endian: RunTimeEndian) -> impl Iterator<Item = (usize, &[u8])> {
+pub(crate) fn units(bytes: &[u8], endian: RunTimeEndian) -> impl Iterator<Item = (usize, &[u8])> {
     let mut offset = 0;
     let next = move || {
         let rest = Some(&bytes[offset..]).filter(|rest| !rest.is_empty())?;
@@ -83,7 +83,7 @@ fn whole_units(bytes: &[u8], endian: RunTimeEndian) -> usize {
 
 impl<'a> Batches<'a> {
     /// A section that is in memory whole.
-    pub fn of(bytes: &'a [u8], endian: RunTimeEndian) -> Self {
+    pub(crate) fn of(bytes: &'a [u8], endian: RunTimeEndian) -> Self {
         let (mut cut, mut cutter) = (
             Vec::new(),
             Cutter { size: bytes.len(), rest: Rest::AtHand(bytes), offset: 0, endian },
@@ -98,14 +98,18 @@ impl<'a> Batches<'a> {
     }
 
     /// The batches of an earlier round again.
-    pub fn again(kept: &'a [(usize, Vec<u8>)], size: usize, endian: RunTimeEndian) -> Self {
+    pub(crate) fn again(kept: &'a [(usize, Vec<u8>)], size: usize, endian: RunTimeEndian) -> Self {
         let cut =
             kept.iter().map(|(offset, bytes)| Ok((*offset, Cow::Borrowed(&bytes[..])))).collect();
         Batches { cut, cutter: Cutter { size, rest: Rest::AtHand(&[]), offset: size, endian } }
     }
 
     /// A compressed section. This inflates its start until `stop` is set.
-    pub fn inflating(inflater: Inflater<'a>, endian: RunTimeEndian, stop: &AtomicBool) -> Self {
+    pub(crate) fn inflating(
+        inflater: Inflater<'a>,
+        endian: RunTimeEndian,
+        stop: &AtomicBool,
+    ) -> Self {
         let (size, rest) = (inflater.remaining(), Rest::Inflating(inflater, Vec::new()));
         let (mut cut, mut cutter) = (Vec::new(), Cutter { size, rest, offset: 0, endian });
         while cutter.offset < MOST_AHEAD && !stop.load(Ordering::Relaxed) {
@@ -118,7 +122,7 @@ impl<'a> Batches<'a> {
 
 impl<'a> Cutter<'a> {
     /// The next batch, which may be inflated into `buffer`. After an error there is none.
-    pub fn cut(&mut self, mut buffer: Vec<u8>) -> Option<Result<Batch<'a>, Cause>> {
+    pub(crate) fn cut(&mut self, mut buffer: Vec<u8>) -> Option<Result<Batch<'a>, Cause>> {
         let batch = match &mut self.rest {
             Rest::AtHand(bytes) => {
                 let mut ends = units(bytes, self.endian).map(|(offset, unit)| offset + unit.len());

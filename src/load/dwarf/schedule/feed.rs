@@ -11,7 +11,7 @@ use crate::load::graph::lock;
 use crate::problem::Cause;
 
 /// The batches of a section, for any number of threads to take.
-pub struct Feed<'a> {
+pub(crate) struct Feed<'a> {
     state: Mutex<State<'a>>,
     changed: Condvar,
 }
@@ -27,7 +27,7 @@ struct State<'a> {
 }
 
 impl<'a> Feed<'a> {
-    pub fn new(Batches { cut, cutter }: Batches<'a>, threads: usize) -> Self {
+    pub(crate) fn new(Batches { cut, cutter }: Batches<'a>, threads: usize) -> Self {
         let backlog = if threads > 1 { cut.len() } else { 0 };
         let state = State {
             waiting: cut.into(),
@@ -40,7 +40,7 @@ impl<'a> Feed<'a> {
     }
 
     /// The next batch. After an error there is none.
-    pub fn next(&self) -> Option<Result<Batch<'a>, Cause>> {
+    pub(crate) fn next(&self) -> Option<Result<Batch<'a>, Cause>> {
         let mut state = lock(&self.state);
         loop {
             let has_room = state.waiting.len() <= state.backlog;
@@ -64,7 +64,7 @@ impl<'a> Feed<'a> {
     }
 
     /// Takes back the buffer of a batch that has been scanned.
-    pub fn recycle(&self, buffer: Vec<u8>) {
+    pub(crate) fn recycle(&self, buffer: Vec<u8>) {
         let mut state = lock(&self.state);
         if state.spare_buffers.len() < 2 {
             state.spare_buffers.push(buffer);

@@ -19,10 +19,10 @@ use std::sync::Mutex;
 use foldhash::HashMap;
 
 #[cfg(test)]
-pub use self::batches::units;
+pub(crate) use self::batches::units;
 use self::reader::ObjectReader;
 #[cfg(test)]
-pub use self::sections::{Sections, endian, unit_sections};
+pub(crate) use self::sections::{Sections, endian, unit_sections};
 use super::build::{ScannedUnit, Scratch, Store};
 use super::decode::Remote;
 use crate::abi::Machine;
@@ -32,7 +32,7 @@ use crate::model::TypeId;
 use crate::problem::Cause;
 
 /// What every thread shares.
-pub struct Context<'a> {
+pub(crate) struct Context<'a> {
     pub store: Store,
     options: &'a Options,
     repeats: Repeats,
@@ -43,7 +43,7 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(options: &'a Options, repeats: Repeats, alone: bool) -> Self {
+    pub(crate) fn new(options: &'a Options, repeats: Repeats, alone: bool) -> Self {
         let scratch = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
         Context { store: Store::new(), options, repeats, scratch, alone }
     }
@@ -55,7 +55,7 @@ impl<'a> Context<'a> {
 
 /// What one object file gave.
 #[derive(Default)]
-pub struct Scanned {
+pub(crate) struct Scanned {
     /// Its units, by rank.
     pub units: Vec<ScannedUnit>,
     /// What the references between its units lead to.
@@ -64,7 +64,7 @@ pub struct Scanned {
 }
 
 /// Scans every unit of `debug`, and of the files that it refers to.
-pub fn read(
+pub(crate) fn read(
     context: &Context<'_>,
     object: u32,
     input: usize,

@@ -23,7 +23,7 @@ const MOST_ERRORS: usize = 10;
 
 /// What the threads have given since it was last taken.
 #[derive(Default)]
-pub struct Results {
+pub(crate) struct Results {
     pub units: Vec<ScannedUnit>,
     /// The errors of the first few units that failed, by rank.
     errors: Vec<(Rank, Cause)>,
@@ -34,7 +34,7 @@ pub struct Results {
 }
 
 impl Results {
-    pub fn into_errors(self) -> Vec<Cause> {
+    pub(crate) fn into_errors(self) -> Vec<Cause> {
         let more =
             Some(self.failures - self.errors.len()).filter(|&more| more > 0).map(Cause::More);
         self.errors.into_iter().map(|(_, error)| error).chain(more).collect()
@@ -43,7 +43,7 @@ impl Results {
 
 /// Reads one object file.
 #[derive(Clone, Copy)]
-pub struct ObjectReader<'a> {
+pub(crate) struct ObjectReader<'a> {
     pub context: &'a Context<'a>,
     pub object: u32,
     pub input: usize,
@@ -58,7 +58,7 @@ pub struct ObjectReader<'a> {
 
 /// A section of units to go through.
 #[derive(Clone, Copy)]
-pub struct Pass<'a> {
+pub(crate) struct Pass<'a> {
     pub kind: SectionId,
     pub tables: Tables<'a>,
     pub home: Home,
@@ -84,7 +84,7 @@ impl ObjectReader<'_> {
     ///
     /// If its units refer to each other from the start, as those of dwz and LTO do, this returns all
     /// the inflated batches, which spares a later round from inflating them again.
-    pub fn section(&self, pass: Pass<'_>, batches: Batches<'_>) -> Vec<(usize, Vec<u8>)> {
+    pub(crate) fn section(&self, pass: Pass<'_>, batches: Batches<'_>) -> Vec<(usize, Vec<u8>)> {
         let size = batches.cutter.size;
         let threads = rayon::current_num_threads().min(size.div_ceil(BATCH));
         let feed = Feed::new(batches, threads);
@@ -220,7 +220,7 @@ impl ObjectReader<'_> {
     }
 
     /// Scans split units that no skeleton leads to, and returns the position after them.
-    pub fn pieces<'a>(&self, pieces: impl Iterator<Item = Piece<'a>>, start: u64) -> u64 {
+    pub(crate) fn pieces<'a>(&self, pieces: impl Iterator<Item = Piece<'a>>, start: u64) -> u64 {
         let units: Vec<_> = each_unit(pieces).collect();
         units.iter().enumerate().par_bridge().for_each(|(index, &piece)| {
             self.unit(&self.scan(piece, self.rank(start.saturating_add(index as u64))));

@@ -81,7 +81,7 @@ fn prepare<'a>(
 }
 
 impl ObjectReader<'_> {
-    pub fn all(self, debug: &Binary<'_>) -> Result<Scanned, Cause> {
+    pub(crate) fn all(self, debug: &Binary<'_>) -> Result<Scanned, Cause> {
         let search = self.context.search();
         let supplement = search.supplement(debug)?;
         let supplement = supplement.as_ref().map(Found::binary).transpose()?;

@@ -13,7 +13,7 @@ use crate::problem::Cause;
 const NAMES: [&str; 6] = ["str", "line", "abbrev", "str_offsets", "line_str", "addr"];
 
 /// The owner of a file's tables.
-pub struct Sections<'a> {
+pub(crate) struct Sections<'a> {
     bytes: Vec<Bytes<'a>>,
     endian: RunTimeEndian,
     id: u64,
@@ -21,7 +21,7 @@ pub struct Sections<'a> {
 
 impl<'a> Sections<'a> {
     /// Loads the tables of split DWARF, or the ordinary ones. Threads only pay off for a large file.
-    pub fn load(binary: &Binary<'a>, split: bool, in_parallel: bool) -> Result<Self, Cause> {
+    pub(crate) fn load(binary: &Binary<'a>, split: bool, in_parallel: bool) -> Result<Self, Cause> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let load = |name: &&str| {
             binary.section(name, split).map_or(Ok(Bytes::default()), |section| binary.load(section))
@@ -38,7 +38,7 @@ impl<'a> Sections<'a> {
         })
     }
 
-    pub fn tables(&self) -> Tables<'_> {
+    pub(crate) fn tables(&self) -> Tables<'_> {
         let [strings, lines, abbreviations, string_offsets, line_strings, addresses] =
             std::array::from_fn(|i| &*self.bytes[i]);
         let (endian, id) = (self.endian, self.id);
@@ -56,12 +56,15 @@ impl<'a> Sections<'a> {
     }
 }
 
-pub fn endian(binary: &Binary<'_>) -> RunTimeEndian {
+pub(crate) fn endian(binary: &Binary<'_>) -> RunTimeEndian {
     if binary.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little }
 }
 
 /// The sections that hold units, with the kind of header that their units have.
-pub fn unit_sections<'a>(binary: &Binary<'a>, split: bool) -> Vec<(SectionId, DebugSection<'a>)> {
+pub(crate) fn unit_sections<'a>(
+    binary: &Binary<'a>,
+    split: bool,
+) -> Vec<(SectionId, DebugSection<'a>)> {
     let kind = |section: &DebugSection<'a>| match section.name {
         "info" => Some((SectionId::DebugInfo, *section)),
         "types" => Some((SectionId::DebugTypes, *section)),

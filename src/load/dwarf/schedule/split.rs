@@ -11,7 +11,7 @@ use crate::load::object::{Binary, Bytes};
 use crate::problem::Cause;
 
 /// The loaded sections of a `.dwo` or `.dwp` file.
-pub struct Split<'a> {
+pub(crate) struct Split<'a> {
     sections: Sections<'a>,
     units: Vec<(SectionId, Bytes<'a>)>,
     compile_index: Bytes<'a>,
@@ -19,7 +19,7 @@ pub struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    pub fn load(binary: &Binary<'a>) -> Result<Self, Cause> {
+    pub(crate) fn load(binary: &Binary<'a>) -> Result<Self, Cause> {
         let index = |name| {
             binary.section(name, false).map_or(Ok(Bytes::default()), |section| binary.load(section))
         };
@@ -43,7 +43,7 @@ impl<'a> Split<'a> {
     }
 
     /// What belongs to the compile unit with this id: one row of a package, or all of a `.dwo` file.
-    pub fn unit(&self, id: u64) -> Result<Vec<Piece<'_>>, Cause> {
+    pub(crate) fn unit(&self, id: u64) -> Result<Vec<Piece<'_>>, Cause> {
         if !self.is_package() {
             return self.compile_units();
         }
@@ -52,7 +52,7 @@ impl<'a> Split<'a> {
     }
 
     /// The compile units of a package, or all of a `.dwo` file.
-    pub fn compile_units(&self) -> Result<Vec<Piece<'_>>, Cause> {
+    pub(crate) fn compile_units(&self) -> Result<Vec<Piece<'_>>, Cause> {
         match self.is_package() {
             true => self.rows(&self.compile_rows()?),
             false => Ok(self
@@ -64,7 +64,7 @@ impl<'a> Split<'a> {
     }
 
     /// The type units of a package.
-    pub fn type_units(&self) -> Result<Vec<Piece<'_>>, Cause> {
+    pub(crate) fn type_units(&self) -> Result<Vec<Piece<'_>>, Cause> {
         self.rows(&DebugTuIndex::from(self.sections.tables().reader(&self.type_index)).index()?)
     }
 
