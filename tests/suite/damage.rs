@@ -211,3 +211,19 @@ fn the_thread_count_changes_nothing() {
     let alone = output("-j1");
     assert!(["-j2", "-j3", "-j16"].into_iter().all(|jobs| output(jobs) == alone));
 }
+
+#[test]
+fn an_enum_or_a_vector_may_claim_to_be_of_any_type() {
+    let mut unit = Unit::new();
+    let record = unit.record("s", 4, &[]);
+    let of_record = unit.enumeration("e", 4, record);
+    let vector = unit.vector(record, 2);
+    unit.record("a", 4, &[("m", of_record, 0)]);
+    unit.record("b", 8, &[("m", vector, 0)]);
+    survives(&unit.file()).says("0 errors");
+
+    let mut unit = Unit::new();
+    let of_itself = unit.enumeration("e", 4, unit.next());
+    unit.record("t", 4, &[("m", of_itself, 0)]);
+    survives(&unit.file()).says("types refer to themselves");
+}

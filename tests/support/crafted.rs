@@ -2,8 +2,8 @@
 
 /// The abbreviation codes, after the unit's own. Names are inline, and numbers and references take 4 bytes.
 const ABBREVIATIONS: &[u8] = &[
-    1, 0x11, 1, 0x13, 0x0b, 0xff, 0xff, 0x01, 0x19, 0,
-    0, // the unit: language, and a flag past the vendors' range
+    // The unit: its language, and a flag past the vendors' range.
+    1, 0x11, 1, 0x13, 0x0b, 0xff, 0xff, 0x01, 0x19, 0, 0, //
     2, 0x24, 0, 0x03, 0x08, 0x0b, 0x06, 0, 0, // a scalar: name, size
     3, 0x13, 1, 0x03, 0x08, 0x0b, 0x06, 0, 0, // a struct: name, size
     4, 0x0d, 0, 0x03, 0x08, 0x49, 0x13, 0x38, 0x06, 0, 0, // a member: name, type, offset
@@ -11,6 +11,9 @@ const ABBREVIATIONS: &[u8] = &[
     6, 0x01, 1, 0x49, 0x13, 0, 0, // an array: type
     7, 0x21, 0, 0x37, 0x07, 0, 0, // its bound, in 8 bytes
     8, 0x13, 1, 0x0b, 0x06, 0, 0, // a struct without a name: size
+    9, 0x04, 0, 0x03, 0x08, 0x0b, 0x06, 0x49, 0x13, 0,
+    0, // an enum: name, size, underlying type
+    10, 0x01, 1, 0x49, 0x13, 0x87, 0x42, 0x19, 0, 0, // a vector: type
     0,
 ];
 
@@ -51,12 +54,24 @@ impl Unit {
         offset
     }
 
+    pub fn enumeration(&mut self, name: &str, size: u32, underlying: u32) -> u32 {
+        self.entry(9, Some(name), &[size, underlying])
+    }
+
     pub fn typedef(&mut self, name: &str, ty: u32) -> u32 {
         self.entry(5, Some(name), &[ty])
     }
 
     pub fn array(&mut self, ty: u32, count: u64) -> u32 {
-        let offset = self.entry(6, None, &[ty]);
+        self.repeated(6, ty, count)
+    }
+
+    pub fn vector(&mut self, ty: u32, count: u64) -> u32 {
+        self.repeated(10, ty, count)
+    }
+
+    fn repeated(&mut self, code: u8, ty: u32, count: u64) -> u32 {
+        let offset = self.entry(code, None, &[ty]);
         self.entry(7, None, &[count as u32, (count >> 32) as u32]);
         self.0.push(0);
         offset

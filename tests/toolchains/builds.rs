@@ -80,7 +80,8 @@ fn tentative_and_inline_variables_count_once_across_objects() {
         .shell("for n in 1 2; do gcc -g -fcommon -c a.c -o a$n.o; g++ -g -c b.cc -o b$n.o; done; ar rc all.a *.o")
         .ends(0);
     let report = report(&scratch.path("all.a"), &[]);
-    assert_eq!(named(&report, "types", "item")["cost"]["instances"], 15);
+    let instances = items(&report, "types").iter().map(|ty| &ty["cost"]["instances"]);
+    assert_eq!(instances.collect::<Vec<_>>(), [10, 5]);
     assert_eq!(report["totals"]["ram"]["size"], 15 * 12);
 }
 

@@ -5,6 +5,8 @@ mod builds;
 mod c_records;
 mod classes;
 mod fixes;
+mod identity;
+mod library;
 mod projects;
 #[path = "../support/mod.rs"]
 mod support;
