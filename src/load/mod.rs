@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use self::dwarf::{DwarfReader, Scanned, Sighting};
+use self::dwarf::{DwarfReader, Scanned, Sightings};
 use self::graph::Graph;
 use self::object::{
     Binary, DebugSearch, Found, Image, Mapped, ObjectFile, object_files, resolve_bundle,
@@ -171,11 +171,12 @@ impl Part<'_> {
 
 /// Adds each object file's regions to the graph, and its variables with the regions that they lie
 /// in.
-fn place_variables(graph: &mut Graph, mut images: Vec<Image>, sightings: Vec<Vec<Sighting>>) {
+fn place_variables(graph: &mut Graph, mut images: Vec<Image>, sightings: Vec<Sightings>) {
     Image::mark_repeats(&mut images);
+    graph.variables.reserve_exact(sightings.iter().flatten().map(Vec::len).sum());
     for (image, sightings) in images.into_iter().zip(sightings) {
         let (first_region, first) = (graph.program.regions.len(), graph.variables.len());
-        let place = |(address, variable): Sighting| {
+        let place = |(address, variable): (_, Variable)| {
             let own_name = variable.name.rsplit(':').next().unwrap_or_default();
             match image.place(address, own_name) {
                 Some((region, address)) => {
@@ -184,7 +185,9 @@ fn place_variables(graph: &mut Graph, mut images: Vec<Image>, sightings: Vec<Vec
                 None => (None, variable),
             }
         };
-        graph.variables.par_extend(sightings.into_par_iter().with_min_len(1024).map(place));
+        let of_unit = |unit: Vec<_>| unit.into_iter().map(place).collect();
+        let placed: Vec<Vec<_>> = sightings.into_par_iter().with_min_len(16).map(of_unit).collect();
+        placed.into_iter().for_each(|unit| graph.variables.extend(unit));
         let used =
             graph.variables[first..].iter().filter_map(|&(region, _)| Some(region? - first_region));
         graph.program.regions.extend(image.into_regions(used));

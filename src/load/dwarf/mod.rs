@@ -14,7 +14,7 @@ mod identity;
 mod resolve;
 mod schedule;
 
-pub(crate) use self::resolve::Sighting;
+pub(crate) use self::resolve::Sightings;
 use self::schedule::Context;
 pub(crate) use self::schedule::Scanned;
 use super::graph::Graph;
@@ -47,7 +47,7 @@ impl<'a> DwarfReader<'a> {
 
     /// Joins what the object files gave. Also returns each one's variables, which are yet to be
     /// placed.
-    pub(crate) fn into_graph(self, objects: Vec<Scanned>) -> (Graph, Vec<Vec<Sighting>>) {
+    pub(crate) fn into_graph(self, objects: Vec<Scanned>) -> (Graph, Vec<Sightings>) {
         let objects = objects.into_iter().map(|object| (object.units, object.exports));
         resolve::graph(self.context.store, objects.collect())
     }

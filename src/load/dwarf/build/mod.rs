@@ -90,6 +90,9 @@ pub(crate) struct ScannedUnit {
     pub found: Found,
 }
 
+/// A unit is large, and a list of them grows while other threads wait for it.
+pub(crate) type ScannedUnits = Vec<Box<ScannedUnit>>;
+
 /// What the [`Builder`] found in a unit.
 #[derive(Default)]
 pub(crate) struct Found {

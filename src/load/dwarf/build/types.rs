@@ -123,7 +123,8 @@ impl<'a> Builder<'a> {
     fn derived(&mut self, at: At, view: View, key: u64) -> Result<Type, Failure> {
         let (entries, parts) = (self.entries, self.entries.parts(at));
         let reference = entries.type_of(&parts);
-        let target = self.referent(reference, view.of_target(entries, at, reference))?;
+        let target =
+            self.referent(reference, view.of_target(entries, entries.kind(at), reference))?;
         let qualified = |qualifier| Type::Qualified { qualifier, target };
         let size = byte_size(&parts).unwrap_or(self.pointer_size);
         let pointer = |kind| Type::Pointer { kind, target, size };

@@ -121,7 +121,7 @@ impl<'a> Builder<'a> {
                 }
             }
         }
-        self.found.built.nodes.shrink_to_fit();
+
         if entries.may_be_clang_cpp {
             self.recover_typedefs(self.without_owner(&roots.types))?;
         }

@@ -65,8 +65,10 @@ impl<'a, 'p> Decoder<'a, 'p> {
     ) -> gimli::Result<Option<EntryAttributes<'a, 'p>>> {
         let mut reader = self.bytes.range_from(offset..);
         let code @ 1.. = reader.read_uleb128()? else { return Ok(None) };
-        let (plan, start) =
-            (&self.plans.plans[self.plans.find(code)?], self.bytes.len() - reader.len());
+        let (plan, start) = (
+            &self.plans.plans[self.plans.table.find(code)?.plan as usize],
+            self.bytes.len() - reader.len(),
+        );
         let mut raw = self.raw(start);
         self.plans
             .attributes(plan)

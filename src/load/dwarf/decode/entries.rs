@@ -134,7 +134,7 @@ impl<'a> Entries<'a> {
         offset: usize,
     ) -> Result<Option<(Entry, usize)>, Failure> {
         let Some((child, end)) = self.decoder.entry_at(offset)? else { return Ok(None) };
-        let is_leaf = !self.decoder.plans.strides[child.plan as usize].has_children;
+        let is_leaf = !self.decoder.plan(&child).stride.has_children;
         match (self.kind(parent), child.kind) {
             (EntryKind::Record, EntryKind::Member)
             | (EntryKind::Function, EntryKind::Parameter)

@@ -20,7 +20,7 @@ pub(crate) type At = u32;
 pub(crate) struct Entry {
     /// Its offset in the unit.
     pub offset: u32,
-    /// The index of its abbreviation.
+    /// The index of its compiled abbreviation.
     pub plan: u32,
     /// The nearest enclosing entry that is in the index.
     pub parent: At,
@@ -35,16 +35,10 @@ pub(crate) struct Entry {
 
 impl Entry {
     #[inline(always)]
-    fn new(
-        at: usize,
-        plan: usize,
-        stride: &Stride,
-        code_length: usize,
-        name_length: usize,
-    ) -> Self {
+    fn new(at: usize, stride: &Stride, code_length: usize, name_length: usize) -> Self {
         Entry {
             offset: at as u32,
-            plan: plan as u32,
+            plan: stride.plan,
             parent: 0,
             end: 0,
             kind: stride.kind,
@@ -74,8 +68,9 @@ pub(crate) struct Index {
     /// The entries that [`Index::roots`] gives, last first.
     roots: Vec<At>,
     root_count: usize,
-    /// For each 8 bytes of the unit, the first entry that starts in them, if one does.
-    buckets: Vec<At>,
+    /// For each 8 bytes of the unit, the first entry that starts in them, if one does: its index times
+    /// 8, plus its offset within them.
+    buckets: Vec<u32>,
     /// For each open level of nesting, the parent outside it.
     open: Vec<At>,
 }
@@ -99,8 +94,9 @@ fn skip(
     let name_end = || bytes[at..].iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
     let name = if stride.starts_with_name { 1 + name_end() } else { 0 };
     at += name;
-    for index in stride.varying.0..stride.varying.1 {
-        let Varying { after, form, length } = decoder.plans.varying[index as usize];
+    for index in 0..usize::from(stride.varying_count) {
+        let Varying { after, form, length } =
+            decoder.plans.varying[stride.first_varying as usize + index];
         at += usize::from(after);
         at += match (length, bytes.get(at..).unwrap_or_default()) {
             (Length::Counted, &[count @ ..0x80, ..]) => 1 + usize::from(count),
@@ -123,10 +119,14 @@ fn length_of(decoder: &Decoder<'_, '_>, form: DwForm, at: usize) -> gimli::Resul
 
 /// Reads the code at `at`. Returns its plan, or `None` for a null entry, and its length.
 #[inline(never)]
-fn read_code(decoder: &Decoder<'_, '_>, at: usize) -> gimli::Result<(Option<usize>, usize)> {
+fn read_code<'p>(
+    decoder: &'p Decoder<'_, '_>,
+    at: usize,
+) -> gimli::Result<(Option<&'p Stride>, usize)> {
     let mut reader = decoder.bytes.range_from(at..);
-    let plan =
-        Some(reader.read_uleb128()?).filter(|&code| code > 0).map(|code| decoder.plans.find(code));
+    let plan = Some(reader.read_uleb128()?)
+        .filter(|&code| code > 0)
+        .map(|code| decoder.plans.table.find(code));
     Ok((plan.transpose()?, decoder.bytes.len() - reader.len() - at))
 }
 
@@ -134,7 +134,7 @@ impl Decoder<'_, '_> {
     /// The offset of an entry's first child, if it has children.
     #[inline(always)]
     pub(crate) fn inside(&self, parent: &Entry) -> gimli::Result<Option<usize>> {
-        let stride = &self.plans.strides[parent.plan as usize];
+        let stride = &self.plan(parent).stride;
         if !stride.has_children {
             return Ok(None);
         }
@@ -146,18 +146,17 @@ impl Decoder<'_, '_> {
     #[inline]
     pub(crate) fn entry_at(&self, at: usize) -> gimli::Result<Option<(Entry, usize)>> {
         let cut_short = || gimli::Error::UnexpectedEof(self.bytes.offset_id());
-        let (plan, code_length) = match *self.bytes.get(at).ok_or_else(cut_short)? {
+        let (stride, code_length) = match *self.bytes.get(at).ok_or_else(cut_short)? {
             0 => return Ok(None),
-            code @ ..0x80 => (Some(self.plans.find(code.into())?), 1),
+            code @ ..0x80 => (Some(self.plans.table.find(code.into())?), 1),
             _ => read_code(self, at)?,
         };
-        let Some(plan) = plan else { return Ok(None) };
-        let stride = &self.plans.strides[plan];
+        let Some(stride) = stride else { return Ok(None) };
         let (end, name_length) = skip(self, stride, at + code_length)?;
         if end > self.bytes.len() {
             return Err(cut_short());
         }
-        Ok(Some((Entry::new(at, plan, stride, code_length, name_length), end)))
+        Ok(Some((Entry::new(at, stride, code_length, name_length), end)))
     }
 }
 
@@ -171,23 +170,23 @@ impl Index {
         least_jump: Jump,
     ) -> gimli::Result<()> {
         self.least_jump = least_jump;
-        let (bytes, strides) = (decoder.bytes.slice(), &decoder.plans.strides[..]);
+        let (bytes, strides) = (decoder.bytes.slice(), &decoder.plans.table.strides[..]);
 
         // Jumps defeat the processor's prefetching. In a loop of their own, the loads of the unit's cache
         // lines wait for memory side by side.
         let lines = bytes[..bytes.len().min(WARMED)].chunks_exact(64);
         std::hint::black_box(lines.fold(0, |sum, line| sum ^ line[0]));
-        let usual_codes = &strides[..decoder.plans.in_order.min(0x7f)];
+        let usual_codes = &strides[..decoder.plans.table.in_order.min(0x7f)];
         make_room(&mut self.entries, bytes.len() / 8);
         let mut entries = &mut self.entries[..];
         self.open.clear();
         let (mut count, mut parent, mut least_kept) = (0, 0, EntryKind::Other);
         while let Some(&first) = bytes.get(at) {
             let usual = usize::from(first).wrapping_sub(1);
-            let (plan, stride, code_length) = match usual_codes.get(usual) {
-                Some(stride) => (usual, stride, 1),
+            let (stride, code_length) = match usual_codes.get(usual) {
+                Some(stride) => (stride, 1),
                 None => match if first == 0 { (None, 1) } else { read_code(decoder, at)? } {
-                    (Some(plan), length) => (plan, &strides[plan], length),
+                    (Some(stride), length) => (stride, length),
                     (None, length) => {
                         if let Some(outer) = self.open.pop() {
                             entries[parent as usize].end = count as At;
@@ -206,11 +205,8 @@ impl Index {
             // Every entry is written, and overwritten unless it is kept. That is faster than a
             // branch which cannot be predicted.
             let (this, kept) = (count as At, stride.kind >= least_kept);
-            entries[count] = Entry {
-                parent,
-                end: this + 1,
-                ..Entry::new(at, plan, stride, code_length, name_length)
-            };
+            entries[count] =
+                Entry { parent, end: this + 1, ..Entry::new(at, stride, code_length, name_length) };
             (count, at) = (count + usize::from(kept), end);
             if stride.has_children {
                 let field = bytes.get(at.wrapping_sub(4)..at).filter(|_| stride.jump >= least_jump);
@@ -249,7 +245,7 @@ impl Index {
         self.roots.resize(self.roots.len().max(count), 0);
         let (buckets, roots, mut root_count) = (&mut self.buckets[..], &mut self.roots[..], 0);
         for (at, entry) in self.entries[..count].iter().enumerate().rev() {
-            buckets[entry.offset as usize / 8] = at as At;
+            buckets[entry.offset as usize / 8] = (at as u32) << 3 | entry.offset & 7;
             roots[root_count] = at as At;
             root_count += usize::from(entry.is_root);
         }
@@ -280,7 +276,7 @@ impl Index {
 #[derive(Clone, Copy)]
 pub(crate) struct Lookup<'a> {
     pub entries: &'a [Entry],
-    buckets: &'a [At],
+    buckets: &'a [u32],
     pub least_jump: Jump,
 }
 
@@ -288,9 +284,9 @@ impl<'a> Lookup<'a> {
     /// The entry that starts at an offset.
     #[inline(always)]
     pub(crate) fn find(&self, offset: usize) -> Option<At> {
-        let first = *self.buckets.get(offset / 8)? as usize;
+        let bucket = *self.buckets.get(offset / 8)? as usize;
         // Most entries are the first of their bucket, and nearly all others the second.
-        let start = first + usize::from((self.entries.get(first)?.offset as usize) < offset);
+        let start = bucket / 8 + usize::from(bucket % 8 < offset % 8);
         if self.entries.get(start)?.offset as usize == offset {
             Some(start as At)
         } else {

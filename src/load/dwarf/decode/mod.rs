@@ -8,6 +8,7 @@
 //!
 //! The tests hold both steps to gimli's own cursor, on every fixture.
 
+mod abbreviations;
 mod attributes;
 mod entries;
 mod index;
@@ -19,11 +20,12 @@ mod tables;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use self::abbreviations::RecentPlans;
 pub(crate) use self::attributes::{Decoder, EntryAttributes, Value, integer, unsigned};
 pub(crate) use self::entries::{Entries, Home, Reference, Remote};
 pub(crate) use self::index::{At, Entry, Index, Lookup, make_room};
 pub(crate) use self::kind::EntryKind;
 pub(crate) use self::parts::{Part, Raw, Window, mix, tag_key, weight};
-pub(crate) use self::plan::{Jump, RecentPlans};
+pub(crate) use self::plan::Jump;
 pub(crate) use self::root::{Root, header, split_id};
 pub(crate) use self::tables::{Failure, Piece, Reader, Strings, Tables};

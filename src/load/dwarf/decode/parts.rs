@@ -134,7 +134,7 @@ pub(crate) struct Raw {
 
     /// One more than the offset or index of a name that is not inline, or 0.
     pub string: u32,
-    /// One more than the offset of its type, or 0.
+    /// The offset of its type, or 0. No entry has that offset, since the header comes first.
     pub ty: u32,
     /// One more than the number of its source file, or 0.
     pub file: u32,
@@ -147,16 +147,27 @@ impl FixedParts {
         FixedParts { constant: tag_key(tag), ..FixedParts::default() }
     }
 
+    #[inline(always)]
+    fn place(&self, index: usize, window: &Window) -> u32 {
+        self.place[index].read(window).wrapping_add(self.constant_place[index])
+    }
+
+    /// Reads only [`Raw::file`].
+    #[inline(always)]
+    pub(crate) fn file(&self, window: &Window) -> u32 {
+        self.place(0, window)
+    }
+
     /// Reads an entry from the bytes after any inline name at its start.
     #[inline(always)]
     pub(crate) fn read(&self, window: &Window) -> Raw {
         let share = |i: usize| self.weights[i].wrapping_mul(self.numbers[i].read(window).into());
-        let place = |i: usize| self.place[i].read(window).wrapping_add(self.constant_place[i]);
+        let place = |i: usize| self.place(i, window);
         let if_present = |number: FixedNumber| number.read(window).wrapping_add(number.mask & 1);
         Raw {
             numbers: self.constant.wrapping_add(share(0)).wrapping_add(share(1)),
             string: if_present(self.name),
-            ty: if_present(self.ty),
+            ty: self.ty.read(window),
             file: place(0),
             position: u64::from(place(1)) | u64::from(place(2)) << 32,
         }

@@ -6,17 +6,20 @@
 //! gimli's own table allocates for each abbreviation, which costs a tenth of the run on a kernel.
 //! This one is a few flat vectors that a thread reuses from unit to unit.
 
+use std::hash::BuildHasher;
+
 use gimli::{
     AttributeSpecification, DwAt, DwForm, DwTag, Endianity, Reader as _, UnitHeader,
     constants as dw,
 };
 
+use super::abbreviations::Table;
 use super::parts::{FixedParts, WINDOW};
-use super::{EntryKind, Part, Piece, Reader};
+use super::{EntryKind, Part, Reader};
 
 /// More attributes than this in one abbreviation are taken for damage. Some forms take no room in
 /// an entry, so without a limit a small file could make reading quadratic.
-const MOST_ATTRIBUTES: usize = 256;
+const MOST_ATTRIBUTES: usize = u8::MAX as usize;
 
 /// How many compiled abbreviations are kept for later tables.
 const MOST_COMPILED: usize = 8192;
@@ -102,9 +105,12 @@ impl Jump {
 #[derive(Clone, Copy, Default)]
 #[repr(align(16))]
 pub(crate) struct Stride {
-    /// Where its attributes of varying length are in [`Plans::varying`]. An inline name at the start
-    /// is not among them.
-    pub varying: (u32, u32),
+    /// Its index in [`Plans::plans`].
+    pub plan: u32,
+    /// Where its attributes of varying length start in [`Plans::varying`], and how many there are. An
+    /// inline name at the start is not among them.
+    pub first_varying: u32,
+    pub varying_count: u8,
     /// The bytes of fixed-size attributes after the last varying one.
     pub size: u16,
     /// Whether the first attribute is an inline name, as gcc writes short ones.
@@ -123,6 +129,7 @@ pub(crate) struct Leaf {
     pub size: u32,
     /// All ones if it starts with an inline name.
     pub name_mask: u32,
+    pub parts: FixedParts,
 }
 
 /// The rest of a compiled abbreviation.
@@ -134,8 +141,9 @@ pub(crate) struct Plan {
     pub declares: bool,
     /// Set if every part of a type lies at a fixed offset.
     pub parts: Option<FixedParts>,
-    /// Set for a part of its parent that has `parts`, a fixed size and no children.
-    pub leaf: Option<Leaf>,
+    /// Whether it is a part of its parent that has `parts`, a fixed size and no children.
+    pub(super) is_leaf: bool,
+    pub stride: Stride,
     /// A filter with a bit for each attribute that it has. Several attributes share a bit.
     names: u128,
     /// Where its attributes are in [`Plans::specs`].
@@ -151,79 +159,70 @@ impl Plan {
     pub(crate) fn may_have(&self, name: DwAt) -> bool {
         self.names & bit(name) != 0
     }
+
+    #[inline]
+    pub(super) fn leaf(&self) -> Option<Leaf> {
+        let name_mask = if self.stride.starts_with_name { u32::MAX } else { 0 };
+        Some(Leaf { size: 1 + u32::from(self.stride.size), name_mask, parts: self.parts? })
+    }
 }
 
-/// An abbreviation table.
+/// Every abbreviation that a thread has compiled, and the table of its present unit. Units use much
+/// the same abbreviations in another order, so few need compiling.
 #[derive(Default)]
 pub(crate) struct Plans {
-    pub strides: Vec<Stride>,
+    pub table: Table,
     pub plans: Vec<Plan>,
     pub varying: Vec<Varying>,
     specs: Vec<AttributeSpecification>,
-    /// For each of `specs`, its offset after any inline name at the start, or `u16::MAX` if it varies.
+    /// For each of `specs`, its offset after any inline name at the start, or `u16::MAX`.
     offsets: Vec<u16>,
-    /// How many abbreviations have the codes 1, 2, 3 and so on, as compilers usually number them.
-    pub in_order: usize,
-    /// The index of each other abbreviation, by its code.
-    by_code: foldhash::HashMap<u64, usize>,
-    /// Every abbreviation compiled so far, by a hash of its bytes. Units use much the same ones, in
-    /// another order. `specs`, `offsets` and `varying` are kept for these from table to table.
+    /// The index of each of `plans`, by a hash of its bytes and of the encoding it is for.
     compiled: foldhash::HashMap<u64, u32>,
-    compiled_plans: Vec<(Stride, Plan)>,
-    /// The encoding that those were compiled for, and whether it is little-endian.
-    compiled_for: Option<(gimli::Encoding, bool)>,
-    /// The bytes that the table takes in its section.
-    length: usize,
 }
 
 impl Plans {
-    /// Reads the table of a unit, in offset of what this one held.
+    /// Makes room for the plans of most programs. Room that is never written costs no memory.
+    pub(super) fn new() -> Plans {
+        Plans {
+            plans: Vec::with_capacity(MOST_COMPILED),
+            specs: Vec::with_capacity(8 * MOST_COMPILED),
+            ..Plans::default()
+        }
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.plans.len() > MOST_COMPILED
+    }
+
+    /// Reads the table of a unit, in place of the present one.
     pub(crate) fn read(
         &mut self,
-        mut table: Reader<'_>,
+        mut section: Reader<'_>,
         header: &UnitHeader<Reader<'_>>,
     ) -> gimli::Result<()> {
-        self.strides.clear();
-        self.plans.clear();
-        let target = Some((header.encoding(), table.endian().is_little_endian()));
-        if std::mem::replace(&mut self.compiled_for, target) != target
-            || self.compiled.len() > MOST_COMPILED
-        {
-            self.compiled.clear();
-            self.compiled_plans.clear();
-            self.specs.clear();
-            self.varying.clear();
-            self.offsets.clear();
-        }
-        self.by_code.clear();
-        self.in_order = 0;
-        table.skip(header.debug_abbrev_offset().0)?;
-        let start = table.len();
-        while let code @ 1.. = if table.is_empty() { 0 } else { table.read_uleb128()? } {
-            match code == self.plans.len() as u64 + 1 && self.by_code.is_empty() {
-                true => self.in_order += 1,
-                false => _ = self.by_code.insert(code, self.plans.len()),
-            }
-            let bytes = table.split(
-                abbreviation_length(table.slice())
-                    .ok_or(gimli::Error::UnexpectedEof(table.offset_id()))?,
-            )?;
-            let key = xxhash_rust::xxh3::xxh3_64(bytes.slice());
+        self.table.clear();
+        let hasher = foldhash::quality::FixedState::default();
+        let encoding = hasher.hash_one((header.encoding(), section.endian()));
+        section.skip(header.debug_abbrev_offset().0)?;
+        let start = section.len();
+        while let code @ 1.. = if section.is_empty() { 0 } else { section.read_uleb128()? } {
+            let length = abbreviation_length(section.slice());
+            let bytes =
+                section.split(length.ok_or(gimli::Error::UnexpectedEof(section.offset_id()))?)?;
+            let key = xxhash_rust::xxh3::xxh3_64(bytes.slice()) ^ encoding;
             let index = match self.compiled.get(&key) {
                 Some(&index) => index as usize,
                 None => {
-                    let compiled = self
-                        .parse(bytes, header)?
-                        .ok_or(gimli::Error::InvalidAbbreviationCode(code))?;
-                    self.compiled.insert(key, self.compiled_plans.len() as u32);
-                    self.compiled_plans.push(compiled);
-                    self.compiled_plans.len() - 1
+                    let plan = self.parse(bytes, header)?;
+                    self.plans.push(plan.ok_or(gimli::Error::InvalidAbbreviationCode(code))?);
+                    self.compiled.insert(key, self.plans.len() as u32 - 1);
+                    self.plans.len() - 1
                 }
             };
-            self.strides.push(self.compiled_plans[index].0);
-            self.plans.push(self.compiled_plans[index].1);
+            self.table.push(code, &self.plans[index]);
         }
-        self.length = start - table.len();
+        self.table.length = start - section.len();
         Ok(())
     }
 
@@ -232,7 +231,7 @@ impl Plans {
         &mut self,
         mut bytes: Reader<'_>,
         header: &UnitHeader<Reader<'_>>,
-    ) -> gimli::Result<Option<(Stride, Plan)>> {
+    ) -> gimli::Result<Option<Plan>> {
         let (tag, has_children) = (DwTag(bytes.read_uleb128_u16()?), bytes.read_u8()? != 0);
         let first = self.specs.len();
         while let (name @ 1.., form) =
@@ -254,7 +253,7 @@ impl Plans {
         first: usize,
         little_endian: bool,
         header: &UnitHeader<Reader<'_>>,
-    ) -> (Stride, Plan) {
+    ) -> Plan {
         // An abbreviation that failed may have left attributes behind.
         self.offsets.resize(first, u16::MAX);
         let specs = &self.specs[first..];
@@ -263,7 +262,8 @@ impl Plans {
         };
         let starts_with_name = is(specs.first(), dw::DW_AT_name, dw::DW_FORM_string);
         let mut stride = Stride {
-            varying: (self.varying.len() as u32, self.varying.len() as u32),
+            plan: self.plans.len() as u32,
+            first_varying: self.varying.len() as u32,
             starts_with_name,
             kind: EntryKind::of(tag),
             has_children,
@@ -278,14 +278,15 @@ impl Plans {
             tag,
             named: starts_with_name,
             declares: false,
-            leaf: None,
+            is_leaf: false,
+            stride,
             parts: little_endian.then(|| FixedParts::new(tag)),
             names: specs.iter().fold(0, |names, spec| names | bit(spec.name())),
             specs: (first as u32, self.specs.len() as u32),
         };
         self.offsets.extend(starts_with_name.then_some(u16::MAX));
         for spec in &specs[usize::from(starts_with_name)..] {
-            let (size, is_fixed) = (spec.size(header), stride.varying.0 == stride.varying.1);
+            let (size, is_fixed) = (spec.size(header), stride.varying_count == 0);
             let offset = if is_fixed { stride.size } else { u16::MAX };
             self.offsets.push(offset);
             match Part::of(spec.name(), stride.kind) {
@@ -313,37 +314,18 @@ impl Plans {
                 Some(size) => stride.size += size as u16,
                 None => {
                     self.varying.push(Varying::new(std::mem::take(&mut stride.size), spec.form()));
-                    stride.varying.1 += 1;
+                    stride.varying_count += 1;
                 }
             }
         }
         stride.is_root |= matches!(stride.kind, EntryKind::Import | EntryKind::Typedef)
             || stride.kind == EntryKind::Record && !plan.declares;
-        let is_leaf = (EntryKind::Enumerator..=EntryKind::Subrange).contains(&stride.kind)
+        plan.is_leaf = (EntryKind::Enumerator..=EntryKind::Subrange).contains(&stride.kind)
             && !has_children
             && !plan.declares
-            && stride.varying.0 == stride.varying.1
+            && stride.varying_count == 0
             && plan.parts.is_some_and(|parts| !parts.name_is_index);
-        plan.leaf = is_leaf.then(|| Leaf {
-            size: 1 + u32::from(stride.size),
-            name_mask: if starts_with_name { u32::MAX } else { 0 },
-        });
-        (stride, plan)
-    }
-
-    /// The plans whose codes are one byte, from that of code 1.
-    #[inline]
-    pub(crate) fn with_short_codes(&self) -> &[Plan] {
-        &self.plans[..self.in_order.min(0x7f)]
-    }
-
-    /// The index of a code in `strides` and `plans`.
-    #[inline]
-    pub(crate) fn find(&self, code: u64) -> gimli::Result<usize> {
-        let usual = (1..=self.in_order as u64).contains(&code).then(|| code as usize - 1);
-        usual
-            .or_else(|| self.by_code.get(&code).copied())
-            .ok_or(gimli::Error::InvalidAbbreviationCode(code))
+        Plan { stride, ..plan }
     }
 
     #[inline]
@@ -357,50 +339,6 @@ impl Plans {
         Some(self.offsets[plan.specs.0 as usize + position])
             .filter(|&offset| offset < u16::MAX)
             .map(usize::from)
-    }
-}
-
-/// The abbreviation tables that a thread has read, the most recent last. They are kept because many
-/// type units, or many of dwz's units, share one large table.
-#[derive(Default)]
-pub(crate) struct RecentPlans(Vec<Recent>);
-
-struct Recent {
-    /// The file, the address of the table, and the encoding.
-    key: (u64, usize, gimli::Encoding),
-    plans: Plans,
-    /// Whether the table is small beside its unit, so that its vectors may be reused for the next.
-    is_cheap: bool,
-}
-
-impl RecentPlans {
-    /// The table of a unit.
-    pub(crate) fn get(
-        &mut self,
-        piece: Piece<'_>,
-        header: &UnitHeader<Reader<'_>>,
-    ) -> gimli::Result<&Plans> {
-        const KEPT: usize = 64;
-        let tables = piece.tables;
-        let key = (
-            tables.id,
-            tables.abbreviations.as_ptr().addr().wrapping_add(header.debug_abbrev_offset().0),
-            header.encoding(),
-        );
-        let plans = match self.0.iter().rposition(|recent| recent.key == key) {
-            Some(found) => self.0.remove(found).plans,
-            None => {
-                let spare =
-                    self.0.iter().rposition(|recent| recent.is_cheap || recent.key.0 != key.0);
-                let spare = spare.or((self.0.len() == KEPT).then_some(0));
-                let mut plans =
-                    spare.map_or_else(Plans::default, |spare| self.0.remove(spare).plans);
-                plans.read(tables.reader(tables.abbreviations), header)?;
-                plans
-            }
-        };
-        self.0.push(Recent { key, is_cheap: plans.length < 768 + piece.bytes.len() / 3, plans });
-        Ok(&self.0[self.0.len() - 1].plans)
     }
 }
 

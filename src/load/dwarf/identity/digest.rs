@@ -131,7 +131,7 @@ impl<'a> Digests<'a> {
     /// What a [`Raw::ty`] refers to.
     #[inline(always)]
     pub(crate) fn reference(&self, ty: u32) -> Reference {
-        ty.checked_sub(1).map_or(Reference::Absent, |offset| self.entries.local(offset as usize))
+        if ty == 0 { Reference::Absent } else { self.entries.local(ty as usize) }
     }
 
     /// The key of a name that is given as in [`short_name`].

@@ -6,7 +6,10 @@
 //! each thread remembers the answer for a folder and a name.
 
 use foldhash::HashMap;
-use gimli::{AttributeValue, DebugLine, DebugLineOffset, IncompleteLineProgram, constants as dw};
+use gimli::{
+    AttributeValue, DebugLine, DebugLineOffset, FileEntry, IncompleteLineProgram,
+    LineProgramHeader, constants as dw,
+};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::paths::{FileTable, LineTable, tidy_base};
@@ -38,8 +41,10 @@ pub(crate) struct Files<'a> {
 
 struct Lines<'a> {
     program: IncompleteLineProgram<Reader<'a>>,
-    /// The folder that the unit was compiled in, and its hash.
-    base: (String, u64),
+    /// The folder that the unit was compiled in.
+    base: String,
+    /// For each number of a file, its key in [`RecentFiles`].
+    keys: Vec<u64>,
     /// This table, if it belongs to a type unit that does not record that folder.
     without_base: Option<LineTable>,
 }
@@ -92,24 +97,28 @@ impl<'a> Files<'a> {
     fn look_up(&mut self, number: u32) -> Option<FileId> {
         if self.lines.is_none() {
             self.lines = Some(self.read_lines());
+            self.recall();
         }
-        let Lines { program, base, without_base } = self.lines.as_ref()?.as_ref()?;
-        let header = program.header();
-        self.known.resize(header.file_names().len() + 2, None);
-        let file = header.file(number.into())?;
+        let Lines { program, base, without_base, keys } = self.lines.as_ref()?.as_ref()?;
+        let known = *self.known.get(number as usize + 1)?;
+        let (header, key) = (program.header(), *keys.get(number as usize)?);
+        let file = header.file(number.into()).filter(|_| known.is_none());
+        let Some(file) = file else { return known.flatten() };
         let folder =
             header.directory(file.directory_index()).filter(|_| file.directory_index() > 0);
-        let key = mix(mix(base.1, self.text_key(folder)), self.text_key(Some(file.path_name())));
-        let known = self.recent.0.get(&key).copied();
-        let id = known.unwrap_or_else(|| {
-            let (folder, name) = (self.text(folder), self.text(Some(file.path_name())));
-            match *without_base {
-                Some(lines) => self.table.id_without_base(lines, folder, name),
-                None => self.table.id(&base.0, &folder, &name),
-            }
-        });
-        self.recent.0.extend(known.is_none().then_some((key, id)));
-        *self.known.get_mut(number as usize + 1)?.insert(Some(id))
+        let (folder, name) = (self.text(folder), self.text(Some(file.path_name())));
+        let id = match *without_base {
+            Some(lines) => self.table.id_without_base(lines, folder, name),
+            None => self.table.id(base, &folder, &name),
+        };
+        self.recent.0.insert(key, id);
+        *self.known[number as usize + 1].insert(Some(id))
+    }
+
+    /// Fills in the files that this thread has met before. In a loop of their own, the lookups wait for memory side by side.
+    fn recall(&mut self) {
+        let keys = self.lines.iter().flatten().flat_map(|lines| &lines.keys);
+        self.known.extend(keys.map(|key| self.recent.0.get(key).map(|&id| Some(id))));
     }
 
     fn read_lines(&self) -> Option<Lines<'a>> {
@@ -125,7 +134,22 @@ impl<'a> Files<'a> {
             .then_some((strings.tables.id, lines?));
         let key = without_base
             .map_or_else(|| xxh3_64(base.as_bytes()), |(id, offset)| mix(id, offset as u64));
-        Some(Lines { program, base: (base, key), without_base })
+        Some(Lines { keys: self.file_keys(program.header(), key), program, base, without_base })
+    }
+
+    /// A hash of the base, the folder and the name of each file, by its number.
+    fn file_keys(&self, header: &LineProgramHeader<Reader<'a>>, base: u64) -> Vec<u64> {
+        // Before DWARF 5, the lists leave out the unit's own folder and file, which have the number 0.
+        let unlisted = usize::from(header.version() < 5);
+        let listed = header.include_directories().get(1 - unlisted..).unwrap_or_default();
+        let folders: Vec<u64> =
+            listed.iter().map(|folder| mix(base, self.text_key(folder))).collect();
+        let key = |file: &FileEntry<Reader<'a>>| {
+            let folder = folders.get((file.directory_index() as usize).wrapping_sub(1));
+            mix(*folder.unwrap_or(&base), self.text_key(&file.path_name()))
+        };
+        let own = header.file(0).filter(|_| unlisted == 1);
+        own.into_iter().chain(header.file_names()).map(key).collect()
     }
 
     fn bytes(&self, value: Option<Value<'a>>) -> &'a [u8] {
@@ -136,12 +160,13 @@ impl<'a> Files<'a> {
         clean(self.bytes(value)).into_owned()
     }
 
-    fn text_key(&self, value: Option<Value<'a>>) -> u64 {
-        match value {
-            Some(AttributeValue::DebugLineStrRef(offset)) if self.merged_strings => {
+    #[inline(always)]
+    fn text_key(&self, value: &Value<'a>) -> u64 {
+        match *value {
+            AttributeValue::DebugLineStrRef(offset) if self.merged_strings => {
                 mix(self.root.strings.tables.id, offset.0 as u64)
             }
-            _ => xxh3_64(self.bytes(value)),
+            _ => xxh3_64(self.bytes(Some(*value))),
         }
     }
 }

@@ -35,57 +35,65 @@ impl Children {
 }
 
 /// What is left to do for a leaf.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Leaf {
     /// Its [`short_name`].
     pub name: u64,
-    /// One more than the offset of its type, or 0.
+    /// The offset of its type, or 0.
     pub ty: u32,
 }
 
-/// Reads the leaves from `offset` on, and returns the offset of the first entry that it cannot
-/// take. Their numbers are added to `all`, and the rest to `leaves`.
+/// The most leaves that one call of [`read`] takes.
+pub(crate) const RUN: usize = 32;
+
+/// Reads the leaves from `offset` on, and moves that to the first entry that it does not take.
+/// Their numbers are added to `all`, and the rest goes in `leaves`. Returns how many there are.
 ///
 /// It takes those that are declared in `file` or nowhere, and whose inline name is short. Without
 /// `NAMED`, it takes only those that have no name at all, and is the faster for it.
 #[inline(never)]
 pub(crate) fn read<const NAMED: bool>(
     decoder: &Decoder<'_, '_>,
-    mut offset: usize,
+    offset: &mut usize,
     file: u32,
-    mut all: Children,
-    leaves: &mut Vec<Leaf>,
-) -> (usize, Children) {
-    let (bytes, plans) = (decoder.bytes.slice(), decoder.plans.with_short_codes());
-    while let Some([code, rest @ ..]) =
-        bytes.get(offset..).and_then(<[u8]>::first_chunk::<{ 5 + size_of::<Window>() }>)
-        && let Some(plan) = plans.get(usize::from(*code).wrapping_sub(1))
-        && let (Some(leaf), Some(parts)) = (plan.leaf, &plan.parts)
+    all: &mut Children,
+    leaves: &mut [Leaf; RUN],
+) -> usize {
+    let (bytes, plans) = (decoder.bytes.slice(), &decoder.plans.table.leaves[..]);
+    let (mut at, mut sums, mut count) = (*offset, *all, 0);
+    while count < RUN
+        && let Some([code, rest @ ..]) =
+            bytes.get(at..).and_then(<[u8]>::first_chunk::<{ 8 + size_of::<Window>() }>)
+        && let Some(Some(plan)) = plans.get(usize::from(*code).wrapping_sub(1))
     {
         // gcc writes a name of up to three letters inline, as one member in eight has. A branch on
         // that would often be mispredicted.
         let word = u32::from_le_bytes([rest[0], rest[1], rest[2], rest[3]]);
         // The lowest bit that is set here is the top bit of the first null.
         let nulls = word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080;
-        let name_mask = if NAMED { leaf.name_mask } else { 0 };
+        let name_mask = if NAMED { plan.name_mask } else { 0 };
         let name_length = ((nulls.trailing_zeros() / 8 + 1) & name_mask) as usize;
-        let Some(window) = rest.get(name_length..).and_then(<[u8]>::first_chunk) else { break };
-        let raw = parts.read(window);
-        if NAMED {
-            if raw.file != file && raw.file != 0 {
-                break;
-            }
-            all.add_numbers(raw.numbers, raw.position);
-            let letters = word & name_mask & (nulls ^ nulls.wrapping_sub(1));
-            leaves.push(Leaf { name: short_name(letters, raw.string), ty: raw.ty });
-        } else {
-            if plan.named {
-                break;
-            }
-            all.add_numbers(raw.numbers, 0);
-            leaves.push(Leaf { name: 0, ty: raw.ty });
+        let letters = word & name_mask & (nulls ^ nulls.wrapping_sub(1));
+        let Some(window) = rest[name_length..].first_chunk().filter(|_| name_length <= 4) else {
+            break;
+        };
+        if NAMED && ![file, 0].contains(&plan.parts.file(window)) {
+            break;
         }
-        offset += name_length + leaf.size as usize;
+        let raw = plan.parts.read(window);
+        if NAMED {
+            leaves[count] = Leaf { name: short_name(letters, raw.string), ty: raw.ty };
+
+            sums.add_numbers(raw.numbers, raw.position);
+        } else {
+            if plan.name_mask | raw.string != 0 {
+                break;
+            }
+            leaves[count] = Leaf { name: 0, ty: raw.ty };
+            sums.add_numbers(raw.numbers, 0);
+        }
+        (at, count) = (at + name_length + plan.size as usize, count + 1);
     }
-    (offset, all)
+    (*offset, all.numbers, all.places) = (at, sums.numbers, sums.places);
+    count
 }

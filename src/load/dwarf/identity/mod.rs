@@ -72,8 +72,10 @@ pub(crate) struct Fingerprints<'a> {
     /// known.
     keys: &'a mut [[u64; 2]],
     depth: Depth,
-    /// The children that [`leaves::read`] has read and not yet followed.
+    /// The children that [`leaves::read`] has read: a stack, of which the first `open_leaves` have not
+    /// all been followed yet.
     leaves: Vec<Leaf>,
+    open_leaves: usize,
 }
 
 impl<'a> Fingerprints<'a> {
@@ -92,6 +94,7 @@ impl<'a> Fingerprints<'a> {
             keys,
             depth: Depth::default(),
             leaves: Vec::new(),
+            open_leaves: 0,
         }
     }
 
@@ -164,6 +167,7 @@ impl<'a> Fingerprints<'a> {
         let entries = self.digests.entries;
         match asked.narrowed(entries, at) {
             View::Name => self.compute_name(at),
+            _ if entries.kind(at) == EntryKind::Pointer => self.compute_pointer(at, owner),
             view if !entries.kind(at).is_nominal() => self.compute_derived(at, view, owner),
             _ => match self.keys[at as usize][0] {
                 0 => self.compute_nominal(at, owner),
@@ -187,7 +191,7 @@ impl<'a> Fingerprints<'a> {
         self.depth.enter()?;
         let key = match self.digests.fast(self.digests.entries.entry(at)) {
             Some(digest) => work(self, &digest)?,
-            None => self.with_decoded_digest(at, &work)?,
+            None => self.with_decoded_digest(at, work)?,
         };
         self.depth.leave();
         set(&mut self.keys[at as usize], key);
@@ -199,7 +203,7 @@ impl<'a> Fingerprints<'a> {
     fn with_decoded_digest(
         &mut self,
         at: At,
-        work: &impl Fn(&mut Self, &Digest) -> Result<u64, Failure>,
+        work: impl Fn(&mut Self, &Digest) -> Result<u64, Failure>,
     ) -> Result<u64, Failure> {
         work(self, &self.digests.decoded(self.digests.entries.entry(at))?)
     }
@@ -211,28 +215,42 @@ impl<'a> Fingerprints<'a> {
             at,
             slots,
             #[inline(always)]
-            |this, digest| match this.digests.gives(at, View::Name, digest)? {
+            move |this, digest| match this.digests.gives(at, View::Name, digest)? {
                 Gives::Remote(remote) => Ok(this.remote_key(remote)),
                 _ => this.name_key(at, digest),
             },
         )
     }
 
-    /// The key of a scalar, a pointer, a function, an array or a qualified type.
+    /// Most derived types are pointers, which need little of what the others do.
+    #[inline(never)]
+    fn compute_pointer(&mut self, at: At, owner: u64) -> Result<u64, Failure> {
+        self.derived(at, EntryKind::Pointer, View::Whole, owner)
+    }
+
     #[inline(never)]
     fn compute_derived(&mut self, at: At, view: View, owner: u64) -> Result<u64, Failure> {
-        let (entries, kind) = (self.digests.entries, self.digests.entries.kind(at));
-        let slots = [view == View::Whole, View::Spelling.narrowed(entries, at) == view];
+        self.derived(at, self.digests.entries.kind(at), view, owner)
+    }
+
+    /// The key of a scalar, a pointer, a function, an array or a qualified type.
+    #[inline(always)]
+    fn derived(&mut self, at: At, kind: EntryKind, view: View, owner: u64) -> Result<u64, Failure> {
+        let entries = self.digests.entries;
+        let slots = [
+            view == View::Whole,
+            kind == EntryKind::Pointer || View::Spelling.narrowed(entries, at) == view,
+        ];
         self.keep(
             at,
             slots,
             #[inline(always)]
-            |this, digest| {
+            move |this, digest| {
                 if let Gives::Remote(remote) = this.digests.gives(at, view, digest)? {
                     return Ok(this.remote_key(remote));
                 }
                 let ty = this.digests.target(digest);
-                let target = this.reference_key(ty, view.of_target(entries, at, ty), owner)?;
+                let target = this.reference_key(ty, view.of_target(entries, kind, ty), owner)?;
                 let key = mix(digest.name.wrapping_add(this.salts.rules), digest.numbers ^ target);
                 match kind {
                     EntryKind::MemberPointer => {
@@ -255,7 +273,7 @@ impl<'a> Fingerprints<'a> {
             at,
             [true, false],
             #[inline(always)]
-            |this, digest| {
+            move |this, digest| {
                 if let Gives::Remote(remote) = this.digests.gives(at, View::Whole, digest)? {
                     return Ok(this.remote_key(remote));
                 }
@@ -305,73 +323,87 @@ impl<'a> Fingerprints<'a> {
     /// `file`.
     #[inline(always)]
     fn children(&mut self, at: At, owner: u64, file: u32) -> Result<Children, Failure> {
+        let mut all = Children::default();
         match self.digests.entries.left_out(at)? {
-            Some(offset) => self.left_out_children(at, offset, owner, file),
-            None => self.indexed_children(at, owner, file),
+            Some(offset) => self.left_out_children(&mut all, at, offset, owner, file)?,
+            None => self.indexed_children(&mut all, at, owner, file)?,
         }
+        Ok(all)
     }
 
     #[inline(never)]
-    fn indexed_children(&mut self, at: At, owner: u64, file: u32) -> Result<Children, Failure> {
-        let (digests, mut all) = (self.digests, Children::default());
+    fn indexed_children(
+        &mut self,
+        all: &mut Children,
+        at: At,
+        owner: u64,
+        file: u32,
+    ) -> Result<(), Failure> {
+        let digests = self.digests;
         for child in digests.entries.index.children(at).map(|child| digests.entries.entry(child)) {
             if child.kind.is_part_of_parent() {
                 match digests.fast(child).filter(|_| child.kind != EntryKind::Variant) {
-                    Some(digest) => self.add(&mut all, child.kind, &digest, owner, file)?,
-                    None => all = self.with_decoded(all, child, owner, file)?,
+                    Some(digest) => self.add(all, child.kind, &digest, owner, file)?,
+                    None => self.with_decoded(all, child, owner, file)?,
                 }
             }
         }
-        Ok(all)
+        Ok(())
     }
 
     /// Most of a C program's entries go through here. A run of usual ones is taken in two short loops.
     #[inline(never)]
     fn left_out_children(
         &mut self,
+        all: &mut Children,
         at: At,
         mut offset: usize,
         owner: u64,
         file: u32,
-    ) -> Result<Children, Failure> {
-        let (digests, mut all) = (self.digests, Children::default());
+    ) -> Result<(), Failure> {
+        let digests = self.digests;
         let kind = digests.entries.kind(at);
         let view = if kind == EntryKind::Function { View::Spelling } else { View::Whole };
         loop {
-            let first = self.leaves.len();
-            let read = if kind == EntryKind::Function {
-                leaves::read::<false>
-            } else {
-                leaves::read::<true>
+            let (first, decoder) = (self.open_leaves, &digests.entries.decoder);
+            let Some(run) = self.leaves[first..].first_chunk_mut() else {
+                self.leaves.resize(first + 4 * leaves::RUN, Leaf::default());
+                continue;
             };
-            (offset, all) = read(&digests.entries.decoder, offset, file, all, &mut self.leaves);
-            for index in first..self.leaves.len() {
+            let count = match kind {
+                EntryKind::Function => leaves::read::<false>(decoder, &mut offset, file, all, run),
+                _ => leaves::read::<true>(decoder, &mut offset, file, all, run),
+            };
+            self.open_leaves += count;
+            for index in first..first + count {
                 let Leaf { name, ty } = self.leaves[index];
                 let name = digests.name_key(name)?;
-                all.add_name_and_type(
-                    name,
-                    self.reference_key(digests.reference(ty), view, owner ^ name)?,
-                );
+                let ty = self.reference_key(digests.reference(ty), view, owner ^ name)?;
+                all.add_name_and_type(name, ty);
             }
-            self.leaves.truncate(first);
+            self.open_leaves = first;
+            if count == leaves::RUN {
+                continue;
+            }
             if digests.entries.decoder.bytes.get(offset) == Some(&0) {
-                return Ok(all);
+                return Ok(());
             }
             let Some((child, next)) = digests.entries.left_out_at(at, offset)? else {
-                return Ok(all);
+                return Ok(());
             };
-            (all, offset) = (self.with_decoded(all, &child, owner, file)?, next);
+            self.with_decoded(all, &child, owner, file)?;
+            offset = next;
         }
     }
 
     #[inline(never)]
     fn with_decoded(
         &mut self,
-        mut all: Children,
+        all: &mut Children,
         child: &Entry,
         owner: u64,
         file: u32,
-    ) -> Result<Children, Failure> {
+    ) -> Result<(), Failure> {
         let digest = self.digests.of_entry(child)?;
         if child.kind == EntryKind::Variant {
             self.depth.enter()?;
@@ -379,7 +411,7 @@ impl<'a> Fingerprints<'a> {
             self.depth.leave();
             all.add_numbers(inner.content(), inner.places);
         }
-        self.add(&mut all, child.kind, &digest, owner, file).map(|()| all)
+        self.add(all, child.kind, &digest, owner, file)
     }
 
     #[inline(always)]

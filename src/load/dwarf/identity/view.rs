@@ -39,11 +39,16 @@ impl View {
         }
     }
 
-    /// The view in which the entry `at` sees `target`, the type that it refers to.
+    /// The view in which an entry of this kind sees `target`, the type that it refers to.
     #[inline(always)]
-    pub(crate) fn of_target(self, entries: &Entries<'_>, at: At, target: Reference) -> View {
+    pub(crate) fn of_target(
+        self,
+        entries: &Entries<'_>,
+        kind: EntryKind,
+        target: Reference,
+    ) -> View {
         let is_function = |at| entries.kind(at) == EntryKind::Function;
-        match entries.kind(at) {
+        match kind {
             // A pointer to a member function is twice as wide, even if a typedef hides that.
             EntryKind::MemberPointer if entries.peel(target).is_some_and(is_function) => {
                 View::Whole

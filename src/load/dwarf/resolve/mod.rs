@@ -6,8 +6,8 @@ mod variables;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-pub(crate) use self::variables::Sighting;
-use super::build::{Built, Node, ScannedUnit, Store, VariableDraft};
+pub(crate) use self::variables::Sightings;
+use super::build::{Built, Node, ScannedUnit, ScannedUnits, Store, VariableDraft};
 use super::decode::Remote;
 use crate::abi::{Compiler, Pod};
 use crate::load::graph::Graph;
@@ -17,7 +17,7 @@ use crate::model::{Naming, RecordId, Type, TypeId, UnitId};
 const MOST_HOPS: usize = 64;
 
 /// The units of an object file, and what the references between them lead to.
-type Object = (Vec<ScannedUnit>, HashMap<Remote, TypeId>);
+type Object = (ScannedUnits, HashMap<Remote, TypeId>);
 
 #[derive(Default)]
 struct Resolver {
@@ -29,11 +29,12 @@ struct Resolver {
 }
 
 /// The graph, and the variables of each object file.
-pub(crate) fn graph(store: Store, mut objects: Vec<Object>) -> (Graph, Vec<Vec<Sighting>>) {
+pub(crate) fn graph(store: Store, mut objects: Vec<Object>) -> (Graph, Vec<Sightings>) {
     let mut resolver = Resolver::default();
     resolver.graph.program.types = vec![Type::Unknown; store.id_count()];
     resolver.graph.program.types[TypeId::VOID.0 as usize] = Type::Void;
     resolver.graph.files = store.files.into_files();
+    resolver.reserve(&objects);
     let (mut non_pods, mut first_units) = (Vec::new(), Vec::new());
     for (units, exports) in &mut objects {
         first_units.push(resolver.graph.program.units.len());
@@ -61,6 +62,19 @@ pub(crate) fn graph(store: Store, mut objects: Vec<Object>) -> (Graph, Vec<Vec<S
 }
 
 impl Resolver {
+    /// Growing the tables step by step would touch twice the memory, while only one thread works.
+    fn reserve(&mut self, objects: &[Object]) {
+        let units = || objects.iter().flat_map(|(units, _)| units);
+        let (count, bodies) =
+            (units().count(), units().map(|unit| unit.found.built.bodies.len()).sum());
+        let Graph { program, record_types, definitions, .. } = &mut self.graph;
+        program.units.reserve(count);
+        definitions.reserve(count);
+        program.bodies.reserve(bodies);
+        program.records.reserve(2 * bodies);
+        record_types.reserve(2 * bodies);
+    }
+
     fn add_unit(&mut self, scanned: &mut ScannedUnit, exports: &HashMap<Remote, TypeId>) {
         let Graph { program, record_types, typedefs, declared, pooled, definitions, .. } =
             &mut self.graph;

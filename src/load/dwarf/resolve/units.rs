@@ -13,12 +13,13 @@ use crate::load::dwarf::decode::Remote;
 use crate::model::Unit;
 
 /// Fills in what the units of one object file leave out.
-pub(crate) fn complete(units: &mut [ScannedUnit]) {
+pub(crate) fn complete(units: &mut [Box<ScannedUnit>]) {
     if units.iter().all(|unit| unit.knows_producer) {
         return;
     }
     // By language and name, so that link order does not pick the model.
-    let mut models: Vec<&ScannedUnit> = units.iter().filter(|unit| unit.knows_producer).collect();
+    let mut models: Vec<&ScannedUnit> =
+        units.iter().map(Box::as_ref).filter(|unit| unit.knows_producer).collect();
     models.sort_by_key(|model| (model.unit.language, &model.unit.name));
     let importers = importers(units, &models);
     let completed = |scanned: &ScannedUnit| {
@@ -31,7 +32,7 @@ pub(crate) fn complete(units: &mut [ScannedUnit]) {
         let language = if scanned.knows_language { language } else { model.language };
         Some(Unit { language, ..model.clone() })
     };
-    let completed: Vec<_> = units.iter().map(completed).collect();
+    let completed: Vec<_> = units.iter().map(Box::as_ref).map(completed).collect();
     for (scanned, unit) in units.iter_mut().zip(completed) {
         scanned.unit = unit.unwrap_or(std::mem::take(&mut scanned.unit));
     }
@@ -40,7 +41,7 @@ pub(crate) fn complete(units: &mut [ScannedUnit]) {
 /// For each unit that is imported or referred into, however indirectly, the first of `models` that
 /// does so.
 fn importers<'a>(
-    units: &'a [ScannedUnit],
+    units: &'a [Box<ScannedUnit>],
     models: &[&'a ScannedUnit],
 ) -> HashMap<Remote, &'a ScannedUnit> {
     let mut importers = HashMap::default();

@@ -23,7 +23,7 @@ pub(crate) use self::batches::units;
 use self::reader::ObjectReader;
 #[cfg(test)]
 pub(crate) use self::sections::{Sections, endian, unit_sections};
-use super::build::{ScannedUnit, Scratch, Store};
+use super::build::{ScannedUnits, Scratch, Store};
 use super::decode::Remote;
 use crate::abi::Machine;
 use crate::load::object::{Binary, DebugSearch};
@@ -57,7 +57,7 @@ impl<'a> Context<'a> {
 #[derive(Default)]
 pub(crate) struct Scanned {
     /// Its units, by rank.
-    pub units: Vec<ScannedUnit>,
+    pub units: ScannedUnits,
     /// What the references between its units lead to.
     pub exports: HashMap<Remote, TypeId>,
     pub errors: Vec<Cause>,

@@ -12,7 +12,7 @@ use super::batches::{self, BATCH, Batches};
 use super::feed::Feed;
 use super::split::Split;
 use crate::abi::Machine;
-use crate::load::dwarf::build::{self, Outcome, Rank, Scan, ScannedUnit, Skeleton};
+use crate::load::dwarf::build::{self, Outcome, Rank, Scan, ScannedUnits, Skeleton};
 use crate::load::dwarf::decode::{Home, Piece, Remote, Tables, split_id};
 use crate::load::graph::lock;
 use crate::load::object::{Binary, Mapped};
@@ -24,7 +24,7 @@ const MOST_ERRORS: usize = 10;
 /// What the threads have given since it was last taken.
 #[derive(Default)]
 pub(crate) struct Results {
-    pub units: Vec<ScannedUnit>,
+    pub units: ScannedUnits,
     /// The errors of the first few units that failed, by rank.
     errors: Vec<(Rank, Cause)>,
     /// How many units failed in all.
@@ -175,7 +175,7 @@ impl ObjectReader<'_> {
                 let mut results = lock(self.results);
                 results.has_references |=
                     unit.found.references.iter().any(|remote| matches!(remote, Remote::Main(_)));
-                results.units.push(*unit);
+                results.units.push(unit);
                 failure
             }
             Err(cause) => Some(cause),
