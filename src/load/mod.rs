@@ -176,14 +176,12 @@ fn place_variables(graph: &mut Graph, mut images: Vec<Image>, sightings: Vec<Sig
     graph.variables.reserve_exact(sightings.iter().flatten().map(Vec::len).sum());
     for (image, sightings) in images.into_iter().zip(sightings) {
         let (first_region, first) = (graph.program.regions.len(), graph.variables.len());
-        let place = |(address, variable): (_, Variable)| {
-            let own_name = variable.name.rsplit(':').next().unwrap_or_default();
-            match image.place(address, own_name) {
-                Some((region, address)) => {
-                    (Some(first_region + region), Variable { address, ..variable })
-                }
-                None => (None, variable),
+        let place = |(address, variable): (_, Variable)| match image.place(address, &variable.name)
+        {
+            Some((region, address)) => {
+                (Some(first_region + region), Variable { address, ..variable })
             }
+            None => (None, variable),
         };
         let of_unit = |unit: Vec<_>| unit.into_iter().map(place).collect();
         let placed: Vec<Vec<_>> = sightings.into_par_iter().with_min_len(16).map(of_unit).collect();

@@ -15,14 +15,13 @@ mod owners;
 mod rust;
 mod sets;
 mod twins;
+mod variables;
 
 use std::cmp::Reverse;
 
-use rayon::prelude::*;
-
-use self::files::FileOrder;
+use self::variables::Variables;
 use super::graph::Graph;
-use crate::model::{Program, Variable};
+use crate::model::Program;
 
 pub(crate) fn link(mut graph: Graph) -> Program {
     let files = &files::list(&mut graph);
@@ -36,9 +35,13 @@ pub(crate) fn link(mut graph: Graph) -> Program {
     let too_deep = nesting::find_depths(&mut graph.program, files);
     names::name_untagged(&mut graph, &mut name_keys, files);
     graph.program.problems.extend(nesting::problem(&graph.program, &too_deep));
-    merge::merge(&mut graph, &name_keys, &left_out, files);
-    aliases::attach(&mut graph, files);
-    fill_regions(&mut graph.program, graph.variables, files);
+    let variables = Variables::take_from(&mut graph);
+    let settle_records = || {
+        merge::merge(&mut graph, &name_keys, &left_out, files);
+        aliases::attach(&mut graph, files);
+    };
+    let regions = rayon::join(settle_records, || variables.into_regions(files)).1;
+    graph.program.regions = regions;
     graph.program
 }
 
@@ -51,34 +54,4 @@ fn choose_input_abis(Graph { program, definitions, .. }: &mut Graph) {
     let mut votes: Vec<_> = votes.into_iter().collect();
     votes.sort_by_key(|&((_, abi), count)| (count, Reverse(identity::abi_order(abi))));
     votes.into_iter().for_each(|((input, abi), _)| program.inputs[input].abi = abi);
-}
-
-/// Puts the variables that the linker kept in their regions, by address.
-fn fill_regions(
-    program: &mut Program,
-    variables: Vec<(Option<usize>, Variable)>,
-    files: &FileOrder,
-) {
-    let mut counts = vec![0; program.regions.len()];
-    variables.iter().filter_map(|&(region, _)| region).for_each(|region| counts[region] += 1);
-    let mut lists: Vec<Vec<Variable>> = counts.into_iter().map(Vec::with_capacity).collect();
-    for (region, variable) in variables {
-        region
-            .into_iter()
-            .zip([variable])
-            .for_each(|(region, variable)| lists[region].push(variable));
-    }
-    // Several units may describe one variable, and several variables may share an address.
-    let tie = |variable: &Variable| {
-        let unit = &program[variable.unit];
-        (files.rank(variable.place), unit.language, &unit.name)
-    };
-    lists.par_iter_mut().for_each(|list| {
-        list.sort_by_cached_key(|variable| variable.address);
-        for aliases in list.chunk_by_mut(|a, b| a.address == b.address) {
-            aliases.sort_by(|a, b| a.name.cmp(&b.name).then_with(|| tie(a).cmp(&tie(b))));
-        }
-        list.dedup_by(|later, first| later.address == first.address && later.name == first.name);
-    });
-    program.regions.iter_mut().zip(lists).for_each(|(region, list)| region.variables = list);
 }

@@ -230,8 +230,8 @@ impl Image {
         }
     }
 
-    /// The region and the address of a variable, unless the linker dropped it. `own_name` is its name without scopes.
-    pub(crate) fn place(&self, mut address: Address, own_name: &str) -> Option<(usize, u64)> {
+    /// The region and the address of a variable, unless the linker dropped it.
+    pub(crate) fn place(&self, mut address: Address, name: &str) -> Option<(usize, u64)> {
         let in_ram = Address { value: address.value | AVR_RAM, ..address };
         if self.avr
             && address.value > 0
@@ -247,7 +247,7 @@ impl Image {
                 .is_none_or(|(area, symbol)| !self.areas[area].region.symbols[symbol].repeated),
             (_, false) => address != Address::default(),
             _ if address == Address::default() => {
-                self.names_at_zero.iter().any(|symbol| is_symbol_of(symbol, own_name))
+                self.names_at_zero.iter().any(|symbol| is_symbol_of(symbol, name))
             }
             _ => !self.areas[area].code || self.symbol_at(address).is_some(),
         };
@@ -266,5 +266,6 @@ impl Image {
 
 /// Whether a symbol is that of a variable: `table`, `table.0`, `main.table` or `_ZL5table`.
 fn is_symbol_of(symbol: &str, name: &str) -> bool {
+    let name = name.rsplit(':').next().unwrap_or_default();
     symbol.split('.').any(|part| part == name) || symbol.contains(&format!("{}{name}", name.len()))
 }
