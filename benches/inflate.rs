@@ -1,5 +1,5 @@
-//! Prints the seconds that one thread takes to inflate a file's `.debug_info`, which holes cannot beat: a zlib stream
-//! cannot be split. Run it as `cargo bench --bench inflate -- FILE`.
+//! Prints the seconds that one thread takes to inflate a file's `.debug_info`, which holes cannot
+//! beat: a zlib stream cannot be split. Run it as `cargo bench --bench inflate -- FILE`.
 
 use std::time::Instant;
 

@@ -35,7 +35,8 @@ pub(crate) struct Graph {
     pub definitions: Vec<Vec<TypeId>>,
     /// The static variables, each with the index of its region unless the linker dropped it.
     pub variables: Vec<(Option<usize>, Variable)>,
-    /// For each [`FileId`](crate::model::FileId), the paths that units know the file by: one or more.
+    /// For each [`FileId`](crate::model::FileId), the paths that units know the file by: one or
+    /// more.
     pub files: Vec<Vec<SourceFile>>,
 }
 

@@ -1,4 +1,7 @@
 //! Static variables and the memory they lie in.
+//!
+//! The debug information gives the variables, and the object file gives the sections and symbols.
+//! Both are kept, since only the second covers data that was built without debug information.
 
 use super::{Place, TypeId, UnitId};
 use crate::units::Align;

@@ -87,9 +87,11 @@ pub struct Program {
     pub(crate) files: Vec<Arc<SourceFile>>,
     /// The sections that hold static data, with their variables.
     pub regions: Vec<Region>,
-    /// What could not be read, each with its cause and remedy. With any of these, the rest is not the whole truth.
+    /// What could not be read, each with its cause and remedy. With any of these, the rest is not
+    /// the whole truth.
     pub problems: Vec<Problem>,
-    /// For each type, the answer of [`Program::elements`], which every analysis asks for again and again.
+    /// For each type, the answer of [`Program::elements`], which every analysis asks for again and
+    /// again.
     elements: Vec<(TypeId, u64)>,
 }
 
@@ -111,13 +113,15 @@ impl Program {
             .unwrap_or(&Type::Unknown)
     }
 
-    /// The innermost element type under typedefs, qualifiers and arrays, and how many of it there are.
+    /// The innermost element type under typedefs, qualifiers and arrays, and how many of it there
+    /// are.
     pub fn elements(&self, id: TypeId) -> (&Type, u64) {
         let (element, count) = self.elements[id.0 as usize];
         (&self[element], count)
     }
 
-    /// Fills the table behind [`Program::elements`]. Call it again after changing what a type holds.
+    /// Fills the table behind [`Program::elements`]. Call it again after changing what a type
+    /// holds.
     pub(crate) fn index_elements(&mut self) {
         let elements = |mut id: TypeId| {
             let mut count = 1u64;
@@ -175,7 +179,8 @@ impl Program {
         }
     }
 
-    /// The typedefs, qualifiers and arrays between a type and its innermost element, and that element.
+    /// The typedefs, qualifiers and arrays between a type and its innermost element, and that
+    /// element.
     pub(crate) fn layers(&self, id: TypeId) -> impl Iterator<Item = &Type> {
         std::iter::successors(Some(&self[id]), |ty| ty.inner().map(|inner| &self[inner]))
             .take(MAX_DEPTH)
@@ -227,7 +232,7 @@ impl Program {
     /// The other names of a record: the typedefs that stand for it.
     pub fn aliases(&self, id: RecordId) -> Vec<String> {
         let record = &self[id];
-        let is_alias = |&&typedef: &&TypeId| matches!(*self.peel(typedef), Type::Record(target) if target == id);
+        let is_alias = |&&ty: &&TypeId| matches!(*self.peel(ty), Type::Record(it) if it == id);
         let mut names: Vec<_> = record
             .typedefs
             .iter()

@@ -134,7 +134,8 @@ pub enum Naming {
     Typedef(TypeId),
     /// The member of another record that it is declared in.
     Member,
-    /// None of the above. It is described by its variable, a typedef of a pointer to it, or its scope.
+    /// None of the above. It is described by its variable, a typedef of a pointer to it, or its
+    /// scope.
     #[default]
     Nameless,
 }

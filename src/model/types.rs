@@ -1,7 +1,7 @@
 //! The types that members and variables have.
 //!
-//! A pointer usually leads to a [`Type::Named`] and not to a record. So the graph has no cycles, and
-//! a struct is the same whether or not its unit defines the types that it points to.
+//! A pointer usually leads to a [`Type::Named`] and not to a record. So the graph has no cycles,
+//! and a struct is the same whether or not its unit defines the types that it points to.
 
 use super::{Keyword, Place, RecordId};
 use crate::abi::Scalar;
@@ -138,7 +138,8 @@ pub enum Type {
         size: Bits,
         encoding: Encoding,
         class: Scalar,
-        /// Whether the most significant byte comes first. An attribute can set this against the target.
+        /// Whether the most significant byte comes first. An attribute can set this against the
+        /// target.
         big_endian: bool,
     },
     /// A pointer. The size of a member function pointer is twice `size`.
@@ -167,7 +168,8 @@ pub enum Type {
     Enum(Box<Enum>),
     Function(Box<Function>),
     Record(RecordId),
-    /// A type known by its name alone: what a pointer points to, a scope, or a record that no unit defines.
+    /// A type known by its name alone: what a pointer points to, a scope, or a record that no unit
+    /// defines.
     Named {
         keyword: Option<Keyword>,
         name: Box<Name>,

@@ -8,7 +8,8 @@ use crate::support::*;
 fn instances_are_counted_once_in_each_memory() {
     let report = report(&data("bin/other/costs"), &["--count", "boxed=100"]);
     let cost = &named(&report, "types", "item")["cost"];
-    // zeroed 10, filled 2, constant 5, either 3, and one each in per_thread, boxed, sealed and hidden.
+    // zeroed 10, filled 2, constant 5, either 3, and one each in per_thread, boxed, sealed and
+    // hidden.
     assert_eq!(cost["instances"], 24);
     // Each item saves 4 bytes, but boxed saves 8 with it, and sealed keeps its size.
     assert_eq!(

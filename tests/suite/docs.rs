@@ -1,4 +1,5 @@
-//! Every `console` block in the docs is run, and must print what it shows. `HOLES_BLESS=1` rewrites the blocks.
+//! Every `console` block in the docs is run, and must print what it shows. `HOLES_BLESS=1` rewrites
+//! the blocks.
 
 use crate::support::*;
 

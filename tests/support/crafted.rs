@@ -1,6 +1,7 @@
 //! DWARF that no compiler writes, in the smallest ELF file that holds it.
 
-/// The abbreviation codes, after the unit's own. Names are inline, and numbers and references take 4 bytes.
+/// The abbreviation codes, after the unit's own. Names are inline, and numbers and references take
+/// 4 bytes.
 const ABBREVIATIONS: &[u8] = &[
     // The unit: its language, and a flag past the vendors' range.
     1, 0x11, 1, 0x13, 0x0b, 0xff, 0xff, 0x01, 0x19, 0, 0, //

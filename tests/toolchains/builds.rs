@@ -22,7 +22,8 @@ fn dwz_changes_nothing_in_a_program_of_c_and_cpp() {
     scratch.holes(&["diff", "whole", "one"]).ends(0).says("No type or variable changed");
 }
 
-/// The first unit of an LTO build refers to the others. Linked after a plain one, it comes too late to keep them all.
+/// The first unit of an LTO build refers to the others. Linked after a plain one, it comes too late
+/// to keep them all.
 #[test]
 #[ignore = "needs the compilers of .ci/tools"]
 fn references_are_followed_through_a_section_that_inflates_in_many_pieces() {
@@ -89,7 +90,8 @@ fn tentative_and_inline_variables_count_once_across_objects() {
 #[ignore = "needs the compilers of .ci/tools"]
 fn nameless_types_that_look_alike_keep_their_own_figures() {
     let scratch = Scratch::new();
-    // A name, what its pointer points to, an attribute, its size and its best size. The compiler checks the sizes.
+    // A name, what its pointer points to, an attribute, its size and its best size. The compiler
+    // checks the sizes.
     let variables = [
         ("first", "char", "", 24, Some(16)),
         ("twin", "char", "", 24, Some(16)),
@@ -125,7 +127,8 @@ fn nameless_types_that_look_alike_keep_their_own_figures() {
     }
 }
 
-/// The names take long to inflate, so that with two threads the damage is met before any unit is scanned.
+/// The names take long to inflate, so that with two threads the damage is met before any unit is
+/// scanned.
 #[test]
 #[ignore = "needs the compilers of .ci/tools"]
 fn a_damaged_stream_gives_the_same_units_on_any_number_of_threads() {

@@ -1,4 +1,5 @@
-//! The tests that need compilers and other tools. `.ci/tools` installs them, and `.ci/run` runs these.
+//! The tests that need compilers and other tools. `.ci/tools` installs them, and `.ci/run` runs
+//! these.
 
 mod browser;
 mod builds;

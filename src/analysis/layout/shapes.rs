@@ -79,8 +79,8 @@ impl Shaper<'_, '_> {
     fn derived(&self, ty: &Type, depth: usize) -> Option<Shape> {
         let program = self.layouts.program;
         let inner = |ty| self.shape_within(ty, depth);
-        // Only a damaged file makes an enum or a vector of records. The linker does not count that as
-        // holding the record, which therefore may have no layout yet.
+        // Only a damaged file makes an enum or a vector of records. The linker does not count that
+        // as holding the record, which therefore may have no layout yet.
         let is_scalar = |&ty: &TypeId| program.held(ty).is_none();
         Some(match *ty {
             Type::Scalar { size, class, .. } => {

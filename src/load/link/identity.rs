@@ -124,8 +124,8 @@ impl<'a> Identity<'a> {
         // gcc repeats a member's alignment on its record, and clang does not.
         let most_aligned = members.iter().map(|member| member.align).fold(*align, Option::max);
         (*keyword == Keyword::Union, size, most_aligned).hash(&mut layout);
-        // `class` is not told from `struct`: gcc takes the word from an `extern template` if the unit
-        // has one.
+        // `class` is not told from `struct`: gcc takes the word from an `extern template` if the
+        // unit has one.
         align.hash(&mut exact);
         for Variant { name, discriminant } in variants {
             (name, discriminant).hash(&mut layout);

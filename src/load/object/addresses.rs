@@ -1,4 +1,8 @@
-//! The addresses of sections and symbols, which an object file does not have until they are given here.
+//! The addresses of sections and symbols.
+//!
+//! In an object file every section starts at 0 (System V gABI, "Sections"), so an address would not
+//! say which variable is meant. Each section therefore gets a range of its own here, as a linker
+//! would give it, and relocation writes those addresses into the debug information.
 
 use foldhash::HashMap;
 use object::{
@@ -15,7 +19,8 @@ pub(crate) struct Address {
     pub value: u64,
 }
 
-/// The address of every allocated section. Those of an object file all start at 0, so they are laid end to end.
+/// The address of every allocated section. Those of an object file all start at 0, so they are laid
+/// end to end.
 pub(super) struct Addresses {
     pub sections: Vec<Option<Address>>,
     /// The tentative definitions of `-fcommon`, which lie in no section.

@@ -1,4 +1,8 @@
 //! Where static data lies: the sections that hold it, and which variables the linker kept.
+//!
+//! The debug information still describes a variable that `--gc-sections` dropped, and gives it an
+//! address such as 0, where real data may lie too. So an address is believed only if a section
+//! holds it and, where there is doubt, a symbol confirms it (System V gABI, chapter 4).
 
 use std::cmp::Reverse;
 
@@ -17,7 +21,8 @@ const AVR_RAM: u64 = 0x80_0000;
 /// Sections that are data even when no variable in them has a type.
 const DATA_NAMES: [&str; 8] =
     [".rodata", ".srodata", ".rdata", ".progmem", "__const", "__cstring", "__literal", ".sdata2"];
-/// Sections that a loader, a programmer or the C library's start-up reads, and no variable of the program does.
+/// Sections that a loader, a programmer or the C library's start-up reads, and no variable of the
+/// program does.
 const NOT_DATA: [&str; 12] = [
     ".got",
     ".plt",
@@ -48,7 +53,8 @@ fn region(
             // A separate debug file marks every section as empty, so only its name tells.
             let zeroed = sh_type == elf::SHT_NOBITS
                 && (!debug_only || name.contains("bss") || name.contains("noinit"));
-            // One writable input section makes a whole output section of code or constants look writable.
+            // One writable input section makes a whole output section of code or constants look
+            // writable.
             (
                 flags.contains(elf::SHF_WRITE) && !matches!(name, ".text" | ".rodata"),
                 flags.contains(elf::SHF_EXECINSTR),
@@ -103,7 +109,8 @@ pub(crate) struct Image {
 }
 
 impl Image {
-    /// Reads the sections of `binary`, and the symbols of `symbols`, which is the same or its debug file.
+    /// Reads the sections of `binary`, and the symbols of `symbols`, which is the same or its debug
+    /// file.
     pub(crate) fn read(binary: &Binary<'_>, symbols: &Binary<'_>) -> Image {
         let file = &binary.file;
         let debug_only = file
@@ -175,7 +182,12 @@ impl Image {
             if address == Address::default() {
                 self.names_at_zero.extend(symbol.name().map(str::to_owned));
             }
-            let unique = matches!(symbol.flags(), object::SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == elf::STB_GNU_UNIQUE);
+            let unique = match symbol.flags() {
+                object::SymbolFlags::Elf { st_info, .. } => {
+                    st_info.st_bind() == elf::STB_GNU_UNIQUE
+                }
+                _ => false,
+            };
             if !self.linked && (symbol.is_weak() || symbol.is_common() || unique) {
                 self.shared.extend(symbol.name_bytes().map(|name| (name.into(), address)));
             }

@@ -11,8 +11,8 @@ use crate::load::dwarf::decode::{At, Entries, EntryKind, mix};
 use crate::load::dwarf::identity::View;
 use crate::model::{Name, Type};
 
-/// A unit's rules, unless the user has `forced` them. On Windows, nothing in clang's header or producer tells MinGW from MSVC, but the
-/// size of `long double` does.
+/// A unit's rules, unless the user has `forced` them. On Windows, nothing in clang's header or
+/// producer tells MinGW from MSVC, but the size of `long double` does.
 pub(crate) fn refined(
     abi: Option<Abi>,
     forced: bool,

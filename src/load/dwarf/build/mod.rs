@@ -157,8 +157,8 @@ struct Builder<'a> {
 
 /// Scans one unit.
 pub(crate) fn scan<'a>(scan: &Scan<'a>, scratch: &mut Scratch) -> Result<Outcome<'a>, Cause> {
-    // Only fingerprinting the roots shows whether the jumps were safe, and a later round does not do
-    // that. It comes before any building, so nothing is lost by starting again.
+    // Only fingerprinting the roots shows whether the jumps were safe, and a later round does not
+    // do that. It comes before any building, so nothing is lost by starting again.
     if scan.wanted.is_none() && scan.repeats == Repeats::Skip {
         match attempt(scan, scratch, true)? {
             Outcome::Unit(unit, Some(_)) if unit.found.built.nodes.is_empty() => {}

@@ -59,7 +59,8 @@ type TableKey = (u64, usize, gimli::Encoding);
 /// many of dwz's units, share one large table.
 pub(crate) struct RecentPlans {
     plans: Plans,
-    /// The key of the table in `plans`, and whether that is large beside its unit and so worth keeping.
+    /// The key of the table in `plans`, and whether that is large beside its unit and so worth
+    /// keeping.
     present: Option<(TableKey, bool)>,
     /// The most recent last.
     kept: Vec<(TableKey, Table)>,

@@ -85,8 +85,8 @@ impl<'a, 'p> Decoder<'a, 'p> {
 }
 
 impl<'a> EntryAttributes<'a, '_> {
-    /// The value of an attribute. One that cannot be decoded counts as absent, which is safe because
-    /// the fingerprint has already refused the unit if a type depends on it.
+    /// The value of an attribute. One that cannot be decoded counts as absent, which is safe
+    /// because the fingerprint has already refused the unit if a type depends on it.
     #[inline(always)]
     pub(crate) fn get(&self, name: DwAt) -> Option<Value<'a>> {
         if !self.plan.may_have(name) {

@@ -117,7 +117,8 @@ impl<'a> Entries<'a> {
     }
 
     /// The offset of the first of an entry's children that the index leaves out, if there are any.
-    /// Those are the constants of an enum (DWARF 5, section 5.9), and in C perhaps the members, parameters or bounds of a type.
+    /// Those are the constants of an enum (DWARF 5, section 5.9), and in C perhaps the members,
+    /// parameters or bounds of a type.
     #[inline(always)]
     pub(crate) fn left_out(&self, at: At) -> gimli::Result<Option<usize>> {
         let entry = self.entry(at);
@@ -125,8 +126,8 @@ impl<'a> Entries<'a> {
         if may_be || entry.kind == EntryKind::Enum { self.decoder.inside(entry) } else { Ok(None) }
     }
 
-    /// The left-out child of `parent` at an offset, and the offset of the next. After the last it is
-    /// `None`.
+    /// The left-out child of `parent` at an offset, and the offset of the next. After the last it
+    /// is `None`.
     #[inline]
     pub(crate) fn left_out_at(
         &self,

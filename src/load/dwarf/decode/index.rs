@@ -29,7 +29,8 @@ pub(crate) struct Entry {
     pub kind: EntryKind,
     pub(super) is_root: bool,
     pub(super) code_length: u8,
-    /// The length of an inline name at its start, with the null. It is 0 without one, and stops at 255.
+    /// The length of an inline name at its start, with the null. It is 0 without one, and stops at
+    /// 255.
     pub(super) name_length: u8,
 }
 
@@ -53,7 +54,8 @@ impl Entry {
         self.offset as usize + usize::from(self.code_length)
     }
 
-    /// The offset of the attributes after an inline name at the start, unless the name is very long.
+    /// The offset of the attributes after an inline name at the start, unless the name is very
+    /// long.
     pub(crate) fn after_name(&self) -> Option<usize> {
         (self.name_length < u8::MAX).then(|| self.attributes() + usize::from(self.name_length))
     }
@@ -68,8 +70,8 @@ pub(crate) struct Index {
     /// The entries that [`Index::roots`] gives, last first.
     roots: Vec<At>,
     root_count: usize,
-    /// For each 8 bytes of the unit, the first entry that starts in them, if one does: its index times
-    /// 8, plus its offset within them.
+    /// For each 8 bytes of the unit, the first entry that starts in them, if one does: its index
+    /// times 8, plus its offset within them.
     buckets: Vec<u32>,
     /// For each open level of nesting, the parent outside it.
     open: Vec<At>,
@@ -172,8 +174,8 @@ impl Index {
         self.least_jump = least_jump;
         let (bytes, strides) = (decoder.bytes.slice(), &decoder.plans.table.strides[..]);
 
-        // Jumps defeat the processor's prefetching. In a loop of their own, the loads of the unit's cache
-        // lines wait for memory side by side.
+        // Jumps defeat the processor's prefetching. In a loop of their own, the loads of the unit's
+        // cache lines wait for memory side by side.
         let lines = bytes[..bytes.len().min(WARMED)].chunks_exact(64);
         std::hint::black_box(lines.fold(0, |sum, line| sum ^ line[0]));
         let usual_codes = &strides[..decoder.plans.table.in_order.min(0x7f)];

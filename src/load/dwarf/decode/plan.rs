@@ -72,8 +72,8 @@ impl Varying {
 pub(crate) enum Jump {
     #[default]
     Never,
-    /// In C, where a type has nothing inside but its parts, and a function that is only declared has
-    /// nothing but parameters.
+    /// In C, where a type has nothing inside but its parts, and a function that is only declared
+    /// has nothing but parameters.
     InC,
     /// An inlined call leaves its types and static variables to the function that it is a copy of
     /// (DWARF 5, section 3.3.8.2).
@@ -88,7 +88,8 @@ impl Jump {
             (dw::DW_TAG_enumeration_type | dw::DW_TAG_call_site | dw::DW_TAG_GNU_call_site, _) => {
                 Jump::Always
             }
-            // Older compilers, and LTO with its references to other units, are not relied on for this.
+            // Older compilers, and LTO with its references to other units, are not relied on for
+            // this.
             (dw::DW_TAG_inlined_subroutine, _)
                 if version >= 5 && form_of(dw::DW_AT_abstract_origin) == Some(dw::DW_FORM_ref4) =>
             {
@@ -107,8 +108,8 @@ impl Jump {
 pub(crate) struct Stride {
     /// Its index in [`Plans::plans`].
     pub plan: u32,
-    /// Where its attributes of varying length start in [`Plans::varying`], and how many there are. An
-    /// inline name at the start is not among them.
+    /// Where its attributes of varying length start in [`Plans::varying`], and how many there are.
+    /// An inline name at the start is not among them.
     pub first_varying: u32,
     pub varying_count: u8,
     /// The bytes of fixed-size attributes after the last varying one.
@@ -187,6 +188,7 @@ impl Plans {
         Plans {
             plans: Vec::with_capacity(MOST_COMPILED),
             specs: Vec::with_capacity(8 * MOST_COMPILED),
+            offsets: Vec::with_capacity(8 * MOST_COMPILED),
             ..Plans::default()
         }
     }
@@ -333,7 +335,8 @@ impl Plans {
         &self.specs[plan.specs.0 as usize..plan.specs.1 as usize]
     }
 
-    /// The offset of the attribute at `position`, after any inline name at the start, if it is fixed.
+    /// The offset of the attribute at `position`, after any inline name at the start, if it is
+    /// fixed.
     #[inline]
     pub(crate) fn fixed_offset(&self, plan: &Plan, position: usize) -> Option<usize> {
         Some(self.offsets[plan.specs.0 as usize + position])

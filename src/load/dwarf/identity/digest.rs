@@ -51,8 +51,8 @@ impl Default for TypeLink {
 #[derive(Clone, Copy)]
 pub(crate) struct Digests<'a> {
     pub entries: &'a Entries<'a>,
-    /// Whether a linker has stored each string once. Then a string's offset stands for it, and it need
-    /// not be read.
+    /// Whether a linker has stored each string once. Then a string's offset stands for it, and it
+    /// need not be read.
     pub merged_strings: bool,
 }
 

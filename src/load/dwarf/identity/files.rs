@@ -115,7 +115,8 @@ impl<'a> Files<'a> {
         *self.known[number as usize + 1].insert(Some(id))
     }
 
-    /// Fills in the files that this thread has met before. In a loop of their own, the lookups wait for memory side by side.
+    /// Fills in the files that this thread has met before. In a loop of their own, the lookups wait
+    /// for memory side by side.
     fn recall(&mut self) {
         let keys = self.lines.iter().flatten().flat_map(|lines| &lines.keys);
         self.known.extend(keys.map(|key| self.recent.0.get(key).map(|&id| Some(id))));
@@ -139,7 +140,8 @@ impl<'a> Files<'a> {
 
     /// A hash of the base, the folder and the name of each file, by its number.
     fn file_keys(&self, header: &LineProgramHeader<Reader<'a>>, base: u64) -> Vec<u64> {
-        // Before DWARF 5, the lists leave out the unit's own folder and file, which have the number 0.
+        // Before DWARF 5, the lists leave out the unit's own folder and file, which have the number
+        // 0.
         let unlisted = usize::from(header.version() < 5);
         let listed = header.include_directories().get(1 - unlisted..).unwrap_or_default();
         let folders: Vec<u64> =

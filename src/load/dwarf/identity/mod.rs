@@ -68,12 +68,12 @@ pub(crate) struct Fingerprints<'a> {
     /// The entries of other units that have been referred to.
     pub remotes: Vec<Remote>,
     salts: Salts,
-    /// For each entry, its fingerprint in [`View::Whole`] and in [`View::Spelling`], or 0 until it is
-    /// known.
+    /// For each entry, its fingerprint in [`View::Whole`] and in [`View::Spelling`], or 0 until it
+    /// is known.
     keys: &'a mut [[u64; 2]],
     depth: Depth,
-    /// The children that [`leaves::read`] has read: a stack, of which the first `open_leaves` have not
-    /// all been followed yet.
+    /// The children that [`leaves::read`] has read: a stack, of which the first `open_leaves` have
+    /// not all been followed yet.
     leaves: Vec<Leaf>,
     open_leaves: usize,
 }
@@ -319,8 +319,8 @@ impl<'a> Fingerprints<'a> {
         Ok(key)
     }
 
-    /// Hashes the members, variants, constants, parameters or bounds of an entry that is declared in
-    /// `file`.
+    /// Hashes the members, variants, constants, parameters or bounds of an entry that is declared
+    /// in `file`.
     #[inline(always)]
     fn children(&mut self, at: At, owner: u64, file: u32) -> Result<Children, Failure> {
         let mut all = Children::default();
@@ -351,7 +351,8 @@ impl<'a> Fingerprints<'a> {
         Ok(())
     }
 
-    /// Most of a C program's entries go through here. A run of usual ones is taken in two short loops.
+    /// Most of a C program's entries go through here. A run of usual ones is taken in two short
+    /// loops.
     #[inline(never)]
     fn left_out_children(
         &mut self,

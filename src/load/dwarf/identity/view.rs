@@ -117,10 +117,14 @@ impl Digests<'_> {
 
     /// Whether `at` is a template instance whose name, which `holder` has, leaves out the
     /// arguments. clang's `-gsimple-template-names` does that.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lacks_arguments(&self, at: At, holder: At) -> Result<bool, Failure> {
+        Ok(self.entries.may_be_clang_cpp && self.has_a_simple_name(at, holder)?)
+    }
+
+    fn has_a_simple_name(&self, at: At, holder: At) -> Result<bool, Failure> {
         let entries = self.entries;
-        if !entries.may_be_clang_cpp || entries.template_arguments(at).next().is_none() {
+        if entries.template_arguments(at).next().is_none() {
             return Ok(false);
         }
         let name = entries.attributes(holder).get(dw::DW_AT_name);

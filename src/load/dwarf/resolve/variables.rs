@@ -33,7 +33,8 @@ pub(crate) fn sightings(
             .filter_map(move |(address, draft)| {
                 let VariableDraft { name, ty, place, .. } = completed(draft, declarations);
                 let name = match (name.scope, &name.arguments) {
-                    // clang describes string literals as variables without a name, and gcc does not.
+                    // clang describes string literals as variables without a name, and gcc does
+                    // not.
                     _ if name.text.is_empty() => return None,
                     (None, None) => name.text,
                     _ => program.qualified(&name, Language::Cpp).into(),

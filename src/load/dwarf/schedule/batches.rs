@@ -1,7 +1,7 @@
 //! Cutting a section into *batches*, runs of whole units that a thread takes at a time.
 //!
-//! A unit starts with its length (DWARF 5, section 7.4), so cutting reads nothing else. A compressed
-//! section is cut as it inflates, and never has to be in memory whole.
+//! A unit starts with its length (DWARF 5, section 7.4), so cutting reads nothing else. A
+//! compressed section is cut as it inflates, and never has to be in memory whole.
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,7 +12,8 @@ use crate::load::dwarf::decode::Reader;
 use crate::load::object::Inflater;
 use crate::problem::Cause;
 
-/// How much a thread takes at a time: enough to make taking it cheap, little enough to stay in its cache.
+/// How much a thread takes at a time: enough to make taking it cheap, little enough to stay in its
+/// cache.
 pub(crate) const BATCH: usize = 256 << 10;
 /// The largest batch of a compressed section. Handing one over stops the inflater for a moment, so
 /// there they are larger.
@@ -90,7 +91,8 @@ impl<'a> Batches<'a> {
         );
         if bytes.len() <= SMALL_SECTION {
             cut.extend(std::iter::from_fn(|| cutter.cut(Vec::new())));
-            // A unit that is much of the section goes first, or one thread would end long after the others.
+            // A unit that is much of the section goes first, or one thread would end long after the
+            // others.
             let large = (2 * BATCH).max(bytes.len() / 16);
             cut.sort_by_key(|batch| !matches!(batch, Ok((_, units)) if units.len() > large));
         }

@@ -1,7 +1,8 @@
 //! Handing batches to threads.
 //!
-//! Only one thread at a time can inflate a stream, so inflating is what a run waits for. Each thread
-//! that wants work therefore inflates the next batch if no other is doing so, and scans otherwise.
+//! Only one thread at a time can inflate a stream, so inflating is what a run waits for. Each
+//! thread that wants work therefore inflates the next batch if no other is doing so, and scans
+//! otherwise.
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, PoisonError};
@@ -20,7 +21,8 @@ struct State<'a> {
     waiting: VecDeque<Result<Batch<'a>, Cause>>,
     /// Cutting pauses while more than this many batches wait.
     backlog: usize,
-    /// `None` while a thread has taken the cutter to use it outside the lock, and after the last batch.
+    /// `None` while a thread has taken the cutter to use it outside the lock, and after the last
+    /// batch.
     cutter: Option<Cutter<'a>>,
     has_ended: bool,
     spare_buffers: Vec<Vec<u8>>,
@@ -56,7 +58,8 @@ impl<'a> Feed<'a> {
             } else if state.has_ended || !state.waiting.is_empty() {
                 return state.waiting.pop_front();
             } else {
-                // Scanning has caught up. From now on each thread scans what it inflated, which is still in its cache.
+                // Scanning has caught up. From now on each thread scans what it inflated, which is
+                // still in its cache.
                 state.backlog = 0;
                 state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
             }

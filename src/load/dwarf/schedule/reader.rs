@@ -82,8 +82,8 @@ impl ObjectReader<'_> {
 
     /// Scans a section on as many threads as it has work for.
     ///
-    /// If its units refer to each other from the start, as those of dwz and LTO do, this returns all
-    /// the inflated batches, which spares a later round from inflating them again.
+    /// If its units refer to each other from the start, as those of dwz and LTO do, this returns
+    /// all the inflated batches, which spares a later round from inflating them again.
     pub(crate) fn section(&self, pass: Pass<'_>, batches: Batches<'_>) -> Vec<(usize, Vec<u8>)> {
         let size = batches.cutter.size;
         let threads = rayon::current_num_threads().min(size.div_ceil(BATCH));

@@ -1,7 +1,8 @@
 //! Reading an object file in rounds: all its units, and then those that are referred into.
 //!
-//! A reference may point to any entry of another unit, even one that is no root. Keeping every unit's
-//! index until the end would take too much memory, so the unit is scanned again when it is wanted.
+//! A reference may point to any entry of another unit, even one that is no root. Keeping every
+//! unit's index until the end would take too much memory, so the unit is scanned again when it is
+//! wanted.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;

@@ -20,7 +20,8 @@ pub(crate) struct Sections<'a> {
 }
 
 impl<'a> Sections<'a> {
-    /// Loads the tables of split DWARF, or the ordinary ones. Threads only pay off for a large file.
+    /// Loads the tables of split DWARF, or the ordinary ones. Threads only pay off for a large
+    /// file.
     pub(crate) fn load(binary: &Binary<'a>, split: bool, in_parallel: bool) -> Result<Self, Cause> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let load = |name: &&str| {

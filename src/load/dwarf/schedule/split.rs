@@ -42,7 +42,8 @@ impl<'a> Split<'a> {
         DebugCuIndex::from(self.sections.tables().reader(&self.compile_index)).index()
     }
 
-    /// What belongs to the compile unit with this id: one row of a package, or all of a `.dwo` file.
+    /// What belongs to the compile unit with this id: one row of a package, or all of a `.dwo`
+    /// file.
     pub(crate) fn unit(&self, id: u64) -> Result<Vec<Piece<'_>>, Cause> {
         if !self.is_package() {
             return self.compile_units();
