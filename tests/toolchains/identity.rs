@@ -147,6 +147,19 @@ fn what_lies_under_a_standard_typedef_does_not_split_a_declaration() {
 
 #[test]
 #[ignore = "needs the compilers of .ci/tools"]
+fn a_class_is_one_declaration_under_every_standard() {
+    let scratch = Scratch::new();
+    scratch.write("s.h", "#include <string>\nstruct User { char id; std::string name; };");
+    scratch.write("use.cc", "#include \"s.h\"\nUser N;");
+    let build = "for n in 98 11 17 20; do
+                   g++ -g -femit-class-debug-always -fPIC -std=c++$n -DN=v$n -c use.cc -o $n.o
+                 done; g++ -shared *.o -o app";
+    scratch.shell(build).ends(0);
+    assert_eq!(figures(&report(&scratch.path("app"), &[]), "User", "/cost/instances"), [4]);
+}
+
+#[test]
+#[ignore = "needs the compilers of .ci/tools"]
 fn enums_of_one_name_and_line_keep_their_own_values() {
     let sources = [
         ("a.c", "enum state { IDLE, BUSY };\nstruct x { enum state s; char c; } x;"),

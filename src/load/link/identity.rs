@@ -147,11 +147,17 @@ impl<'a> Identity<'a> {
         let [mut layout, mut exact] = [(); 2].map(|()| FixedState::default().build_hasher());
         // As a set, since compilers put them in any order, and on an array or on its elements.
         let (mut is_const, mut is_volatile) = (false, false);
-        let mut is_standard = false;
+        let (mut is_named, mut is_standard) = (false, false);
         for layer in program.layers(id) {
-            // How `intptr_t` is built depends on which system header came first, and means nothing.
-            if is_standard && matches!(layer, Type::Typedef { align: None, .. }) {
-                continue;
+            if let Type::Typedef { name, align, .. } = layer {
+                // A report shows the outermost name. Under it, how `intptr_t` is built depends on
+                // which system header came first, and how `string::pointer` is built on `-std`.
+                let has_meaning = standard_typedef(&name.text).is_some();
+                let is_plumbing = is_standard || is_named && name.scope.is_some() && !has_meaning;
+                (is_named, is_standard) = (true, is_standard || has_meaning);
+                if is_plumbing && align.is_none() {
+                    continue;
+                }
             }
             std::mem::discriminant(layer).hash(&mut exact);
             match layer {
@@ -164,7 +170,6 @@ impl<'a> Identity<'a> {
                 // A typedef's place only helps to name a record.
                 Type::Typedef { name, align, target: _, place: _ } => {
                     (self.name(name), align).hash(&mut exact);
-                    is_standard |= standard_typedef(&name.text).is_some();
                 }
                 Type::Array { extent, vector, element: _ } => {
                     (0u8, extent.count(), vector).hash(&mut layout);
