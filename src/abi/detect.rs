@@ -50,8 +50,10 @@ impl Machine {
         }
         let flags = || producer.split(' ').filter(|word| word.starts_with('-'));
         let has = |flag: &str| flags().any(|word| word == flag);
-        let vector_abi = has("-mvx")
-            || flags().any(|flag| flag.strip_prefix("-march=z").is_some_and(is_z13_or_later));
+        let has_vector_abi = || {
+            has("-mvx")
+                || flags().any(|flag| flag.strip_prefix("-march=z").is_some_and(is_z13_or_later))
+        };
         let variant = match (abi.name, compiler) {
             ("avr", Compiler::Clang) => Abi::named("avr-clang"),
             ("m68k", Compiler::Clang) => Abi::named("m68k-clang"),
@@ -59,7 +61,7 @@ impl Machine {
                 Abi::named("arm-apcs-clang")
             }
             ("i386", _) if has("-malign-double") => Abi::named("i386-align-double"),
-            ("s390x", _) if vector_abi => Abi::named("s390x-z13"),
+            ("s390x", _) if has_vector_abi() => Abi::named("s390x-z13"),
             _ => None,
         };
         if let Some(variant) = variant {
@@ -74,19 +76,21 @@ impl Machine {
             _ => abi.compiler = compiler,
         }
         for flag in flags() {
-            let (name, value) = flag.split_once('=').unwrap_or((flag, ""));
-            let number = value.parse().ok();
-            match name {
+            let number = || flag.split_once('=')?.1.parse().ok();
+            let is = |name| {
+                flag.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('='))
+            };
+            match flag {
                 "-mms-bitfields" => abi.dialect = Dialect::Microsoft,
                 "-mno-ms-bitfields" if abi.dialect == Dialect::Microsoft => {
                     abi.dialect = Dialect::SystemV
                 }
-                "-fpack-struct" => {
+                _ if is("-fpack-struct") => {
                     abi.default_packing =
-                        number.and_then(Align::new).map_or(Packing::Packed, Packing::Pack);
+                        number().and_then(Align::new).map_or(Packing::Packed, Packing::Pack);
                 }
-                "-mstructure-size-boundary" => {
-                    abi.record_floor = number
+                _ if is("-mstructure-size-boundary") => {
+                    abi.record_floor = number()
                         .and_then(|bits: u64| Align::new(bits / 8))
                         .unwrap_or(abi.record_floor);
                 }

@@ -166,4 +166,6 @@ fn renumber(graph: &mut Graph, kept: Vec<RecordId>, kept_as: &[Option<RecordId>]
             BodyId(program.bodies.len() as u32 - 1)
         });
     }
+    // Freeing the other copies takes a while, and nothing needs to wait for it.
+    rayon::spawn(move || drop((records, bodies)));
 }

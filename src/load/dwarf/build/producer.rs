@@ -26,7 +26,9 @@ impl Producers {
             Producer {
                 compiler: Compiler::of(&text),
                 abi: machine.abi_for(&text),
-                minimal: text.split(' ').any(|flag| matches!(flag, "-g1" | "-gline-tables-only")),
+                minimal: ["-g1", "-gline-tables-only"]
+                    .iter()
+                    .any(|flag| text.contains(flag) && text.split(' ').any(|word| word == *flag)),
             }
         })
     }

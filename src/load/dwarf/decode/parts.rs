@@ -162,10 +162,12 @@ impl FixedParts {
     #[inline(always)]
     pub(crate) fn read(&self, window: &Window) -> Raw {
         let share = |i: usize| self.weights[i].wrapping_mul(self.numbers[i].read(window).into());
+        // Few entries but bitfields have a second number.
+        let second = if self.numbers[1].mask == 0 { 0 } else { share(1) };
         let place = |i: usize| self.place(i, window);
         let if_present = |number: FixedNumber| number.read(window).wrapping_add(number.mask & 1);
         Raw {
-            numbers: self.constant.wrapping_add(share(0)).wrapping_add(share(1)),
+            numbers: self.constant.wrapping_add(share(0)).wrapping_add(second),
             string: if_present(self.name),
             ty: self.ty.read(window),
             file: place(0),
