@@ -45,13 +45,16 @@ impl<'p> Layouts<'p> {
         lay_out: impl Fn(&Self, RecordId) -> Layout<'p> + Sync,
     ) -> Self {
         let abis = program.units.iter().map(|unit| scenario.abi_for(unit)).collect();
-        let mut layouts =
-            Layouts { program, scenario, abis, rows: Vec::with_capacity(program.bodies.len()) };
+        let mut layouts = Layouts { program, scenario, abis, rows: Vec::new() };
+        let mut done = Vec::with_capacity(program.bodies.len());
         let firsts = program.first_users();
         for level in firsts.chunk_by(|&a, &b| program.body(a).depth == program.body(b).depth) {
-            let done: Vec<_> =
-                level.par_iter().with_min_len(64).map(|&id| lay_out(&layouts, id)).collect();
-            layouts.rows.extend(done);
+            done.par_extend(level.par_iter().with_min_len(64).map(|&id| lay_out(&layouts, id)));
+            // The first level is the largest, so its vector becomes the table and is not copied.
+            if layouts.rows.is_empty() {
+                layouts.rows = std::mem::take(&mut done);
+            }
+            layouts.rows.append(&mut done);
         }
         layouts
     }

@@ -94,6 +94,7 @@ impl Part {
 
 /// A little-endian number at a fixed offset in an entry. Without such a number it reads as 0.
 #[derive(Clone, Copy, Default)]
+#[repr(C, packed)]
 struct FixedNumber {
     mask: u32,
     at: u8,
