@@ -58,9 +58,10 @@ fn a_nameless_type_belongs_to_its_variable() {
             "namespace {scope} {{ static struct {{ char a; int b; char c; }} counter[{count}]; }}\n"
         )
     };
+    scratch.write("counters.h", counter("f", 2) + &counter("g", 3));
     for (file, function) in [("a.cc", "main"), ("b.cc", "other")] {
         let body = format!("int {function}() {{ return f::counter[0].b + g::counter[0].b; }}");
-        scratch.write(file, counter("f", 2) + &counter("g", 3) + &body);
+        scratch.write(file, format!("#include \"counters.h\"\n{body}"));
     }
     scratch.shell("g++ -g a.cc b.cc").ends(0);
     let report = report(&scratch.path("a.out"), &[]);
