@@ -44,3 +44,9 @@ pub(crate) struct Graph {
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// Frees a large value on a thread that is idle, since most steps between reading and analysing
+/// have work for only one.
+pub(crate) fn drop_aside(value: impl Send + 'static) {
+    rayon::spawn(move || drop(value));
+}

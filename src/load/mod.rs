@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use self::dwarf::{DwarfReader, Scanned, Sightings};
-use self::graph::Graph;
+use self::graph::{Graph, drop_aside};
 use self::object::{
     Binary, DebugSearch, Found, Image, Mapped, ObjectFile, object_files, resolve_bundle,
 };
@@ -101,6 +101,7 @@ fn read(files: Vec<Opened>, options: &Options, repeats: Repeats) -> Result<Progr
         problems[part.input].extend(scanned.errors.drain(..).map(problem));
     }
 
+    drop_aside(opened);
     let (mut graph, sightings) = reader.into_graph(objects);
     graph.program.inputs =
         paths.iter().map(|path| Input { path: shown(path), abi: None }).collect();

@@ -17,7 +17,7 @@ mod schedule;
 pub(crate) use self::resolve::Sightings;
 use self::schedule::Context;
 pub(crate) use self::schedule::Scanned;
-use super::graph::Graph;
+use super::graph::{Graph, drop_aside};
 use super::object::Binary;
 use super::options::{Options, Repeats};
 use crate::problem::Cause;
@@ -49,6 +49,7 @@ impl<'a> DwarfReader<'a> {
     /// placed.
     pub(crate) fn into_graph(self, objects: Vec<Scanned>) -> (Graph, Vec<Sightings>) {
         let objects = objects.into_iter().map(|object| (object.units, object.exports));
+        drop_aside(self.context.scratch);
         resolve::graph(self.context.store, objects.collect())
     }
 }

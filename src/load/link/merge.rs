@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::files::FileOrder;
 use super::identity::{self, Candidate, Dialect, Identity, anchor};
-use crate::load::graph::Graph;
+use crate::load::graph::{Graph, drop_aside};
 use crate::model::{BodyId, Naming, Program, RecordId, Type, UnitId};
 
 /// Merges the copies of each record, and drops those in `left_out`.
@@ -166,6 +166,5 @@ fn renumber(graph: &mut Graph, kept: Vec<RecordId>, kept_as: &[Option<RecordId>]
             BodyId(program.bodies.len() as u32 - 1)
         });
     }
-    // Freeing the other copies takes a while, and nothing needs to wait for it.
-    rayon::spawn(move || drop((records, bodies)));
+    drop_aside((records, bodies));
 }

@@ -20,7 +20,7 @@ mod variables;
 use std::cmp::Reverse;
 
 use self::variables::Variables;
-use super::graph::Graph;
+use super::graph::{Graph, drop_aside};
 use crate::model::Program;
 
 pub(crate) fn link(mut graph: Graph) -> Program {
@@ -41,8 +41,10 @@ pub(crate) fn link(mut graph: Graph) -> Program {
         aliases::attach(&mut graph, files);
     };
     let regions = rayon::join(settle_records, || variables.into_regions(files)).1;
-    graph.program.regions = regions;
-    graph.program
+    let mut program = std::mem::take(&mut graph.program);
+    program.regions = regions;
+    drop_aside(graph);
+    program
 }
 
 /// Gives each input the rules that most of its records were compiled under.

@@ -10,7 +10,7 @@ pub(crate) use self::variables::Sightings;
 use super::build::{Built, Node, ScannedUnit, ScannedUnits, Store, VariableDraft};
 use super::decode::Remote;
 use crate::abi::{Compiler, Pod};
-use crate::load::graph::Graph;
+use crate::load::graph::{Graph, drop_aside};
 use crate::model::{Naming, RecordId, Type, TypeId, UnitId};
 
 /// How long a chain of references to references may be.
@@ -29,11 +29,13 @@ struct Resolver {
 }
 
 /// The graph, and the variables of each object file.
-pub(crate) fn graph(store: Store, mut objects: Vec<Object>) -> (Graph, Vec<Sightings>) {
+pub(crate) fn graph(mut store: Store, mut objects: Vec<Object>) -> (Graph, Vec<Sightings>) {
     let mut resolver = Resolver::default();
-    resolver.graph.program.types = vec![Type::Unknown; store.id_count()];
+    let unknown = rayon::iter::repeat_n(Type::Unknown, store.id_count());
+    resolver.graph.program.types = unknown.with_min_len(2048).collect();
     resolver.graph.program.types[TypeId::VOID.0 as usize] = Type::Void;
-    resolver.graph.files = store.files.into_files();
+    resolver.graph.files = std::mem::take(&mut store.files).into_files();
+    drop_aside(store);
     resolver.reserve(&objects);
     let (mut non_pods, mut first_units) = (Vec::new(), Vec::new());
     for (units, exports) in &mut objects {

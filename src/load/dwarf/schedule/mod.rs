@@ -37,7 +37,7 @@ pub(crate) struct Context<'a> {
     options: &'a Options,
     repeats: Repeats,
     /// One for each thread of the pool.
-    scratch: Vec<Mutex<Scratch>>,
+    pub scratch: Vec<Mutex<Scratch>>,
     /// Whether there is only one object file.
     alone: bool,
 }
