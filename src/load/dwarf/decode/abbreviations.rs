@@ -18,8 +18,6 @@ pub(crate) struct Table {
     pub leaves: Vec<Option<Leaf>>,
     /// The index in `strides` of each abbreviation that is out of order, by its code.
     by_code: foldhash::HashMap<u64, usize>,
-    /// The bytes that the table takes in its section.
-    pub(super) length: usize,
 }
 
 impl Table {
@@ -59,16 +57,22 @@ type TableKey = (u64, usize, gimli::Encoding);
 /// many of dwz's units, share one large table.
 pub(crate) struct RecentPlans {
     plans: Plans,
-    /// The key of the table in `plans`, and whether that is large beside its unit and so worth
-    /// keeping.
+    /// The key of the table in `plans`, and whether it has been wanted more than once. Most tables
+    /// are not, and their vectors are better reused than kept.
     present: Option<(TableKey, bool)>,
     /// The most recent last.
     kept: Vec<(TableKey, Table)>,
+    wanted: foldhash::HashSet<TableKey>,
 }
 
 impl Default for RecentPlans {
     fn default() -> Self {
-        RecentPlans { plans: Plans::new(), present: None, kept: Vec::new() }
+        RecentPlans {
+            plans: Plans::new(),
+            present: None,
+            kept: Vec::new(),
+            wanted: Default::default(),
+        }
     }
 }
 
@@ -99,7 +103,7 @@ impl RecentPlans {
             }
             self.plans.read(tables.reader(tables.abbreviations), header)?;
         }
-        self.present = Some((key, self.plans.table.length >= 768 + piece.bytes.len() / 3));
+        self.present = Some((key, !self.wanted.insert(key)));
         Ok(&self.plans)
     }
 }

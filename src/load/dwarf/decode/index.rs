@@ -174,9 +174,10 @@ impl Index {
         self.least_jump = least_jump;
         let (bytes, strides) = (decoder.bytes.slice(), &decoder.plans.table.strides[..]);
 
-        // Jumps defeat the processor's prefetching. In a loop of their own, the loads of the unit's
+        // The many jumps in C defeat the processor's prefetching. In a loop of their own, the loads of the unit's
         // cache lines wait for memory side by side.
-        let lines = bytes[..bytes.len().min(WARMED)].chunks_exact(64);
+        let warmed = if least_jump == Jump::InC { WARMED } else { 0 };
+        let lines = bytes[..bytes.len().min(warmed)].chunks_exact(64);
         std::hint::black_box(lines.fold(0, |sum, line| sum ^ line[0]));
         let usual_codes = &strides[..decoder.plans.table.in_order.min(0x7f)];
         make_room(&mut self.entries, bytes.len() / 8);

@@ -207,7 +207,7 @@ impl Plans {
         let hasher = foldhash::quality::FixedState::default();
         let encoding = hasher.hash_one((header.encoding(), section.endian()));
         section.skip(header.debug_abbrev_offset().0)?;
-        let start = section.len();
+
         while let code @ 1.. = if section.is_empty() { 0 } else { section.read_uleb128()? } {
             let length = abbreviation_length(section.slice());
             let bytes =
@@ -224,7 +224,7 @@ impl Plans {
             };
             self.table.push(code, &self.plans[index]);
         }
-        self.table.length = start - section.len();
+
         Ok(())
     }
 
