@@ -63,7 +63,7 @@ pub(crate) fn load_opened(files: Vec<Opened>, options: &Options) -> Result<Progr
 }
 
 /// One object file of an input.
-struct Part<'a> {
+struct InputObject<'a> {
     input: usize,
     path: &'a Path,
     mapped: &'a Mapped,
@@ -80,9 +80,12 @@ fn read(files: Vec<Opened>, options: &Options, repeats: Repeats) -> Result<Progr
     for (input, (path, mapped)) in paths.iter().zip(&opened).enumerate() {
         let Some(mapped) = mapped else { continue };
         match object_files(path, mapped) {
-            Ok(files) => {
-                parts.extend(files.into_iter().map(|file| Part { input, path, mapped, file }))
-            }
+            Ok(files) => parts.extend(files.into_iter().map(|file| InputObject {
+                input,
+                path,
+                mapped,
+                file,
+            })),
             Err(cause) => fail(input, cause),
         }
     }
@@ -123,7 +126,7 @@ fn unreadable(path: &Path, cause: Cause) -> Problem {
     Problem::Unreadable { file: shown(path), cause }
 }
 
-impl Part<'_> {
+impl InputObject<'_> {
     /// `app.elf`, or `libapp.a(main.o)`.
     fn name(&self) -> String {
         match &self.file {

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::files::FileOrder;
-use super::identity::{Dialect, Identity, anchor};
+use super::identity::{Identity, Idiom, anchor};
 use super::names::name_key;
 use crate::load::graph::Graph;
 use crate::model::{Language, Naming, Program, RecordId, Type, TypeId};
@@ -47,7 +47,7 @@ fn record_definitions(
     for candidates in by_name.values_mut().filter(|candidates| candidates.len() > 1) {
         ambiguous.extend(candidates.iter().map(|id| graph.record_types[id.index()]));
         candidates.sort_by_cached_key(|&id| {
-            (files.rank(anchor(program, id)), Dialect::of(program, id), identity.record(id))
+            (files.rank(anchor(program, id)), Idiom::of(program, id), identity.record(id))
         });
     }
     // Two programs may each have their own type of one name.

@@ -7,8 +7,8 @@
 //!
 //! There is one exception. C and C++, or gcc and clang, describe one header in different words:
 //! `_Bool` and `bool`, `long int` and `long`. One edit changes the header for both, so it must stay
-//! one declaration with all its instances. So each record has two [`Keys`]. Within a [`Dialect`]
-//! the exact one decides, and between dialects the one for the layout.
+//! one declaration with all its instances. So each record has two [`Keys`]. Within an [`Idiom`]
+//! the exact one decides, and between idioms the one for the layout.
 //!
 //! The functions here take the model apart without `..`. A field that is added to the model does
 //! not compile until it has been given its part in identity.
@@ -37,17 +37,17 @@ pub(crate) struct Keys {
 /// A way of describing source: a language, a compiler with its flags, and a version of DWARF. The
 /// least is the one to show, if there is a choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Dialect {
+pub(crate) struct Idiom {
     language: Language,
     hides_atomics: bool,
     abi: (u8, u64),
 }
 
-impl Dialect {
-    pub(crate) fn of(program: &Program, id: RecordId) -> Dialect {
+impl Idiom {
+    pub(crate) fn of(program: &Program, id: RecordId) -> Idiom {
         let unit = &program[program[id].unit];
         let (language, hides_atomics) = (unit.language, !unit.records_atomics);
-        Dialect { language, hides_atomics, abi: abi_order(unit.abi) }
+        Idiom { language, hides_atomics, abi: abi_order(unit.abi) }
     }
 }
 
@@ -104,7 +104,7 @@ impl<'a> Identity<'a> {
     }
 
     fn content(&mut self, id: RecordId) -> Keys {
-        // The name and the place are compared beside the keys, and the unit gives the dialect. The
+        // The name and the place are compared beside the keys, and the unit gives the idiom. The
         // two lists are filled in from the result.
         let Record {
             name: _,
@@ -269,19 +269,19 @@ impl<'a> Identity<'a> {
 pub(crate) struct Candidate {
     pub id: RecordId,
     pub keys: Keys,
-    pub dialect: Dialect,
+    pub idiom: Idiom,
 }
 
 /// Splits records of one name, place and target into the declarations that they are. Each is a run
 /// of `candidates`, which this sorts, and starts with the copy to show.
 pub(crate) fn declarations(candidates: &mut [Candidate]) -> Vec<&[Candidate]> {
-    candidates.sort_by_key(|copy| (copy.keys.layout, copy.dialect, copy.keys.exact));
+    candidates.sort_by_key(|copy| (copy.keys.layout, copy.idiom, copy.keys.exact));
     let mut declarations = Vec::new();
     for alike in candidates.chunk_by_mut(|a, b| a.keys.layout == b.keys.layout) {
         let disagree =
-            |pair: &[Candidate]| pair[0].dialect == pair[1].dialect && pair[0].keys != pair[1].keys;
+            |pair: &[Candidate]| pair[0].idiom == pair[1].idiom && pair[0].keys != pair[1].keys;
         if alike.windows(2).any(disagree) {
-            alike.sort_by_key(|copy| (copy.keys.exact, copy.dialect));
+            alike.sort_by_key(|copy| (copy.keys.exact, copy.idiom));
             declarations.extend(alike.chunk_by(|a, b| a.keys == b.keys));
         } else {
             declarations.push(&*alike);
@@ -299,7 +299,7 @@ mod tests {
         let candidate = |(&(layout, exact, language), id)| Candidate {
             id: RecordId(id),
             keys: Keys { layout, exact },
-            dialect: Dialect { language, hides_atomics: false, abi: (0, 0) },
+            idiom: Idiom { language, hides_atomics: false, abi: (0, 0) },
         };
         let mut candidates: Vec<_> = copies.iter().zip(0..).map(candidate).collect();
         let ids = |group: &[Candidate]| group.iter().map(|copy| copy.id.0).collect();
@@ -307,7 +307,7 @@ mod tests {
     }
 
     #[test]
-    fn spelling_matters_within_a_dialect_but_not_between_two() {
+    fn spelling_matters_within_an_idiom_but_not_between_two() {
         use Language::{C, Cpp};
         assert_eq!(grouped(&[(1, 10, Cpp), (1, 11, C), (1, 10, Cpp)]), [[1, 0, 2]]);
         assert_eq!(grouped(&[(1, 10, C), (1, 11, C)]), [[0], [1]]);

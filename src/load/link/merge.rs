@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::files::FileOrder;
-use super::identity::{self, Candidate, Dialect, Identity, anchor};
+use super::identity::{self, Candidate, Identity, Idiom, anchor};
 use crate::load::graph::{Graph, drop_aside};
 use crate::model::{BodyId, Naming, Program, RecordId, Type, UnitId};
 
@@ -104,7 +104,7 @@ fn candidates(
             let candidate = |&id: &RecordId| Candidate {
                 id,
                 keys: identity.record(id),
-                dialect: Dialect::of(program, id),
+                idiom: Idiom::of(program, id),
             };
             site.iter().map(candidate).collect()
         };

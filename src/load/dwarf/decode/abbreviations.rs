@@ -2,7 +2,7 @@
 
 use gimli::UnitHeader;
 
-use super::plan::{Leaf, Plan, Plans, Stride};
+use super::plan::{LeafPlan, Plan, Plans, Stride};
 use super::{Piece, Reader};
 
 /// How many tables a thread keeps.
@@ -15,7 +15,7 @@ pub(crate) struct Table {
     /// How many of them have the codes 1, 2, 3 and so on, as compilers usually number them.
     pub in_order: usize,
     /// The leaves among those with one-byte codes, from that of code 1.
-    pub leaves: Vec<Option<Leaf>>,
+    pub leaves: Vec<Option<LeafPlan>>,
     /// The index in `strides` of each abbreviation that is out of order, by its code.
     by_code: foldhash::HashMap<u64, usize>,
 }

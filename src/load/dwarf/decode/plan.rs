@@ -125,7 +125,7 @@ pub(crate) struct Stride {
 
 /// What it takes to step over a member, a parameter or the like without a branch.
 #[derive(Clone, Copy)]
-pub(crate) struct Leaf {
+pub(crate) struct LeafPlan {
     /// Its size with a one-byte code and without an inline name.
     pub size: u32,
     /// All ones if it starts with an inline name.
@@ -162,9 +162,9 @@ impl Plan {
     }
 
     #[inline]
-    pub(super) fn leaf(&self) -> Option<Leaf> {
+    pub(super) fn leaf(&self) -> Option<LeafPlan> {
         let name_mask = if self.stride.starts_with_name { u32::MAX } else { 0 };
-        Some(Leaf { size: 1 + u32::from(self.stride.size), name_mask, parts: self.parts? })
+        Some(LeafPlan { size: 1 + u32::from(self.stride.size), name_mask, parts: self.parts? })
     }
 }
 

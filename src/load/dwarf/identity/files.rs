@@ -14,7 +14,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::paths::{FileTable, LineTable, tidy_base};
 use crate::load::dwarf::decode::{Reader, Root, Value, mix};
-
 use crate::model::FileId;
 use crate::text::clean;
 
@@ -140,8 +139,7 @@ impl<'a> Files<'a> {
 
     /// A hash of the base, the folder and the name of each file, by its number.
     fn file_keys(&self, header: &LineProgramHeader<Reader<'a>>, base: u64) -> Vec<u64> {
-        // Before DWARF 5, the lists leave out the unit's own folder and file, which have the number
-        // 0.
+        // Before DWARF 5, the lists leave out number 0: the unit's own folder and file.
         let unlisted = usize::from(header.version() < 5);
         let listed = header.include_directories().get(1 - unlisted..).unwrap_or_default();
         let folders: Vec<u64> =

@@ -83,7 +83,6 @@ pub(crate) fn read<const NAMED: bool>(
         let raw = plan.parts.read(window);
         if NAMED {
             leaves[count] = Leaf { name: short_name(letters, raw.string), ty: raw.ty };
-
             sums.add_numbers(raw.numbers, raw.position);
         } else {
             if plan.name_mask | raw.string != 0 {
